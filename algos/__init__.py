@@ -1,0 +1,1 @@
+"""Learners and the parts that they share."""

@@ -1,0 +1,1 @@
+"""Envs: how they are made, stepped in bulk, watched and restored."""

@@ -1,0 +1,1 @@
+"""Everything around the learning: configs, the loop, launchers, run folders and commands."""
