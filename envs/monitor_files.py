@@ -122,6 +122,8 @@ def _read_table(path: Path, lines: list[str]) -> tuple[pd.DataFrame, list[int]]:
         if len(cells) < len(names) or any(cells[len(names) :]):
             bad_lines.append(number)
             continue
+        for place in places:
+            cells[place] = cells[place].replace("−", "-")  # Some locales write a real minus sign.
         numbers = [cells[place] for place in places]
         if grouped := _grouped_number(delimiter, *numbers):
             raise LoadMonitorResultsError(

@@ -22,6 +22,7 @@ SAME_AS_CLEAN = {
     "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
     "carriage returns only": CLEAN.replace("\n", "\r"),
     "blank rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "real minus sign": CLEAN.replace("-1.5", "−1.5"),
     "no last line end": CLEAN.rstrip(),
     "byte order mark": "\ufeff" + CLEAN,
     "other column order": COMMENT + "t,R,l\n0.25,-1.5,10\n3.5,2000,1000\n",
@@ -140,7 +141,7 @@ def test_what_was_written_survives_junk_between_rows(tmp_path_factory, written, 
 
     file = read_monitor_file(path)
     assert file.bad_lines == [junk_line]
-    assert file.episodes.to_dict("records") == [
-        pytest.approx(row | {"r": round(row["r"], 6), "t": round(row["t"], 6)}, rel=1e-14)
-        for row in written
-    ]
+    for column in "rlt":
+        expected = [round(row[column], 6) for row in written]
+        assert list(file.episodes[column]) == pytest.approx(expected, rel=1e-14)
+    assert list(file.episodes["note"]) == [row["note"] for row in written]
