@@ -1,0 +1,41 @@
+"""Reinforcement-learning experiments, declared in YAML. The names here are the public ones."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .algos.algorithm import Algorithm as Algorithm
+    from .contracts import ConfigError as ConfigError
+    from .contracts import RunError as RunError
+    from .envs.monitor import Monitor as Monitor
+    from .envs.monitor_files import LoadMonitorResultsError as LoadMonitorResultsError
+    from .envs.monitor_files import get_monitor_files as get_monitor_files
+    from .envs.monitor_files import load_results as load_results
+    from .runner.api import resume as resume
+    from .runner.api import train as train
+    from .runner.callbacks.base import Callback as Callback
+    from .runner.registry import register_algo as register_algo
+    from .runner.stored import load_policy as load_policy
+
+# Imported on first use, so that a command which needs no torch or pandas starts at once.
+_HOMES = {
+    "Algorithm": "algos.algorithm",
+    "Callback": "runner.callbacks.base",
+    "ConfigError": "contracts",
+    "LoadMonitorResultsError": "envs.monitor_files",
+    "Monitor": "envs.monitor",
+    "RunError": "contracts",
+    "get_monitor_files": "envs.monitor_files",
+    "load_policy": "runner.stored",
+    "load_results": "envs.monitor_files",
+    "register_algo": "runner.registry",
+    "resume": "runner.api",
+    "train": "runner.api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

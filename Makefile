@@ -1,0 +1,41 @@
+VENV ?= .venv
+PYTHON ?= python3
+TORCH ?= 2.13.0
+TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
+
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+
+.PHONY: demo test bench torch
+
+demo: $(VENV)/.base
+	$(BIN)/python run.py algo=trpo env=atari_pong launcher.num_cpu=16 steps=40960
+
+test: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest -n 2
+
+bench: $(VENV)/.dev
+	$(BIN)/python benchmarks/speed.py
+
+# On Linux the default build of torch brings gigabytes of CUDA libraries, so it is taken only
+# where there is a GPU. The CPU build is looked for in pip's own sources first.
+torch: | $(BIN)/python
+	@if [ "$$(uname)" != Linux ] || nvidia-smi -L 2>/dev/null | grep -q GPU; then \
+		$(PIP) torch==$(TORCH); \
+	else \
+		$(PIP) torch==$(TORCH)+cpu 2>/dev/null || $(PIP) torch==$(TORCH)+cpu --index-url $(TORCH_CPU_INDEX); \
+	fi
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | torch
+	$(PIP) --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | torch
+	$(PIP) --editable '.[dev]'
+	touch $@ $(VENV)/.base

@@ -1,0 +1,67 @@
+"""What the loop asks of an algorithm."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+
+from ..contracts import Communicator, Metrics, Spaces, State
+from .collector import Collector
+from .config import AlgoConfig
+from .policy import Policy
+from .updates.compiler import Compiler
+
+
+@dataclass(frozen=True)
+class Context:
+    """Where a learner runs."""
+
+    spaces: Spaces
+    seed: int
+    num_envs: int
+    env_indices: range
+    comm: Communicator
+    device: torch.device
+    compiler: Compiler
+
+
+class Algorithm(ABC):
+    """A learner. Each rank has one, and all of them hold the same weights at all times."""
+
+    Config: ClassVar[type[AlgoConfig]]
+    policy: Policy
+
+    def __init__(self, config: Any, context: Context) -> None:
+        self.config = config
+        self.context = context
+        self.policy = self.make_policy(config, context.spaces)
+        self.policy.load_state_dict(context.comm.broadcast(self.policy.state_dict()))
+        self.policy.to(context.device)
+
+    @classmethod
+    @abstractmethod
+    def make_policy(cls, config: Any, spaces: Spaces) -> Policy:
+        """A new policy. Loading a run calls this too, with no env at hand."""
+
+    @abstractmethod
+    def iterate(self, collector: Collector, progress: float) -> Metrics:
+        """Gather experience and learn from it. `progress` is the share of the budget used.
+
+        The metrics must be the same on every rank. `updates` counts the minibatches so far.
+        """
+
+    def state_dict(self) -> State:
+        """All state beside the policy's that is the same on every rank."""
+        return {}
+
+    def load_state_dict(self, state: State) -> None:  # noqa: B027
+        pass
+
+    def env_states(self) -> dict[int, State]:
+        """State that belongs to single envs, by global index, so that it can change ranks."""
+        return {}
+
+    def load_env_states(self, states: Mapping[int, State]) -> None:  # noqa: B027
+        pass

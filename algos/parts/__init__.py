@@ -1,0 +1,1 @@
+"""What policies and learners are assembled from."""

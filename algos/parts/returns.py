@@ -1,0 +1,33 @@
+"""Returns and advantages, as pure functions of arrays whose first axis is time."""
+
+import numpy as np
+
+from ...contracts import Array
+
+
+def discounted_sums(terms: Array, decays: Array) -> Array:
+    """y[t] = terms[t] + decays[t] · y[t + 1], with y = 0 after the end.
+
+    Each pass doubles how far ahead the sums reach, so there is no loop over time.
+    """
+    sums, decays = terms.astype(float), decays.astype(float)
+    reach = 1
+    while reach < len(sums):
+        sums[:-reach] += decays[:-reach] * sums[reach:]
+        decays[:-reach] *= decays[reach:]
+        reach *= 2
+    return sums
+
+
+def generalized_advantages(
+    rewards: Array,
+    values: Array,
+    next_values: Array,
+    terminated: Array,
+    truncated: Array,
+    gamma: float,
+    gae_lambda: float,
+) -> Array:
+    """GAE. A time limit ends the sum like a terminal state, but its `next_values` still count."""
+    errors = rewards + gamma * np.where(terminated, 0, next_values) - values
+    return discounted_sums(errors, gamma * gae_lambda * ~(terminated | truncated))

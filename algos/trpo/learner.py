@@ -1,0 +1,130 @@
+"""TRPO (Schulman et al., 2015, "Trust Region Policy Optimization")."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...contracts import Metrics
+from ..algorithm import Context
+from ..config import scheduled
+from ..on_policy import OnPolicy
+from ..parts.actor_critic import ActorCritic
+from ..updates.flat import flat_gradient, flatten_parameters
+from ..updates.natural_gradient import Product, conjugate_gradient, fisher_product
+from ..updates.optimizers import Adam
+from ..updates.transfer import sum_over_ranks
+from ..updates.updater import Batch, Updater
+from .config import TRPOConfig
+
+_KL_SLACK = 1.5  # The quadratic model of the KL divergence may be off by this factor.
+
+
+def value_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
+    return {"loss": (policy.value(batch["observations"]) - batch["returns"]).square().mean()}
+
+
+class TRPO(OnPolicy):
+    Config = TRPOConfig
+    config: TRPOConfig
+
+    def __init__(self, config: TRPOConfig, context: Context) -> None:
+        super().__init__(config, context)
+        # A shared tower belongs to the policy: the value fit must not move it out of the region.
+        self._parameters = self.policy.acting_parameters()
+        self._weights = flatten_parameters(self._parameters)
+        self.updater = Updater(
+            self.policy,
+            self.policy.vf.parameters(),
+            value_loss,
+            Adam(eps=config.adam_eps),
+            context.comm,
+            context.compiler,
+            self.chunk_size,
+        )
+
+    def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
+        max_kl = scheduled(self.config.max_kl, self.config.max_kl_schedule, progress)
+        metrics = self._step_policy(batch, rows, max_kl)
+        fit = self.run_epochs(
+            {key: batch[key] for key in ("observations", "returns")}, rows, progress
+        )
+        return {**metrics, "value_loss": fit["loss"], "lr": fit["lr"], "max_kl": max_kl}
+
+    def _step_policy(self, batch: Batch, rows: Tensor, max_kl: float) -> Metrics:
+        chunks = rows.split(self.chunk_size)
+        count = self.context.comm.sum(np.array([len(rows)], float))[0]
+
+        # At the start the new policy is the old one, so one pass gives it and the gradient.
+        old, gradient, sums = [], torch.zeros_like(self._weights), self._weights.new_zeros(3)
+        for chunk in chunks:
+            distribution = self.policy.distribution(batch["observations"][chunk])
+            old.append(distribution.detach())
+            terms = self._terms(batch, chunk, old[-1], distribution)
+            gradient += flat_gradient(terms[0], self._parameters)
+            sums += terms.detach()
+        gradient = sum_over_ranks(gradient, self.context.comm) / count
+        objective, _, entropy = (sum_over_ranks(sums, self.context.comm) / count).tolist()
+        skipped = {
+            "entropy": entropy,
+            "improvement": 0.0,
+            "kl": 0.0,
+            "step_size": 0.0,
+            "skipped": 1,
+        }
+        if gradient.abs().max() < 1e-8:
+            return skipped
+
+        fisher = self._fisher(batch["observations"], rows)
+        direction, image = conjugate_gradient(fisher, gradient, self.config.cg_iterations)
+        full_step = direction * (2 * max_kl / direction.dot(image)).sqrt()
+
+        start = self._weights.clone()
+        for halvings in range(self.config.line_search_steps):
+            step_size = 0.5**halvings
+            self._weights.copy_(start + step_size * full_step)
+            new_objective, kl, _ = (self._measure(batch, chunks, old) / count).tolist()
+            if kl <= _KL_SLACK * max_kl and objective <= new_objective < float("inf"):
+                gain = new_objective - objective
+                return skipped | {
+                    "improvement": gain,
+                    "kl": kl,
+                    "step_size": step_size,
+                    "skipped": 0,
+                }
+        self._weights.copy_(start)
+        return skipped
+
+    def _terms(self, batch: Batch, rows: Tensor, old: Tensor, new: Tensor) -> Tensor:
+        """The objective, the KL divergence and the entropy, each summed over `rows`."""
+        head, actions = self.policy.head, batch["actions"][rows]
+        ratio = (head.log_prob(new, actions) - head.log_prob(old, actions)).exp()
+        entropy = head.entropy(new).sum()
+        objective = (ratio * batch["advantages"][rows]).sum() + self.config.entropy_coef * entropy
+        return torch.stack([objective, head.kl(old, new).sum(), entropy])
+
+    @torch.no_grad()
+    def _measure(self, batch: Batch, chunks: tuple[Tensor, ...], old: list[Tensor]) -> Tensor:
+        terms = [
+            self._terms(batch, rows, before, self.policy.distribution(batch["observations"][rows]))
+            for rows, before in zip(chunks, old, strict=True)
+        ]
+        return sum_over_ranks(torch.stack(terms).sum(0), self.context.comm)
+
+    def _fisher(self, observations: Tensor, rows: Tensor) -> Product:
+        # Samples are picked by time and global env index, so any ranks pick the same ones.
+        envs, comm = self.context.env_indices, self.context.comm
+        time, env = rows // len(envs), rows % len(envs) + envs.start
+        rows = rows[(time + env) % self.config.fisher_stride == 0]
+        count = max(comm.sum(np.array([len(rows)], float))[0], 1)
+        head, distribution = self.policy.head, self.policy.distribution
+        products = [
+            fisher_product(distribution(observations[chunk]), head.kl, self._parameters)
+            for chunk in rows.split(self.chunk_size)
+            if len(chunk)
+        ]
+
+        def damped(vector: Tensor) -> Tensor:
+            total = sum((product(vector) for product in products), torch.zeros_like(vector))
+            return sum_over_ranks(total, comm).div_(count).add_(vector, alpha=self.config.damping)
+
+        return damped

@@ -1,0 +1,1 @@
+"""Gradient steps: the one place that is compiled."""

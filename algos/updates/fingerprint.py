@@ -1,0 +1,52 @@
+"""Names compiled code by all that went into it, so that a cached copy is found without tracing."""
+
+import functools
+import hashlib
+import inspect
+import platform
+import types
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+_PLAIN = (bool, int, float, str, tuple, type(None))
+
+
+def fingerprint(network: nn.Module, loss: Callable[..., Any], *facts: object) -> str:
+    """`facts` count by their `repr`, and code by the text of the files that define it."""
+    layers = [
+        (name, type(layer), {k: v for k, v in vars(layer).items() if isinstance(v, _PLAIN)})
+        for name, layer in network.named_modules()
+    ]
+    shapes = [(name, tensor.shape) for name, tensor in network.state_dict().items()]
+    function, bound = _unwrap(loss)
+    machine = (torch.__version__, platform.machine(), torch.backends.cpu.get_cpu_capability())
+    described = (layers, shapes, bound, facts, machine, torch.get_num_threads())
+    digest = hashlib.sha256(repr(described).encode())
+
+    classes = {base for layer in network.modules() for base in type(layer).__mro__}
+    own = [each for each in classes if each.__module__.split(".")[0] not in ("torch", "builtins")]
+    files = {Path(inspect.getfile(each)) for each in (*own, function, *_names_used_by(function))}
+    for path in sorted(files | set(Path(__file__).parents[1].rglob("*.py"))):
+        digest.update(path.read_bytes() if path.is_file() else uuid.uuid4().bytes)
+    return digest.hexdigest()[:32]
+
+
+def _unwrap(loss: Callable[..., Any]) -> tuple[Any, object]:
+    if isinstance(loss, functools.partial):
+        function, bound = _unwrap(loss.func)
+        return function, (bound, loss.args, loss.keywords)
+    if isinstance(loss, types.FunctionType) and not loss.__closure__:
+        return loss, (loss.__qualname__, loss.__code__.co_firstlineno)
+    # A closure or an object may depend on anything, so its code is never used again.
+    return _unwrap, uuid.uuid4()
+
+
+def _names_used_by(function: types.FunctionType) -> list[object]:
+    """The functions and modules that a loss calls on, whose files count too."""
+    used = inspect.getclosurevars(function).globals.values()
+    return [each for each in used if inspect.isfunction(each) or hasattr(each, "__file__")]

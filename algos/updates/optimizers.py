@@ -1,0 +1,36 @@
+"""Optimisers as functions of flat tensors, so that they compile along with the loss."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+
+class Optimizer(Protocol):
+    """Its `repr` must hold its settings, because compiled code is cached under it."""
+
+    def initial_state(self, weights: Tensor) -> list[Tensor]: ...
+
+    def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
+        """Change the weights and the state in place."""
+
+
+@dataclass(frozen=True)
+class Adam:
+    beta1: float = 0.9
+    beta2: float = 0.999
+    eps: float = 1e-8
+
+    def initial_state(self, weights: Tensor) -> list[Tensor]:
+        return [torch.zeros_like(weights), torch.zeros_like(weights), weights.new_zeros(2)]
+
+    def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
+        mean, square, filled = state
+        mean.lerp_(gradient, 1 - self.beta1)
+        square.mul_(self.beta2).addcmul_(gradient, gradient, value=1 - self.beta2)
+        # The same averages of a constant 1 are the bias corrections, 1 − βᵗ.
+        filled[0].mul_(self.beta1).add_(1 - self.beta1)
+        filled[1].mul_(self.beta2).add_(1 - self.beta2)
+        spread = square.sqrt().mul_(filled[1].rsqrt()).add_(self.eps)
+        weights.addcdiv_(mean * (lr / filled[0]), spread, value=-1)

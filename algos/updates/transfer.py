@@ -1,0 +1,22 @@
+"""Moves tensors between the host, the device and the ranks."""
+
+import torch
+from torch import Tensor
+
+from ...contracts import Array, Communicator
+
+
+def to_device(array: Array, device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(array)
+    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
+
+
+def sum_over_ranks(tensor: Tensor, comm: Communicator) -> Tensor:
+    """In place. A GPU's tensors go through the host, so that MPI needs no CUDA support."""
+    if tensor.is_cpu:
+        comm.sum(tensor.numpy())
+    elif comm.size > 1:
+        host = torch.empty_like(tensor, device="cpu", pin_memory=True).copy_(tensor)
+        comm.sum(host.numpy())
+        tensor.copy_(host, non_blocking=True)
+    return tensor

@@ -1,0 +1,167 @@
+"""Turns a plain-torch loss into gradient steps that are the same on every rank."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...contracts import Communicator, Metrics, State
+from .compiler import Compiler, Stage
+from .fingerprint import fingerprint
+from .flat import flatten_parameters, unflatten
+from .optimizers import Optimizer
+from .transfer import sum_over_ranks
+
+Batch = dict[str, Tensor]
+# From the network, a minibatch and scalar settings to named means, one of them "loss".
+# It must depend on nothing else, and not branch on a tensor's value.
+Loss = Callable[[Any, Batch, Batch], Batch]
+
+
+class _Objective(nn.Module):
+    def __init__(self, network: nn.Module, loss: Loss) -> None:
+        super().__init__()
+        self.network, self.loss = network, loss
+
+    def forward(self, batch: Batch, settings: Batch) -> Batch:
+        return self.loss(self.network, batch, settings)
+
+
+class Updater:
+    """A step has two stages, `_gradient` and `_apply`, with the sum over ranks between them.
+
+    Both are functions of tensors alone, which change some of them in place. So one text serves
+    as the eager path and as the source of the compiled one, and settings never recompile.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module,
+        parameters: Iterable[Tensor],
+        loss: Loss,
+        optimizer: Optimizer,
+        comm: Communicator,
+        compiler: Compiler,
+        chunk_size: int,
+        max_grad_norm: float | None = None,
+    ) -> None:
+        self._objective = _Objective(network, loss)
+        self._parameters = list(parameters)
+        self._optimizer = optimizer
+        self._comm = comm
+        self._compiler = compiler
+        self._chunk_size = chunk_size
+        self._max_grad_norm = max_grad_norm
+
+        named = dict(self._objective.named_parameters()) | dict(self._objective.named_buffers())
+        names = {id(tensor): name for name, tensor in named.items()}
+        self._trained = [names[id(parameter)] for parameter in self._parameters]
+        self._fixed = {name: each for name, each in named.items() if name not in self._trained}
+        self.weights = flatten_parameters(self._parameters)
+        self._state = optimizer.initial_state(self.weights)
+        self.steps = 0
+        self._stages: dict[object, Stage] = {}
+        self._metric_names: list[str] = []
+
+    def descend(
+        self,
+        data: Batch,
+        minibatches: Tensor,
+        lr: float,
+        share: float,
+        settings: Mapping[str, float],
+    ) -> Metrics:
+        """Take one step for each row of indices into `data`, and return the mean metrics.
+
+        `share` is this rank's weight in the sum. `data` and `settings` keep their keys.
+        """
+        size = minibatches.shape[1]
+        scalars = self.weights.new_tensor([lr, share / size, *settings.values()])
+        if not self._metric_names:
+            self._learn_names(data, list(settings), scalars)
+        # The gradient with the metrics behind it, so that one message carries both.
+        summed = self.weights.new_zeros(len(self.weights) + len(self._metric_names))
+        totals = self.weights.new_zeros(len(self._metric_names) + 1)
+        shared = [scalars, self.weights, summed]
+        inputs = [*data.values(), *(each.detach() for each in self._fixed.values())]
+        outputs = [totals, *self._state]
+
+        if self._comm.size == 1 and size <= self._chunk_size:
+            arguments = [*shared, *outputs, *inputs]
+            step = self._stage(self._fused, [minibatches[0], *arguments])
+            for rows in minibatches:
+                step([rows, *arguments])
+        else:
+            apply = self._stage(self._apply, [*shared, *outputs])
+            pieces = minibatches.tensor_split(-(-size // self._chunk_size), dim=1)
+            stages = [self._stage(self._gradient, [each[0], *shared, *inputs]) for each in pieces]
+            for chunks in zip(*pieces, strict=True):
+                for gradient, rows in zip(stages, chunks, strict=True):
+                    gradient([rows, *shared, *inputs])
+                sum_over_ranks(summed, self._comm)
+                apply([*shared, *outputs])
+
+        self.steps += len(minibatches)
+        means = (totals / len(minibatches)).tolist()
+        return dict(zip([*self._metric_names, "grad_norm"], means, strict=True))
+
+    def state_dict(self) -> State:
+        return {"steps": self.steps, "optimizer": self._state}
+
+    def load_state_dict(self, state: State) -> None:
+        self.steps = state["steps"]
+        for tensor, stored in zip(self._state, state["optimizer"], strict=True):
+            tensor.copy_(torch.as_tensor(stored))
+
+    def _gradient(
+        self, rows: Tensor, scalars: Tensor, weights: Tensor, summed: Tensor, *inputs: Tensor
+    ) -> None:
+        _, weight_of_a_row, *settings = scalars.unbind()
+        columns, fixed = inputs[: len(self._columns)], inputs[len(self._columns) :]
+        batch = {k: v.index_select(0, rows) for k, v in zip(self._columns, columns, strict=True)}
+        weights = weights.detach().requires_grad_()
+        tensors = dict(zip(self._trained, unflatten(weights, self._parameters), strict=True))
+        tensors |= zip(self._fixed, fixed, strict=True)
+        with torch.enable_grad():
+            arguments = (batch, dict(zip(self._settings, settings, strict=True)))
+            metrics = torch.func.functional_call(self._objective, tensors, arguments)
+            (gradient,) = torch.autograd.grad(metrics["loss"], weights)
+        measured = torch.stack(list(metrics.values())).detach()
+        summed.addcmul_(torch.cat([gradient, measured]), weight_of_a_row * len(rows))
+
+    def _apply(
+        self, scalars: Tensor, weights: Tensor, summed: Tensor, totals: Tensor, *state: Tensor
+    ) -> None:
+        gradient, measured = summed.split([len(weights), len(self._metric_names)])
+        norm = gradient.square().sum().sqrt()
+        totals += torch.cat([measured, norm[None]])
+        if self._max_grad_norm is not None:
+            gradient = gradient * (self._max_grad_norm / (norm + 1e-6)).clamp(max=1)
+        self._optimizer.step(weights, gradient, list(state), lr=scalars[0])
+        summed.zero_()
+
+    def _fused(
+        self, rows: Tensor, scalars: Tensor, weights: Tensor, summed: Tensor, *rest: Tensor
+    ) -> None:
+        outputs, inputs = rest[: 1 + len(self._state)], rest[1 + len(self._state) :]
+        summed = torch.zeros_like(summed)  # A local one need never be written to memory.
+        self._gradient(rows, scalars, weights, summed, *inputs)
+        self._apply(scalars, weights, summed, *outputs)
+
+    @torch.no_grad()
+    def _learn_names(self, data: Batch, settings: list[str], scalars: Tensor) -> None:
+        self._columns, self._settings = list(data), settings
+        sample = {name: column[:2] for name, column in data.items()}
+        values = dict(zip(settings, scalars[2:], strict=True))
+        self._metric_names = list(self._objective(sample, values))
+
+    def _stage(self, function: Callable[..., None], example: list[Tensor]) -> Stage:
+        signature = (function.__name__, *[(each.shape, each.dtype) for each in example])
+        if signature not in self._stages:
+            facts = (self._optimizer, self._max_grad_norm, self._trained, self._settings)
+            identity = (self._objective.network, self._objective.loss, facts, self._columns)
+            self._stages[signature] = self._compiler.prepare(
+                function, example, lambda: fingerprint(*identity, signature)
+            )
+        return self._stages[signature]

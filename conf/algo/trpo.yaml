@@ -1,0 +1,2 @@
+# Trust region policy optimisation. Its keys and their defaults: algos/trpo/config.py.
+name: trpo

@@ -1,0 +1,4 @@
+# Breakout from pixels.
+library: atari
+family: atari
+id: Breakout

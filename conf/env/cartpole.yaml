@@ -1,0 +1,2 @@
+# Balance a pole on a cart. Solved at 475.
+id: CartPole-v1

@@ -1,0 +1,3 @@
+# Any of EnvPool's batched envs: give env.id. Needs the envpool extra.
+library: envpool
+batched: true

@@ -1,0 +1,2 @@
+# Rock an underpowered car out of a valley.
+id: MountainCarContinuous-v0

@@ -1,0 +1,2 @@
+# Swing a pendulum up and hold it there.
+id: Pendulum-v1

@@ -1,0 +1,3 @@
+# A flat, upright robot walks. Needs the mujoco extra.
+id: Walker2d-v5
+family: mujoco

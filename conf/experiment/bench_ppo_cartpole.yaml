@@ -1,0 +1,17 @@
+# @package _global_
+# Speed workload: PPO on CartPole, 8 envs x 128 steps, two 64-64 towers.
+defaults:
+  - override /algo: ppo
+  - override /env: cartpole
+
+use_recipes: false
+steps: 512_000
+num_envs: 8
+compile: true
+launcher:
+  threads: 1
+algo:
+  batch_size: 1024
+  minibatch_size: 256
+  epochs: 4
+  normalize_observations: false

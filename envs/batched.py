@@ -1,0 +1,112 @@
+"""An env that is a vector env itself, with its autoreset mode hidden."""
+
+import time
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+
+from ..contracts import Array, EpisodeStart, State
+from .buffers import Buffers
+from .factory import make_batched, spaces_of
+from .group import Endings, GroupSpec, History, seed_globals
+
+
+class BatchedGroup:
+    def __init__(self, spec: GroupSpec) -> None:
+        self._spec = spec
+        self._first = spec.indices.start
+        self._is_envpool = spec.config.library == "envpool"
+        self._seed = spec.seed + self._first  # Vector envs add each env's position to it.
+        seed_globals(self._seed)
+        self._env = make_batched(spec.config, len(spec.indices), self._seed)
+        self.spaces = spaces_of(self._env)
+        metadata = getattr(self._env, "metadata", {})
+        self._mode = AutoresetMode(metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        resets_singly = self._is_envpool or isinstance(self._env, SyncVectorEnv | AsyncVectorEnv)
+        self.may_idle = self._mode is AutoresetMode.NEXT_STEP and not resets_singly
+        self._ended: set[int] = set()
+        self._first_observations: dict[int, Array] = {}
+
+    def attach(self, buffers: Buffers) -> None:
+        self._buffers = buffers
+
+    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
+        out, slots = self._buffers, [index - self._first for index in starts]
+        if not self._ended.issuperset(slots):
+            self._reset_all(next(iter(starts.values())).seed)
+        elif self._mode is AutoresetMode.SAME_STEP:
+            out.observation[slots] = [self._first_observations[slot] for slot in slots]
+        elif self.may_idle:
+            out.idle[slots] = True
+        elif self._is_envpool:
+            out.observation[slots] = self._env.reset(np.array(slots, np.int32))[0]
+        else:
+            mask = np.isin(np.arange(len(out.idle)), slots)
+            out.observation[slots] = self._env.reset(options={"reset_mask": mask})[0][slots]
+        self._ended.difference_update(slots)
+        return dict.fromkeys(starts)
+
+    def _reset_all(self, seed: int) -> None:
+        # EnvPool takes its seed when it is made, and no later.
+        observation, _ = self._env.reset() if self._is_envpool else self._env.reset(seed=seed)
+        self._buffers.observation[:] = observation
+        self._buffers.idle[:] = False
+        self._ended.clear()
+
+    def step(self, only: Collection[int] | None = None) -> Endings:
+        out, timeout = self._buffers, self._spec.config.step_timeout
+        if timeout:
+            out.deadline[0] = time.monotonic() + timeout
+        observation, reward, terminated, truncated, info = self._env.step(out.action.copy())
+        out.deadline[0] = 0
+        out.observation[:], out.reward[:] = observation, reward
+        out.terminated[:], out.truncated[:] = terminated, truncated
+        if self.may_idle:
+            out.reward[out.idle] = 0
+            out.idle[:] = False
+        self._ended = set((out.terminated | out.truncated).nonzero()[0].tolist())
+        if self._ended and self._mode is AutoresetMode.SAME_STEP:
+            self._first_observations = {slot: observation[slot].copy() for slot in self._ended}
+            for slot in self._ended:
+                out.observation[slot] = info["final_obs"][slot]
+            info = info.get("final_info", info)
+        return {self._first + slot: self._info_of(slot, info) for slot in sorted(self._ended)}
+
+    def _info_of(self, slot: int, info: Mapping[str, Any]) -> dict[str, float]:
+        return self._spec.pick(
+            {
+                key: values[slot]
+                for key, values in info.items()
+                if np.ndim(values) and (f"_{key}" not in info or info[f"_{key}"][slot])
+            }
+        )
+
+    def snapshot(self) -> dict[int, State]:
+        """The env's own `state_dict()`, if it has one, under the index of its first env."""
+        env = getattr(self._env, "unwrapped", self._env)
+        if not hasattr(env, "state_dict"):
+            return {}
+        out = self._buffers
+        state = {"env": env.state_dict(), "latest": out.observation.copy(), "idle": out.idle.copy()}
+        return {self._first: state}
+
+    def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
+        """Its envs cannot be stepped singly, so only a `snapshot` of the same envs helps."""
+        state = histories[self._first].carried if self._first in histories else None
+        restorable = state is not None and len(state["idle"]) == len(self._buffers.idle)
+        if state is not None and restorable:
+            self._reset_all(self._seed)
+            self._env.unwrapped.load_state_dict(state["env"])
+            self._buffers.observation[:], self._buffers.idle[:] = state["latest"], state["idle"]
+        return dict.fromkeys(histories, restorable)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
+        if hasattr(self._env, "call"):
+            return dict(enumerate(self._env.call(name, *args, **kwargs), self._first))
+        found = getattr(self._env, name)
+        return dict(enumerate(found(*args, **kwargs) if callable(found) else found, self._first))
+
+    def close(self) -> None:
+        self._env.close()

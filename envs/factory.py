@@ -1,0 +1,152 @@
+"""Makes envs from their config."""
+
+import dataclasses
+import sys
+from collections.abc import Callable
+from typing import Any, SupportsFloat
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import VectorEnv
+
+from ..contracts import ConfigError, Spaces
+from .config import EnvConfig
+from .imports import bind_target, check_arguments, import_path, missing_extra, suggest
+from .legacy import modernize
+
+Env = gymnasium.Env[Any, Any]
+
+_EXTRAS = {"gymnasium.envs.box2d": "box2d", "gymnasium.envs.mujoco": "mujoco"}
+
+
+class RawReturn(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Keeps the env's own return in `info`, whatever outer wrappers do to the rewards."""
+
+    _total = 0.0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self._total = 0.0
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        self._total += float(reward)
+        return observation, reward, terminated, truncated, {"raw_return": self._total, **info}
+
+
+def make_env(config: EnvConfig) -> Env:
+    """One env with its wrappers."""
+    env: Env
+    if config.library == "atari":
+        from .atari import Atari
+
+        check_arguments(Atari, config.kwargs, "env.kwargs", positional=1)
+        env = Atari(config.label, **config.kwargs)
+    else:
+        env = _make_gymnasium(config)
+    return _wrap(RawReturn(env), config) if config.wrappers else env
+
+
+def make_batched(config: EnvConfig, num_envs: int, seed: int) -> Any:
+    """An env that is a vector env itself, with its wrappers."""
+    kwargs = {**config.kwargs, "num_envs": num_envs}
+    if config.library == "envpool":
+        return _wrap(_make_envpool(config.label, {"seed": seed, **kwargs}), config)
+    if config.entry_point:
+        create = import_path(config.entry_point, "env.entry_point")
+        check_arguments(create, kwargs, "env.kwargs")
+        env = create(**kwargs)
+    else:
+        spec = _find_spec(config.label)
+        if spec.vector_entry_point is None:
+            raise ConfigError(
+                f"{spec.id} has no vector entry point. Set it to false.", "env.batched"
+            )
+        env = gymnasium.make_vec(spec.id, vectorization_mode="vector_entry_point", **kwargs)
+    if not isinstance(env, VectorEnv):
+        raise ConfigError(f"{config.label} gave no Gymnasium VectorEnv.", "env.batched")
+    return _wrap(env, config)
+
+
+def spaces_of(env: Any) -> Spaces:
+    """One env's spaces, also where `env` is batched."""
+    if hasattr(env, "single_observation_space"):
+        return Spaces(env.single_observation_space, env.single_action_space)
+    return Spaces(env.observation_space, env.action_space)
+
+
+def probe_spaces(config: EnvConfig) -> Spaces:
+    """Make the env once, to meet its mistakes before anything is started."""
+    env = make_batched(config, num_envs=1, seed=0) if config.batched else make_env(config)
+    try:
+        return spaces_of(env)
+    finally:
+        env.close()
+
+
+def _wrap(env: Any, config: EnvConfig) -> Any:
+    for wrapper in config.wrappers:
+        env = bind_target(wrapper, "env.wrappers", positional=1)(env)
+    return env
+
+
+def _make_gymnasium(config: EnvConfig) -> Env:
+    if config.entry_point:
+        spec = EnvSpec("Own-v0", import_path(config.entry_point, "env.entry_point"))
+    else:
+        spec = _find_spec(config.label)
+    create = _load_entry_point(spec)
+
+    def create_modern(**kwargs: Any) -> Env:
+        check_arguments(create, kwargs, "env.kwargs")
+        return modernize(create(**kwargs))
+
+    # Gymnasium's two checking wrappers cost time on every step, and guard against our mistakes.
+    lean = dataclasses.replace(spec, entry_point=create_modern, order_enforce=False)
+    return gymnasium.make(lean, **{"disable_env_checker": True, **config.kwargs})
+
+
+def _load_entry_point(spec: EnvSpec) -> Callable[..., Any]:
+    if callable(spec.entry_point):
+        return spec.entry_point
+    path = str(spec.entry_point)
+    try:
+        return gymnasium.envs.registration.load_env_creator(path)
+    except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
+        for package, extra in _EXTRAS.items():
+            if path.startswith(package):
+                raise missing_extra(extra, "env.id") from error
+        raise ConfigError(f"cannot import {path} ({error}). Install it.", "env.id") from error
+
+
+def _find_spec(name: str) -> EnvSpec:
+    module, _, env_id = name.rpartition(":")
+    if module or env_id.startswith("ALE/") or "NoFrameskip" in env_id:
+        import_path(f"{module or 'ale_py'}:", "env.id")
+    if env_id in gymnasium.registry:
+        return gymnasium.registry[env_id]
+    if (old_gym := sys.modules.get("gym")) is not None:
+        try:
+            old = old_gym.spec(env_id)
+        except old_gym.error.Error:
+            pass
+        else:
+            kwargs = getattr(old, "kwargs", None) or getattr(old, "_kwargs", {})
+            limit = old.max_episode_steps
+            return EnvSpec(env_id, old.entry_point, max_episode_steps=limit, kwargs=kwargs)
+    hint = suggest(env_id, gymnasium.registry)
+    if not module:
+        hint += " For an env that a module of yours registers, write module:Id-v0."
+    raise ConfigError(f"no env is registered as {env_id}. {hint}", "env.id")
+
+
+def _make_envpool(env_id: str, kwargs: dict[str, Any]) -> Any:
+    try:
+        import envpool
+    except ImportError as error:
+        raise missing_extra("envpool", "env.library") from error
+    if env_id not in (known := envpool.list_all_envs()):
+        raise ConfigError(f"EnvPool has no {env_id}. {suggest(env_id, known)}", "env.id")
+    return envpool.make_gymnasium(env_id, **kwargs)

@@ -1,0 +1,146 @@
+"""Several envs, stepped one after another in this process."""
+
+import random
+import time
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..contracts import Array, EpisodeStart, Spaces, State
+from .buffers import Buffers
+from .config import EnvConfig
+from .factory import make_env, spaces_of
+
+RESET_PATIENCE = 10  # A reset may take this many times `env.step_timeout`.
+
+# The envs whose episodes ended, each with the numbers that are wanted from its last `info`.
+Endings = dict[int, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class GroupSpec:
+    """All that is needed to make some envs, here or in a worker."""
+
+    config: EnvConfig
+    indices: range
+    seed: int
+    info_keys: tuple[str, ...] = ()
+
+    def pick(self, info: Mapping[str, Any]) -> dict[str, float]:
+        wanted = ("raw_return", "game_goes_on", "is_success", "success", *self.info_keys)
+        return {key: float(np.mean(info[key])) for key in wanted if info.get(key) is not None}
+
+
+@dataclass(frozen=True)
+class History:
+    """How to get an env to where it is: its state before the reset, the reset, the actions."""
+
+    carried: State | None
+    start: EpisodeStart
+    actions: Array
+
+
+class Group(Protocol):
+    """Envs that read their actions from `Buffers` and write their results there."""
+
+    spaces: Spaces
+    may_idle: bool
+
+    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
+        """Reset some envs, and return the state that each carried into its reset."""
+
+    def step(self, only: Collection[int] | None = None) -> Endings: ...
+
+    def snapshot(self) -> dict[int, State]:
+        """The present state of envs that cannot be replayed."""
+
+    def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
+        """Repeat histories, and tell for each whether the episode lasted to its end."""
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]: ...
+
+    def close(self) -> None: ...
+
+
+def seed_globals(seed: int) -> None:
+    """For envs that draw from `random` or `np.random` rather than from their own generator."""
+    random.seed(seed)
+    np.random.seed(seed)
+
+
+class EnvGroup:
+    may_idle = False
+
+    def __init__(self, spec: GroupSpec) -> None:
+        self._spec = spec
+        self._first = spec.indices.start
+        self._timeout = spec.config.step_timeout
+        self._envs = []
+        for index in spec.indices:
+            seed_globals(spec.seed + index)
+            self._envs.append(make_env(spec.config))
+        self.spaces = spaces_of(self._envs[0])
+
+    def attach(self, buffers: Buffers) -> None:
+        self._buffers = buffers
+
+    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
+        carried = {}
+        for index, start in starts.items():
+            slot = index - self._first
+            env = self._envs[slot]
+            get_state = getattr(env.unwrapped, "state_dict", None)
+            carried[index] = get_state() if get_state else None
+            seed_globals(start.seed)
+            if self._timeout:
+                self._buffers.deadline[slot] = time.monotonic() + RESET_PATIENCE * self._timeout
+            self._buffers.observation[slot] = env.reset(seed=start.seed, options=start.options)[0]
+            self._buffers.deadline[slot] = 0
+        return carried
+
+    def step(self, only: Collection[int] | None = None) -> Endings:
+        out, timeout = self._buffers, self._timeout
+        # An env may keep or change the array that it is given, so it gets no view of ours.
+        actions = out.action.tolist() if out.action.ndim == 1 else out.action.copy()
+        endings = {}
+        for slot in range(len(actions)) if only is None else [i - self._first for i in only]:
+            if timeout:
+                out.deadline[slot] = time.monotonic() + timeout
+            observation, reward, terminated, truncated, info = self._envs[slot].step(actions[slot])
+            if timeout:
+                out.deadline[slot] = 0
+            out.observation[slot] = observation
+            out.reward[slot : slot + 1] = reward  # Some envs give an array of one element.
+            out.terminated[slot] = terminated
+            out.truncated[slot] = truncated
+            if terminated or truncated:
+                endings[self._first + slot] = self._spec.pick(info)
+        return endings
+
+    def snapshot(self) -> dict[int, State]:
+        return {}
+
+    def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
+        return {index: self._replay(index, history) for index, history in histories.items()}
+
+    def _replay(self, index: int, history: History) -> bool:
+        slot = index - self._first
+        if history.carried is not None:
+            self._envs[slot].get_wrapper_attr("load_state_dict")(history.carried)
+        self.reset({index: history.start})
+        for action in history.actions:
+            self._buffers.action[slot] = action
+            if self.step(only=[index]):
+                return False
+        return True
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
+        found = (env.get_wrapper_attr(name) for env in self._envs)
+        results = [each(*args, **kwargs) if callable(each) else each for each in found]
+        return dict(enumerate(results, self._first))
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()

@@ -1,0 +1,65 @@
+"""Finds what a config names, and says what to do when it is not there."""
+
+import difflib
+import functools
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from ..contracts import ConfigError, Target
+
+
+def suggest(word: str, known: Iterable[str], prefix: str = "") -> str:
+    """A sentence with the nearest spelling or, failing that, the choices."""
+    by_lowercase = {name.lower(): name for name in sorted(known)}
+    if nearest := difflib.get_close_matches(word.lower(), by_lowercase, n=1):
+        return f"Did you mean {prefix}{by_lowercase[nearest[0]]}?"
+    names = list(by_lowercase.values())
+    return f"Choose from: {', '.join(names[:40])}{', …' if len(names) > 40 else '.'}"
+
+
+def missing_extra(extra: str, key: str | None = None) -> ConfigError:
+    return ConfigError(
+        f"this needs the {extra} extra. In drillbook's checkout, run: pip install '.[{extra}]'", key
+    )
+
+
+def import_path(path: str, key: str) -> Any:
+    """What `module:name` or `module.name` stands for."""
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(
+            f"cannot import {path} ({error}). Write it as module:name, with the module "
+            "installed or in the working directory.",
+            key,
+        ) from error
+
+
+def check_arguments(
+    function: Callable[..., Any], kwargs: Mapping[str, Any], key: str, positional: int = 0
+) -> None:
+    """Refuse arguments that do not fit, so that any later TypeError is the callee's own."""
+    if not callable(function):
+        raise ConfigError(f"{function!r} is not a class or a function.", key)
+    signature = inspect.signature(function)
+    name = getattr(function, "__name__", "it")
+    if not any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values()):
+        for argument in kwargs.keys() - signature.parameters.keys():
+            hint = suggest(str(argument), signature.parameters) if signature.parameters else ""
+            raise ConfigError(f"{name} takes no argument {argument}. {hint}".strip(), key)
+    try:
+        signature.bind(*[None] * positional, **kwargs)
+    except TypeError as error:
+        raise ConfigError(f"{name} cannot be called with these arguments: {error}.", key) from None
+
+
+def bind_target(target: Target, key: str, positional: int = 0) -> functools.partial[Any]:
+    """The callable that a `Target` names, with its arguments filled in."""
+    kwargs = {"_target_": target} if isinstance(target, str) else dict(target)
+    if "_target_" not in kwargs:
+        raise ConfigError("an entry has no import path. Add `_target_: module:name`.", key)
+    function = import_path(str(kwargs.pop("_target_")), key)
+    check_arguments(function, kwargs, key, positional)
+    return functools.partial(function, **kwargs)

@@ -1,0 +1,75 @@
+"""Runs envs that have the old Gym interface."""
+
+import inspect
+from typing import Any
+
+import gymnasium
+from gymnasium import spaces
+
+from ..contracts import ConfigError, Space
+
+
+def modernize(env: Any) -> gymnasium.Env[Any, Any]:
+    """The env itself if it is a Gymnasium one, or else an adapter around it."""
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        raise ConfigError("the env is a vector env. Set it to true.", "env.batched")
+    for name in ("reset", "step", "observation_space", "action_space"):
+        if not hasattr(env, name):
+            raise ConfigError(f"{type(env).__name__} is not an env: it has no {name}.", "env")
+    if isinstance(env, gymnasium.Env) and _has_new_reset(env):
+        return env
+    return OldGymAdapter(env)
+
+
+def _has_new_reset(env: Any) -> bool:
+    parameters = inspect.signature(getattr(env, "unwrapped", env).reset).parameters
+    takes_seed = "seed" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    return takes_seed and "return_info" not in parameters
+
+
+def _convert_space(space: Any) -> Space:
+    match type(space).__name__:
+        case "Box":
+            return spaces.Box(space.low, space.high, dtype=space.dtype)
+        case "Discrete":
+            return spaces.Discrete(space.n, start=getattr(space, "start", 0))
+    raise ConfigError(f"an old Gym env may have Box and Discrete spaces, not {space}.", "env")
+
+
+class OldGymAdapter(gymnasium.Env[Any, Any]):
+    """Takes `env.seed`, a `reset` that gives only the observation, and a four-value `step`."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.observation_space = _convert_space(env.observation_space)
+        self.action_space = _convert_space(env.action_space)
+        self._has_new_reset = _has_new_reset(env)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        if self._has_new_reset:
+            result = self.env.reset(seed=seed)
+        else:
+            if seed is not None and hasattr(self.env, "seed"):
+                self.env.seed(seed)
+            result = self.env.reset()
+        has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
+        return result if has_info else (result, {})
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, reward, *flags, info = self.env.step(action)
+        if len(flags) == 1:
+            truncated = bool(flags[0] and info.get("TimeLimit.truncated"))
+            flags = [flags[0] and not truncated, truncated]
+        return observation, reward, flags[0], flags[1], info
+
+    def render(self) -> Any:
+        if "mode" in inspect.signature(self.env.render).parameters:
+            return self.env.render(mode=self.render_mode)
+        return self.env.render()
+
+    def close(self) -> None:
+        if hasattr(self.env, "close"):
+            self.env.close()

@@ -1,0 +1,164 @@
+"""A rank's envs behind one interface, wherever and however they are stepped."""
+
+import dataclasses
+import logging
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..contracts import Array, Episode, EpisodeStart, RunError, State, Step
+from .buffers import Buffers
+from .group import Endings, Group, GroupSpec, History
+from .journal import Journal
+from .watchdog import WATCHDOG
+from .worker import make_group
+from .workers import EnvsLostError, WorkerPool
+
+log = logging.getLogger(__name__)
+
+
+class VectorEnvs:
+    """Implements `Envs`. It keeps the episodes' scores and histories, and refuses NaN."""
+
+    def __init__(self, spec: GroupSpec, workers: int = 0) -> None:
+        self._config = spec.config
+        self._group: Group
+        if workers:
+            self._group = pool = WorkerPool(spec, workers)
+            self._buffers = pool.buffers
+        else:
+            self._group = group = make_group(spec)
+            self._buffers = Buffers.allocate(group.spaces, len(spec.indices))
+            group.attach(self._buffers)
+            if spec.config.step_timeout:
+                WATCHDOG.watch(spec.indices, self._buffers.deadline, spec.config.step_timeout)
+        self.indices = spec.indices
+        self.spaces = self._group.spaces
+        self.may_idle = self._group.may_idle
+        self.latest: Step = self._buffers
+        self.restarts = 0
+
+        self._may_restart = bool(workers) and spec.config.on_timeout == "restart"
+        self._journal = Journal(self._buffers.action)
+        self._scores = np.zeros(len(self.indices))
+        self._began = [0] * len(self.indices)
+        self._games_going_on: set[int] = set()
+        flat = self._buffers.observation.reshape(-1)
+        self._floats = flat if flat.dtype.kind == "f" else np.zeros(0)
+
+    def reset(self, starts: Mapping[int, EpisodeStart]) -> None:
+        for index, carried in self._group.reset(starts).items():
+            slot = index - self.indices.start
+            self._journal.open(slot, carried, starts[index])
+            if index not in self._games_going_on:
+                self._scores[slot] = 0
+                self._began[slot] = self._journal.clock + int(self._buffers.idle[slot])
+        self._games_going_on.difference_update(starts)
+        self._refuse_nonfinite("reset")
+
+    def step(self, actions: Array) -> dict[int, Episode | None]:
+        out = self._buffers
+        out.action[:] = actions
+        endings = self._step_or_restart() if self._may_restart else self._group.step()
+        self._journal.record(actions)
+        self._scores += out.reward
+        # One cheap number tells whether a closer look is needed.
+        if not math.isfinite(self._floats.dot(self._floats) + out.reward.dot(out.reward)):
+            self._refuse_nonfinite("step")
+        return {index: self._close_episode(index, info) for index, info in endings.items()}
+
+    def so_far(self, index: int) -> Episode:
+        slot = index - self.indices.start
+        return Episode(float(self._scores[slot]), self._journal.clock - self._began[slot], {})
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> list[Any]:
+        return list(self._group.call(name, *args, **kwargs).values())
+
+    def state_dict(self) -> dict[int, State]:
+        snapshots = self._group.snapshot()
+        states = {}
+        for index, history in self._histories(self.indices).items():
+            slot = index - self.indices.start
+            states[index] = {
+                "carried": snapshots.get(index, history.carried),
+                "start": dataclasses.asdict(history.start),
+                "actions": history.actions,
+                "observation": np.array(self._buffers.observation[slot]),
+                "score": float(self._scores[slot]),
+                "length": self._journal.clock - self._began[slot],
+            }
+        return states
+
+    def load_state_dict(self, states: Mapping[int, State]) -> set[int]:
+        histories = {
+            index: History(state["carried"], EpisodeStart(**state["start"]), state["actions"])
+            for index, state in states.items()
+        }
+        exact = self._replay(histories, {i: state["observation"] for i, state in states.items()})
+        for index in exact:
+            slot = index - self.indices.start
+            self._journal.adopt(slot, histories[index])
+            self._scores[slot] = states[index]["score"]
+            self._began[slot] = self._journal.clock - states[index]["length"]
+        return exact
+
+    def close(self) -> None:
+        WATCHDOG.forget(self.indices)
+        self._group.close()
+
+    def _close_episode(self, index: int, info: dict[str, float]) -> Episode | None:
+        if info.pop("game_goes_on", False):
+            self._games_going_on.add(index)
+            return None
+        counted = self.so_far(index)
+        return Episode(info.pop("raw_return", counted.score), counted.length, info)
+
+    def _refuse_nonfinite(self, call: str) -> None:
+        checked = {"reward": self._buffers.reward} if call == "step" else {}
+        if len(self._floats):
+            checked["observation"] = self._buffers.observation
+        for name, values in checked.items():
+            if not (finite := np.isfinite(values)).all():
+                slot, *element = where = np.argwhere(~finite)[0].tolist()
+                raise RunError(
+                    f"env {self.indices[slot]} ({self._config.label}) gave a non-finite "
+                    f"{name}{element or ''}, {values[tuple(where)]}, in {call}() at step "
+                    f"{self._journal.clock - self._began[slot]} of its episode."
+                )
+
+    def _histories(self, indices: Iterable[int]) -> dict[int, History]:
+        found = {index: self._journal.history(index - self.indices.start) for index in indices}
+        return {index: history for index, history in found.items() if history}
+
+    def _replay(self, histories: Mapping[int, History], expected: Mapping[int, Array]) -> set[int]:
+        if not self._config.replay_on_resume:
+            return set()
+        first, observation = self.indices.start, self._buffers.observation
+        return {
+            index
+            for index, lasted in self._group.replay(histories).items()
+            if lasted and np.array_equal(observation[index - first], expected[index])
+        }
+
+    def _step_or_restart(self) -> Endings:
+        out, first = self._buffers, self.indices.start
+        before, actions = out.observation.copy(), out.action.copy()
+        try:
+            return self._group.step()
+        except EnvsLostError as loss:
+            hung, lost, endings = loss.hung, loss.lost, loss.endings
+        for index in sorted(hung):
+            log.warning("Env %d passed env.step_timeout: restarted, its episode truncated.", index)
+        self.restarts += len(hung)
+        # The other envs of that worker went down with it, and are brought back as on a resume.
+        back = self._replay(self._histories(lost - hung), dict(enumerate(before, first)))
+        out.action[:] = actions
+        endings |= self._group.step(only=back)
+        for index in lost - back:
+            slot = index - first
+            out.observation[slot], out.reward[slot] = before[slot], 0
+            out.terminated[slot], out.truncated[slot] = False, True
+            endings[index] = {}
+        return dict(sorted(endings.items()))

@@ -1,0 +1,172 @@
+"""Envs in worker processes, stepped over shared memory."""
+
+import contextlib
+import dataclasses
+import os
+import select
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Collection, Mapping
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any
+
+from ..contracts import EpisodeStart, RunError, State, shard
+from .buffers import Buffers
+from .group import Endings, GroupSpec, History
+from .processes import child_environment, describe_exit, python_command
+from .watchdog import StepTimeoutError, find_overdue
+
+_POLL_SECONDS = 0.1
+_CLOSE_SECONDS = 2.0
+
+
+class EnvsLostError(Exception):
+    """A worker hung and was replaced. Its envs are new, and have not been reset."""
+
+    def __init__(self, hung: set[int], lost: set[int], endings: Endings) -> None:
+        self.hung, self.lost, self.endings = hung, lost, endings
+
+
+class _Worker:
+    def __init__(self, spec: GroupSpec, all_indices: range, memory: int) -> None:
+        self.spec = spec
+        self.connection, theirs = Pipe()
+        descriptors = (theirs.fileno(), memory)
+        self.process = subprocess.Popen(
+            [*python_command(f"{__package__}.worker"), *map(str, descriptors)],
+            pass_fds=descriptors,
+            env=child_environment(threads=1),
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C is for the learner.
+        )
+        theirs.close()
+        self._poller = select.poll()
+        self._poller.register(self.connection, select.POLLIN)
+        self.send((spec, all_indices))
+
+    def send(self, message: object) -> None:
+        with contextlib.suppress(OSError):  # If it is dead, `receive` says why.
+            self.connection.send(message)
+
+    def is_ready(self, seconds: float) -> bool:
+        return bool(self._poller.poll(1000 * seconds))
+
+    def receive(self) -> Any:
+        try:
+            reply = self.connection.recv()
+        except (EOFError, OSError):
+            raise self.death() from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def death(self) -> RunError:
+        indices, how = self.spec.indices, describe_exit(self.process.wait())
+        return RunError(f"the env worker of envs {indices[0]} to {indices[-1]} {how}.")
+
+    def kill(self) -> None:
+        """End it, with any simulator that its envs have started."""
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+        self.connection.close()
+
+
+class WorkerPool:
+    def __init__(self, spec: GroupSpec, workers: int) -> None:
+        self._spec = spec
+        # A file without a name is gone with its last user, however that one ends.
+        folder = "/dev/shm" if Path("/dev/shm").is_dir() else None
+        self._memory = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        shards = [shard(spec.indices, part, workers) for part in range(workers)]
+        self._workers = [self._start(indices) for indices in shards if indices]
+        try:
+            self.spaces, self.may_idle = [worker.receive() for worker in self._workers][-1]
+        except BaseException:
+            self.close()
+            raise
+        self.buffers = Buffers.allocate(self.spaces, len(spec.indices), self._memory.fileno())
+
+    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
+        return self._ask_owners("reset", starts)
+
+    def step(self, only: Collection[int] | None = None) -> Endings:
+        if only is not None:
+            return self._ask_owners("step", dict.fromkeys(only))
+        for worker in self._workers:
+            worker.send(("step", (), {}))
+        endings: Endings = {}
+        hung, lost = set(), set()
+        for number, worker in enumerate(self._workers):
+            try:
+                endings |= self._await(worker)
+            except StepTimeoutError as timeout:
+                if self._spec.config.on_timeout != "restart":
+                    raise
+                hung.add(timeout.index)
+                lost.update(worker.spec.indices)
+                self._replace(number)
+        if hung:
+            raise EnvsLostError(hung, lost, endings)
+        return endings
+
+    def snapshot(self) -> dict[int, State]:
+        return self._ask_all("snapshot")
+
+    def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
+        return self._ask_owners("replay", histories)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
+        return self._ask_all("call", name, *args, **kwargs)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.send(None)
+        deadline = time.monotonic() + _CLOSE_SECONDS
+        for worker in self._workers:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                worker.process.wait(max(deadline - time.monotonic(), 0))
+            worker.kill()
+        self._memory.close()
+
+    def _start(self, indices: range) -> _Worker:
+        spec = dataclasses.replace(self._spec, indices=indices)
+        return _Worker(spec, self._spec.indices, self._memory.fileno())
+
+    def _replace(self, number: int) -> None:
+        old = self._workers[number]
+        old.kill()
+        self._rows_of(old).deadline[:] = 0
+        self._workers[number] = self._start(old.spec.indices)
+        self._workers[number].receive()
+
+    def _rows_of(self, worker: _Worker) -> Buffers:
+        first = worker.spec.indices.start - self._spec.indices.start
+        return self.buffers.rows(first, first + len(worker.spec.indices))
+
+    def _ask_all(self, method: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
+        for worker in self._workers:
+            worker.send((method, args, kwargs))
+        return {key: value for each in self._workers for key, value in self._await(each).items()}
+
+    def _ask_owners(self, method: str, by_index: Mapping[int, Any]) -> dict[int, Any]:
+        asked = []
+        for worker in self._workers:
+            if own := {i: value for i, value in by_index.items() if i in worker.spec.indices}:
+                worker.send((method, (own,), {}))
+                asked.append(worker)
+        return {key: value for each in asked for key, value in self._await(each).items()}
+
+    def _await(self, worker: _Worker) -> Any:
+        while not worker.is_ready(_POLL_SECONDS):
+            for each in self._workers:  # A slow worker must not hide another's end.
+                if each.process.poll() is not None:
+                    while each.is_ready(0):  # Its last words may be the env's traceback.
+                        each.receive()
+                    raise each.death()
+            if (slot := find_overdue(self._rows_of(worker).deadline)) is not None:
+                raise StepTimeoutError(worker.spec.indices[slot], self._spec.config.step_timeout)
+        return worker.receive()

@@ -1,0 +1,40 @@
+"""The commands, from Python."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..contracts import RunError
+from .cli import parse
+from .commands import resume as resume_command
+from .commands import train as train_command
+from .launch.launcher import Result
+from .messages import show_log
+
+
+def train(overrides: Sequence[str] = ()) -> Result:
+    """Do what `drillbook train` does with these arguments.
+
+    Bad input raises `ConfigError`, and a failed run raises too. A run that a signal stopped is
+    saved, and then raises `SystemExit`, so that the calling program stops as well.
+    """
+    show_log()
+    return _checked(train_command.train(parse(["train", *overrides])))
+
+
+def resume(
+    run_dir: str | os.PathLike[str], overrides: Sequence[str] = (), *, checkpoint: int | None = None
+) -> Result:
+    """Do what `drillbook resume` does. It ends in the same ways as `train`."""
+    show_log()
+    flags = [] if checkpoint is None else [f"--checkpoint={checkpoint}"]
+    arguments = ["resume", str(Path(run_dir).absolute()), *overrides, *flags]
+    return _checked(resume_command.resume(parse(arguments)))
+
+
+def _checked(result: Result) -> Result:
+    if result.exit_status > 128:
+        raise SystemExit(result.exit_status)
+    if result.exit_status:
+        raise RunError(f"some jobs of the sweep in {result.run_dir} failed.")
+    return result

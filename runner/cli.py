@@ -1,0 +1,60 @@
+"""The `drillbook` command."""
+
+import argparse
+import importlib
+import signal
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import NoReturn
+
+from ..contracts import ConfigError, RunError
+
+COMMANDS = ("train", "resume", "report")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ConfigError(f"{message}. See `{self.prog} --help`.")
+
+
+def _command(name: str) -> ModuleType:
+    return importlib.import_module(f"drillbook.runner.commands.{name}")
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    if not arguments or arguments[0] not in COMMANDS:
+        parser = _Parser("drillbook", description="Reinforcement-learning experiments from YAML.")
+        commands = parser.add_subparsers(required=True, metavar="COMMAND")
+        for name in COMMANDS:
+            commands.add_parser(name, help=_command(name).__doc__)
+        parser.parse_args(arguments)  # Prints the help, or says what is wrong.
+    # A parser of its own, because only that lets flags stand between overrides.
+    command = _command(arguments[0])
+    parser = _Parser(
+        f"drillbook {arguments[0]}",
+        description=command.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.add_arguments(parser)
+    parser.set_defaults(run=command.run, arguments=list(arguments))
+    return parser.parse_intermixed_args(arguments[1:])
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0 when done, 2 for bad input, 1 for a failure, and 128 + a signal that stopped it."""
+    from .messages import describe_failure, show_log
+
+    show_log()
+    try:
+        args = parse(sys.argv[1:] if arguments is None else arguments)
+        return int(args.run(args))
+    except (ConfigError, RunError) as error:
+        print(f"Error: {describe_failure(error)}", file=sys.stderr)
+        return 2 if isinstance(error, ConfigError) else 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+if __name__ == "__main__":
+    sys.exit(main())

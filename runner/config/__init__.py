@@ -1,0 +1,1 @@
+"""From YAML files and overrides to validated jobs. Nothing here imports torch."""

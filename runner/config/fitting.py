@@ -1,0 +1,59 @@
+"""Settles the sizes that depend on each other: ranks, threads, envs, batch and budget."""
+
+import math
+import os
+from dataclasses import replace
+
+from ...contracts import ConfigError
+from .schema import LauncherConfig, RunConfig
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def fit(config: RunConfig, world_size: int | None = None) -> tuple[RunConfig, list[str]]:
+    """The config as it will really run, and a line for each change that the user should know of.
+
+    `world_size` is that of an MPI world which the user started. Fitting twice changes nothing.
+    """
+    notes = []
+    launcher = _fit_launcher(config.launcher, world_size)
+    num_envs = max(config.num_envs, launcher.ranks)
+    if num_envs != config.num_envs:
+        notes.append(f"num_envs is raised from {config.num_envs} to {num_envs}, one for each rank.")
+    if launcher.workers > (envs_per_rank := math.ceil(num_envs / launcher.ranks)):
+        notes.append(
+            f"Only {envs_per_rank} of {launcher.workers} env workers will start, one for each env. "
+            "Raise num_envs to use them all."
+        )
+
+    algo = config.algo.fitted_to(num_envs)
+    batch = algo.steps_per_iteration()
+    if batch != config.algo.steps_per_iteration():
+        notes.append(f"algo.batch_size is rounded to {batch}, a multiple of num_envs={num_envs}.")
+
+    unit, amount = config.budget
+    steps = math.ceil(amount / batch) * batch if unit == "steps" else None
+    if steps and steps != amount:
+        notes.append(f"steps is rounded up from {amount} to {steps}, in batches of {batch}.")
+    return replace(config, launcher=launcher, num_envs=num_envs, algo=algo, steps=steps), notes
+
+
+def _fit_launcher(launcher: LauncherConfig, world_size: int | None) -> LauncherConfig:
+    if world_size is not None:
+        if launcher.name != "mpi" and world_size > 1:
+            raise ConfigError(
+                f"{launcher.name} cannot join a world of {world_size} ranks. Use launcher=mpi.",
+                "launcher",
+            )
+        if launcher.name == "mpi" and launcher.num_cpu not in (None, world_size):
+            raise ConfigError(
+                f"it is {launcher.num_cpu}, but this MPI world has {world_size} ranks. "
+                f"Leave it out, or set it to {world_size}.",
+                "launcher.num_cpu",
+            )
+    launcher = replace(launcher, num_cpu=launcher.num_cpu or world_size or 1)
+    return replace(
+        launcher, threads=launcher.threads or max(available_cores() // launcher.ranks, 1)
+    )

@@ -1,0 +1,89 @@
+"""Command-line overrides: parsing them, sweeping over them and applying their values."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, cast
+
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from ...contracts import ConfigError
+from .yaml_files import Tree
+
+MAX_JOBS = 10_000
+
+
+def parse_overrides(lines: Sequence[str], loader: ConfigLoader | None = None) -> list[Override]:
+    parser = OverridesParser.create(loader)
+    overrides = []
+    for line in lines:
+        try:
+            (override,) = parser.parse_overrides([line])
+        except (HydraException, RecursionError) as error:
+            key, equals, value = line.partition("=")
+            fix = f"If the value is text, quote it: \"{key}='{value}'\"" if equals else ""
+            cause = str(error).splitlines()[0] if equals else "it is not of the form key=value"
+            raise ConfigError(f"cannot read the override {line}: {cause}. {fix}".strip()) from None
+        overrides.append(override)
+    return overrides
+
+
+def refuse_sweeps(overrides: Sequence[Override]) -> None:
+    for override in overrides:
+        if override.is_sweep_override():
+            raise ConfigError(
+                "it has several values. Add -m to sweep over them, or write a list as [a,b].",
+                override.key_or_group,
+            )
+
+
+def expand_sweep(overrides: Sequence[Override]) -> list[list[str]]:
+    """The overrides of each job."""
+    sizes = []
+    for override in overrides:
+        if not override.is_sweep_override():
+            continue
+        if override.is_hydra_override() or not override.is_discrete_sweep():
+            raise ConfigError("this cannot be swept over in a grid.", override.key_or_group)
+        sizes.append(sum(1 for _ in itertools.islice(override.sweep_iterator(), MAX_JOBS + 1)))
+        if not sizes[-1]:
+            raise ConfigError("the sweep has no values.", override.key_or_group)
+    if math.prod(sizes) > MAX_JOBS:
+        raise ConfigError(f"a sweep may have at most {MAX_JOBS:,} jobs. Split it.")
+    return BasicSweeper.split_arguments(list(overrides), max_batch_size=None)[0]
+
+
+def apply_values(tree: Tree, overrides: Sequence[Override]) -> Tree:
+    """The tree with the values set. Any key is taken here, because the schema judges them."""
+    config = OmegaConf.create(tree)
+    for override in overrides:
+        key = override.key_or_group
+        try:
+            if override.is_delete():
+                parent, _, name = key.rpartition(".")
+                del OmegaConf.select(config, parent)[name]
+            else:
+                OmegaConf.update(config, key, override.value(), force_add=True)
+        except (OmegaConfBaseException, LookupError, TypeError, ValueError) as error:
+            cause = "there is no such value" if override.is_delete() else str(error).splitlines()[0]
+            raise ConfigError(f"cannot apply {override.input_line}: {cause}.", key) from None
+    return cast(Tree, OmegaConf.to_container(config))
+
+
+def leaves(tree: Any, path: tuple[Any, ...] = ()) -> dict[tuple[Any, ...], Any]:
+    """Every value by its path. A list counts as one value."""
+    if not isinstance(tree, dict):
+        return {path: tree}
+    return {
+        at: leaf for key, value in tree.items() for at, leaf in leaves(value, (*path, key)).items()
+    }
+
+
+def dotted(path: Sequence[Any]) -> str:
+    return ".".join(map(str, path))

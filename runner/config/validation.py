@@ -1,0 +1,171 @@
+"""Turns a tree of values into the typed config, or says in one message what is wrong."""
+
+import dataclasses
+import functools
+import typing
+from collections.abc import Sequence
+from typing import Any, cast
+
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from ...contracts import ConfigError
+from ...envs.imports import suggest
+from ..registry import config_class
+from .folders import GROUPS
+from .overrides import dotted, leaves
+from .schema import RunConfig
+from .yaml_files import Tree
+
+
+def validate(tree: Tree) -> RunConfig:
+    """Fill in the defaults, resolve the interpolations and check every value."""
+    for group in ("algo", "env"):
+        if not isinstance(tree.get(group), dict):
+            raise _not_a_section(group, tree.get(group))
+    name, entry_point = str(tree["algo"].get("name")), tree["algo"].get("entry_point")
+    schema = schema_with(config_class(name, entry_point))
+    values = resolve(_merged(defaults_of(schema), tree))
+    while True:
+        try:
+            return RunConfig(**vars(_adapter(schema).validate_python(values)))
+        except ValidationError as invalid:
+            errors = invalid.errors()
+            error = next((e for e in errors if e["type"].startswith("unexpected")), errors[0])
+            path = _path_in(values, error["loc"])
+            given = error["input"]
+            is_choice = any(e["type"] == "literal_error" and e["input"] is given for e in errors)
+            if not (is_choice and isinstance(given, str) and given != given.lower()):
+                raise _explain(error, errors, path, schema, tree) from None
+            _set(values, path, given.lower())
+
+
+def resolve(tree: Tree, section: str = "") -> Tree:
+    """The values of the whole tree, or of one section."""
+    try:
+        node = OmegaConf.select(OmegaConf.create(tree), section)
+        return cast(Tree, OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
+    except (OmegaConfBaseException, RecursionError) as error:
+        cause = str(error).splitlines()[0].rstrip(".")
+        raise ConfigError(f"{cause}. Give it a value.", getattr(error, "full_key", None)) from None
+
+
+def to_document(config: RunConfig, tree: Tree) -> Tree:
+    """The config as it is stored. What an environment variable gave stays a reference."""
+    document = dataclasses.asdict(config)
+    reads_environment = "oc.env" in repr(tree)
+    for path, written in leaves(tree).items():
+        text = repr(written)
+        # Any reference may lead to the variable, and an escaped one must stay escaped.
+        if "oc.env" in text or "\\${" in text or (reads_environment and _refers_to_keys(text)):
+            _set(document, path, written)
+    return document
+
+
+def _refers_to_keys(text: str) -> bool:
+    return text.count("${") > text.count("${now:")
+
+
+@functools.cache
+def schema_with(algo: type) -> type[RunConfig]:
+    """`RunConfig`, whose `algo` section is of the given class."""
+    fields = [("algo", algo)]
+    return dataclasses.make_dataclass("Run", fields, bases=(RunConfig,), frozen=True, kw_only=True)
+
+
+def defaults_of(schema: type) -> Tree:
+    defaults = {}
+    for each in dataclasses.fields(schema):
+        value = (
+            each.default if each.default_factory is dataclasses.MISSING else each.default_factory()
+        )
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            defaults[each.name] = dataclasses.asdict(value)
+        elif value is not dataclasses.MISSING:
+            defaults[each.name] = value
+        elif section := _sections(schema).get(each.name):
+            defaults[each.name] = defaults_of(section)
+    return defaults
+
+
+@functools.cache
+def _adapter(schema: type[RunConfig]) -> TypeAdapter[RunConfig]:
+    return TypeAdapter(schema)
+
+
+@functools.cache
+def _sections(schema: type) -> dict[str, type]:
+    hints = typing.get_type_hints(schema).items()
+    return {
+        name: hint
+        for name, hint in hints
+        if isinstance(hint, type) and dataclasses.is_dataclass(hint)
+    }
+
+
+def _merged(defaults: Any, given: Any) -> Any:
+    if not (isinstance(defaults, dict) and isinstance(given, dict)):
+        # An empty section in YAML, as left by commenting its keys out, reads as null.
+        return defaults if given is None and isinstance(defaults, dict) else given
+    return defaults | {key: _merged(defaults.get(key), value) for key, value in given.items()}
+
+
+def _set(tree: Any, path: Sequence[Any], value: Any) -> None:
+    functools.reduce(lambda node, key: node[key], path[:-1], tree)[path[-1]] = value
+
+
+def _path_in(values: Any, location: Sequence[int | str]) -> list[int | str]:
+    """The part of pydantic's location that is keys, without the names of union members."""
+    path = []
+    for key in location:
+        if not (isinstance(values, dict) or (isinstance(values, list) and isinstance(key, int))):
+            break
+        path.append(key)
+        values = values.get(key) if isinstance(values, dict) else values[int(key)]
+    return path
+
+
+def _explain(
+    error: ErrorDetails, errors: list[ErrorDetails], path: list[int | str], schema: type, tree: Tree
+) -> ConfigError:
+    key = dotted(path)
+    if error["type"].startswith("unexpected"):
+        return _unknown_key(path, schema, tree)
+    # Shown as written, so that a value from the environment is not printed.
+    given = leaves(tree).get(tuple(path), "this value")
+    if error["type"] == "dataclass_type":
+        return _not_a_section(key, given)
+    if error["type"] == "missing":
+        return ConfigError("it has no default. Give it a value.", key)
+    wishes = [each["msg"] for each in errors if list(each["loc"][: len(path)]) == path]
+    wish = " or ".join(
+        each.removeprefix("Input should be ").split(", unable")[0] for each in wishes
+    )
+    shown = "null" if given is None else given
+    return ConfigError(f"{shown} is not valid. It should be {wish}.", key or None)
+
+
+def _unknown_key(path: list[int | str], schema: type, tree: Tree) -> ConfigError:
+    *parents, name = map(str, path)
+    section = functools.reduce(lambda cls, key: _sections(cls).get(key, cls), parents, schema)
+    siblings = [each.name for each in dataclasses.fields(section)]
+    hint = suggest(
+        name, [*siblings, *(() if parents else GROUPS)], "".join(f"{p}." for p in parents)
+    )
+    elsewhere = [dotted(at) for at in leaves(defaults_of(schema)) if at[-1] == name]
+    if elsewhere:
+        hint = f"Did you mean {' or '.join(elsewhere)}?"
+    elif parents == ["env"] and not hint.startswith("Did"):
+        hint = f"The env's own arguments go under env.kwargs, as in env.kwargs.{name}."
+    owner = f" for {tree['algo']['name']}" if parents[:1] == ["algo"] else ""
+    return ConfigError(f"there is no such key{owner}. {hint}", dotted(path))
+
+
+def _not_a_section(key: str, given: object) -> ConfigError:
+    if key in GROUPS:
+        fix = f"In a file, choose it with `defaults: [override /{key}: {given}]`."
+    else:
+        fix = f"Set its keys, as in {key}.NAME=VALUE."
+    return ConfigError(f"it is a section, and cannot be {given}. {fix}", key)

@@ -1,0 +1,71 @@
+"""The automatic choices. They follow from the config and the hardware, and are then kept."""
+
+import ctypes
+import logging
+import platform
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from ..algos.updates.compiler import find_cpp_compiler
+from ..contracts import Spaces
+from .config.schema import RunConfig
+
+log = logging.getLogger(__name__)
+
+# Compiling takes about half a minute, and saves about a millisecond on each update.
+_UPDATES_THAT_PAY = 25_000
+_SECONDS_THAT_PAY = 120
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+@dataclass(frozen=True)
+class Choices:
+    device: str
+    compiled: bool
+
+
+def choose(config: RunConfig, spaces: Spaces, recorded: dict[str, Any]) -> Choices:
+    """`recorded` is run.json, which has the choices of a run that is being resumed."""
+    heavy = config.algo.is_compute_bound(spaces)
+    device = config.device
+    if device == "auto":
+        device = recorded.get("device") or (
+            "cuda" if heavy and torch.cuda.is_available() else "cpu"
+        )
+        if device == "cuda" and not torch.cuda.is_available():
+            log.warning("This run began on a GPU and there is none here. It goes on on the CPU.")
+            device = "cpu"
+
+    compiled = recorded.get("compiled") if config.compile == "auto" else config.compile
+    if compiled is None:
+        # A CUDA graph is captured at once. On a CPU, large layers gain little from compiling.
+        compiled = device == "cuda" or (not heavy and _compiling_pays(config))
+    if compiled and device == "cpu" and not find_cpp_compiler():
+        log.warning("No C++ compiler was found (g++, or $CXX), so the update runs eagerly.")
+        compiled = False
+    return Choices(device, bool(compiled))
+
+
+def _compiling_pays(config: RunConfig) -> bool:
+    unit, amount = config.budget
+    if unit == "seconds":
+        return amount >= _SECONDS_THAT_PAY
+    # An episode's length is not known yet, and 200 steps are a modest guess.
+    steps_per_unit = {"steps": 1, "iterations": config.algo.steps_per_iteration(), "episodes": 200}
+    return amount * steps_per_unit[unit] * config.algo.updates_per_step() >= _UPDATES_THAT_PAY
+
+
+def set_up_torch(device: str, threads: int, local_rank: int) -> torch.device:
+    torch.set_num_threads(threads)
+    if platform.libc_ver()[0] == "glibc":
+        # By default each large tensor is a fresh mapping, whose pages all fault in again.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**29)
+    if device == "cpu":
+        return torch.device("cpu")
+    torch.backends.cudnn.deterministic = True
+    torch.cuda.set_device(local_rank % torch.cuda.device_count())
+    return torch.device("cuda", torch.cuda.current_device())

@@ -1,0 +1,67 @@
+"""Runs the job in a folder that this process holds: here, on new ranks or in a joined world."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..config.schema import LauncherConfig
+from ..messages import describe_end, resume_command
+from ..run_folder import RunFolder
+from .mpiexec import Mpiexec
+from .ranks import Solo
+from .signals import StopRequest
+from .world import train_together
+
+if TYPE_CHECKING:
+    from .mpi_ranks import MpiRanks
+
+
+@dataclass(frozen=True)
+class Result:
+    run_dir: Path
+    # 0 when finished, 1 if a job of a sweep failed, and 128 + the signal when stopped.
+    exit_status: int = 0
+
+
+def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) -> Result:
+    """Raises if the job fails."""
+    mpiexec = Mpiexec(folder, config) if config.ranks > 1 and world is None else None
+    stop = StopRequest()
+
+    def ask_to_stop(number: int) -> None:
+        with contextlib.suppress(OSError):
+            if mpiexec:
+                folder.stop_file.write_text(str(number))
+            os.write(2, b"\nSaving after this iteration. A second Ctrl-C ends the job at once.\n")
+
+    def end_at_once() -> None:
+        if mpiexec:
+            mpiexec.kill()
+        folder.update_info(status="stopped", signal=int(signal.SIGINT))
+        os.write(2, os.fsencode(f"Ended without saving. Continue with: {resume_command(folder)}\n"))
+
+    try:
+        with stop.listening(ask_to_stop, None if world else end_at_once):
+            if mpiexec:
+                mpiexec.run()
+            elif world:
+                train_together(world.broadcast(folder), world, lambda: stop.signal)
+            else:
+                from ..session import train_rank
+
+                train_rank(folder, Solo(), lambda: stop.signal)
+    except BaseException:
+        with contextlib.suppress(OSError):  # The disk may be full.
+            folder.update_info(status="failed")
+        raise
+    finally:
+        folder.stop_file.unlink(missing_ok=True)
+    with contextlib.suppress(BrokenPipeError):
+        print(describe_end(folder), flush=True)
+    stopped_by = folder.read_info().get("signal")
+    return Result(folder.path, 128 + stopped_by if stopped_by else 0)

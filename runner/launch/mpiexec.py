@@ -1,0 +1,115 @@
+"""Starts MPI ranks on a run folder, and waits for them. This process never initialises MPI."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from ...contracts import ConfigError, RunError
+from ...envs.processes import child_environment, describe_exit, die_with_parent, python_command
+from ..config.schema import LauncherConfig
+from ..reporters.terminal import COLUMNS_VARIABLE, terminal_columns
+from ..run_folder import RunFolder
+
+_MPICH_CHATTER = (
+    "====",
+    "=   ",
+    "YOUR APPLICATION TERM",
+    "This typically ref",
+    "Please see the FAQ",
+)
+_MPICH_CULPRIT = re.compile(r"PID (\d+) RUNNING AT.*?EXIT CODE: (\d+)", re.DOTALL)
+_PASSED_ON = ("PYTHONPATH", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+def find_mpiexec(config: LauncherConfig) -> str:
+    if config.hostfile and not Path(config.hostfile).is_file():
+        raise ConfigError(f"there is no file {config.hostfile}.", "launcher.hostfile")
+    if config.mpiexec:
+        found = shutil.which(config.mpiexec)
+    else:
+        # The wheel's is beside this interpreter, which PATH knows only in an activated environment.
+        wants_open_mpi = os.environ.get("MPI4PY_MPIABI", "").lower() == "openmpi"
+        found = shutil.which("mpiexec.openmpi") if wants_open_mpi else None
+        found = found or shutil.which("mpiexec", path=sysconfig.get_path("scripts"))
+        found = found or shutil.which("mpiexec")
+    if found is None:
+        raise ConfigError(
+            f"{config.mpiexec or 'mpiexec'} was not found. Run `pip install mpich`, give the path "
+            "of yours, or use launcher=subproc.",
+            "launcher.mpiexec",
+        )
+    return found
+
+
+def mpiexec_command(config: LauncherConfig) -> list[str]:
+    mpiexec = find_mpiexec(config)
+    version = subprocess.run([mpiexec, "--version"], capture_output=True, text=True, check=False)
+    if re.search(r"Open ?(MPI|RTE)", version.stdout + version.stderr):
+        binding = (
+            config.bind_to if config.bind_to == "none" else f"{config.bind_to}:overload-allowed"
+        )
+        options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", binding]
+        options += ["--hostfile", config.hostfile] if config.hostfile else []
+        options += [word for name in (*_PASSED_ON, COLUMNS_VARIABLE) for word in ("-x", name)]
+    else:
+        options = [] if config.bind_to == "none" else ["-bind-to", config.bind_to]
+        options += ["-f", config.hostfile] if config.hostfile else []
+    return [mpiexec, *options, *config.mpiexec_args, "-n", str(config.ranks)]
+
+
+class Mpiexec:
+    def __init__(self, folder: RunFolder, config: LauncherConfig) -> None:
+        self._folder, self._config = folder, config
+        self._process: subprocess.Popen[str] | None = None
+
+    def run(self) -> None:
+        program = [*python_command(f"{__package__}.rank"), str(self._folder.path)]
+        environment = child_environment(self._config.threads or 1)
+        self._process = subprocess.Popen(
+            [*mpiexec_command(self._config), *program, str(self._config.ranks)],
+            env={**environment, COLUMNS_VARIABLE: str(terminal_columns()), "PYTHONUNBUFFERED": "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            errors="replace",
+            # On Ctrl-C Open MPI would kill the ranks before they have saved.
+            start_new_session=True,
+            preexec_fn=die_with_parent,
+        )
+        with self._process as process:
+            try:
+                chatter = self._relay_output(process)
+            except BaseException:
+                self.kill()
+                raise
+        if process.returncode:
+            raise self._failure(process.returncode, chatter)
+
+    def kill(self) -> None:
+        if self._process:
+            self._process.kill()
+
+    def _relay_output(self, process: "subprocess.Popen[str]") -> str:
+        """Print the ranks' output, and return what MPICH added about a rank's death."""
+        chatter = ""
+        for line in process.stdout or ():
+            if line.startswith(_MPICH_CHATTER):
+                chatter += line
+            elif line.strip():
+                with contextlib.suppress(BrokenPipeError):
+                    print(line, end="", flush=True)
+        return chatter
+
+    def _failure(self, status: int, chatter: str) -> Exception:
+        pids = [rank["pid"] for rank in self._folder.read_info().get("ranks", [])]
+        if status == 2 and not pids:
+            return ConfigError("the ranks could not form one MPI world.", "launcher.mpiexec")
+        if (culprit := _MPICH_CULPRIT.search(chatter)) and int(culprit[1]) in pids and status > 1:
+            # MPICH gives a signal as its bare number, to which a core dump adds 128.
+            number = int(culprit[2]) % 128
+            how = describe_exit(-number if 2 < number < 32 else number)
+            return RunError(f"rank {pids.index(int(culprit[1]))} {how}.")
+        return RunError(f"the job failed: mpiexec {describe_exit(status)}.")

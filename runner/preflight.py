@@ -1,0 +1,93 @@
+"""The checks that need more than the config. They start nothing and write nothing."""
+
+import importlib.util
+
+import psutil
+
+from ..contracts import ConfigError, Spaces
+from ..envs.config import EnvConfig
+from ..envs.factory import probe_spaces
+from ..envs.imports import missing_extra
+from .callbacks.users import read_entry
+from .config.schema import RunConfig
+from .launch.mpiexec import find_mpiexec
+from .registry import learner_class
+from .stored import load_policy
+
+
+class Preflight:
+    def __init__(self, joined: bool) -> None:
+        self._joined = joined
+        self._probed: dict[str, Spaces] = {}
+
+    def check(self, config: RunConfig, from_start: bool = True) -> Spaces:
+        spaces = self._probe(config.env)
+        config.algo.check(spaces)
+        _check_memory(config, spaces)
+        if config.eval.enabled and config.eval.kwargs:
+            self._check_evaluation_env(config, spaces)
+        for target in config.callbacks:
+            read_entry(target)
+        if config.launcher.ranks > 1 and not self._joined:
+            find_mpiexec(config.launcher)
+        if config.log.tensorboard and not importlib.util.find_spec("tensorboard"):
+            raise missing_extra("tensorboard", "log.tensorboard")
+        if config.device == "cuda":
+            _check_gpu()
+        if config.init_from and from_start:
+            _check_initial_policy(config, config.init_from, spaces)
+        return spaces
+
+    def _probe(self, env: EnvConfig) -> Spaces:
+        if repr(env) not in self._probed:
+            self._probed[repr(env)] = probe_spaces(env)
+        return self._probed[repr(env)]
+
+    def _check_evaluation_env(self, config: RunConfig, spaces: Spaces) -> None:
+        try:
+            other = self._probe(config.evaluation_env)
+        except ConfigError as error:
+            raise ConfigError(str(error).removeprefix("env.kwargs: "), "eval.kwargs") from None
+        if not spaces_fit(other, spaces):
+            raise ConfigError(f"they change the env's spaces, to {other}.", "eval.kwargs")
+
+
+def spaces_fit(one: Spaces, other: Spaces) -> bool:
+    """Whether one policy can drive both. The bounds of observations do not matter."""
+    sizes = {(each.observation.shape, getattr(each.observation, "n", 0)) for each in (one, other)}
+    return len(sizes) == 1 and bool(one.action == other.action)
+
+
+def _check_memory(config: RunConfig, spaces: Spaces) -> None:
+    key, needed = config.algo.buffer_bytes(spaces)
+    if config.launcher.hostfile:
+        needed //= config.launcher.ranks  # How many ranks share a host is not known here.
+    if needed > (present := psutil.virtual_memory().total):
+        raise ConfigError(
+            f"the buffer would take {needed / 1e9:,.1f} GB, and this machine has "
+            f"{present / 1e9:,.1f} GB of memory. Lower it.",
+            key,
+        )
+
+
+def _check_gpu() -> None:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise ConfigError("torch finds no CUDA GPU here. Use auto or cpu.", "device")
+
+
+def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> None:
+    try:
+        stored = load_policy(source)
+    except ConfigError as error:
+        raise ConfigError(str(error), "init_from") from None
+    if not spaces_fit(Spaces(stored.observation_space, stored.action_space), spaces):
+        raise ConfigError(f"{source} was trained on other spaces than this env's.", "init_from")
+    learner = learner_class(config.algo.name, config.algo.entry_point)
+    if repr(learner.make_policy(config.algo, spaces)) != repr(stored):
+        raise ConfigError(
+            f"{source} has other networks. Give algo.network and the normalisation the values in "
+            "its config.yaml.",
+            "init_from",
+        )

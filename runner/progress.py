@@ -1,0 +1,92 @@
+"""How far a run has come. Every rank holds the same copy."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from statistics import fmean
+
+from ..contracts import Episode, Metrics, State
+from .config.schema import RunConfig
+
+ACTIVITIES = ("envs", "acting", "learning", "waiting", "logging", "other")
+
+
+@dataclass
+class Progress:
+    steps: int = 0
+    iterations: int = 0
+    episodes: int = 0
+    env_restarts: int = 0
+    # Rank 0's seconds of training by activity. Evaluating and compiling are left out.
+    times: dict[str, float] = field(default_factory=lambda: dict.fromkeys(ACTIVITIES, 0.0))
+    window: list[Episode] = field(default_factory=list)
+    eval_return: float | None = None
+    best_return: float | None = None
+    best_steps: int | None = None
+    evaluations_since_best: int = 0
+    # Why a callback asked to finish, and under which budget: another budget lifts the request.
+    request: tuple[str, tuple[str, float]] | None = None
+
+    @property
+    def seconds(self) -> float:
+        return sum(self.times.values())
+
+    def share_of_budget(self, config: RunConfig) -> float:
+        unit, amount = config.budget
+        return float(getattr(self, unit) / amount)
+
+    def reason_to_finish(self, config: RunConfig) -> str | None:
+        stop = config.stop
+        if self.share_of_budget(config) >= 1:
+            return "the budget is used"
+        if stop.mean_return is not None:
+            is_full = len(self.window) == config.log.window and not config.eval.every
+            score = fmean(each.score for each in self.window) if is_full else self.eval_return
+            if score is not None and score >= stop.mean_return:
+                return f"stop.mean_return={stop.mean_return:g} is reached"
+        if stop.episodes and self.episodes >= stop.episodes:
+            return f"stop.episodes={stop.episodes} is reached"
+        if stop.seconds and self.seconds >= stop.seconds:
+            return f"stop.seconds={stop.seconds:g} is reached"
+        if stop.patience and self.evaluations_since_best >= stop.patience:
+            return f"stop.patience={stop.patience} evaluations brought no improvement"
+        if self.request and self.request[1] == config.budget:
+            return self.request[0]
+        return None
+
+    def note_evaluation(self, mean_return: float) -> None:
+        self.eval_return = mean_return
+        self.evaluations_since_best += 1
+        if self.best_return is None or mean_return > self.best_return:
+            self.best_return, self.best_steps = mean_return, self.steps
+            self.evaluations_since_best = 0
+
+    def metrics(self, config: RunConfig) -> Metrics:
+        seconds = self.seconds
+        row = {"steps": self.steps, "time": seconds, "sps": self.steps / seconds}
+        row["episodes"] = self.episodes
+        for name, value in summarize(self.window, config.log.info).items():
+            row[name if name.startswith("info/") else f"episode/{name}"] = value
+        if config.env.on_timeout == "restart":
+            row["env/restarts"] = self.env_restarts
+        return row | {f"time/{name}": spent / seconds for name, spent in self.times.items()}
+
+    def state_dict(self) -> State:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> "Progress":
+        return cls(**{**state, "window": [Episode(**each) for each in state["window"]]})
+
+
+def summarize(episodes: list[Episode], info_keys: list[str]) -> Metrics:
+    """Means over the episodes, of whatever they have."""
+    infos = [each.info for each in episodes if each.info]
+    columns = {
+        "return": [each.score for each in episodes],
+        "length": [each.length for each in episodes],
+        "success_rate": [
+            info[key] for info in infos for key in ("is_success", "success") if key in info
+        ],
+        **{f"info/{key}": [info[key] for info in infos if key in info] for key in info_keys},
+    }
+    return {name: fmean(values) for name, values in columns.items() if values}

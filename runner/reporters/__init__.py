@@ -1,0 +1,1 @@
+"""Where rank 0 sends metrics."""

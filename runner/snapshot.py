@@ -1,0 +1,61 @@
+"""What a checkpoint holds: the state of a loop, gathered from its ranks and dealt back to them."""
+
+import logging
+
+from ..algos.spaces import space_to_state
+from ..contracts import RunError, State
+from .loop import Loop
+from .progress import Progress
+from .run_folder import RunFolder
+
+log = logging.getLogger(__name__)
+
+
+def save(loop: Loop, folder: RunFolder) -> None:
+    parts = loop.comm.gather((loop.collector.env_states(), loop.algorithm.env_states()))
+    if loop.files is None:
+        return
+    policy, progress, spaces = loop.run.policy, loop.run.progress, loop.collector.envs.spaces
+    for name, weights in policy.named_parameters():
+        if not weights.isfinite().all():
+            raise RunError(f"the weights {name} are not finite at step {progress.steps}.")
+    state = {
+        "spaces": {name: space_to_state(space) for name, space in vars(spaces).items()},
+        "policy": dict(policy.state_dict()),
+        "algorithm": loop.algorithm.state_dict(),
+        "progress": progress.state_dict(),
+        "callbacks": {name: each.state_dict() for name, each in loop.callbacks.items()},
+        "envs": {index: each for collected, _ in parts for index, each in collected.items()},
+        "algorithm_envs": {index: each for _, own in parts for index, each in own.items()},
+    }
+    loop.files.flush_to_disk()
+    keep = loop.run.config.checkpoint.keep
+    folder.checkpoints.save(progress.steps, state, progress.best_steps, keep)
+    folder.update_info(steps=progress.steps)
+
+
+def restore(loop: Loop, state: State) -> None:
+    """`state` counts on rank 0 only. Each rank is sent the state of its own envs."""
+    shares = [_share(state, indices) for indices in loop.comm.gather(loop.collector.envs.indices)]
+    own = loop.comm.scatter(shares)
+    loop.run.policy.load_state_dict(own["policy"])
+    loop.run.progress = Progress.from_state(own["progress"])
+    loop.algorithm.load_state_dict(own["algorithm"])
+    loop.algorithm.load_env_states(own["algorithm_envs"])
+    for name, callback in loop.callbacks.items():
+        if name in own["callbacks"]:
+            callback.load_state_dict(own["callbacks"][name])
+
+    afresh = loop.collector.load_env_states(own["envs"])
+    if indices := [index for part in loop.comm.gather(afresh) for index in part]:
+        replays = loop.run.config.env.replay_on_resume
+        log.warning(
+            "Envs %s start a fresh episode, so this resume is not exact: %s.",
+            indices,
+            "theirs could not be replayed" if replays else "env.replay_on_resume is false",
+        )
+
+
+def _share(state: State, indices: range) -> State:
+    by_env = ("envs", "algorithm_envs")
+    return state | {key: {i: state[key][i] for i in indices if i in state[key]} for key in by_env}
