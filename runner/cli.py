@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,8 +10,9 @@ from types import ModuleType
 from typing import NoReturn
 
 from ..contracts import ConfigError, RunError
+from . import commands
 
-COMMANDS = ("train", "resume", "report")
+COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,9 +27,9 @@ def _command(name: str) -> ModuleType:
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if not arguments or arguments[0] not in COMMANDS:
         parser = _Parser("drillbook", description="Reinforcement-learning experiments from YAML.")
-        commands = parser.add_subparsers(required=True, metavar="COMMAND")
+        listing = parser.add_subparsers(required=True, metavar="COMMAND")
         for name in COMMANDS:
-            commands.add_parser(name, help=_command(name).__doc__)
+            listing.add_parser(name, help=_command(name).__doc__)
         parser.parse_args(arguments)  # Prints the help, or says what is wrong.
     # A parser of its own, because only that lets flags stand between overrides.
     command = _command(arguments[0])

@@ -18,9 +18,8 @@ from ..envs.config import EnvConfig
 from ..envs.group import GroupSpec
 from ..envs.vector import VectorEnvs
 from . import snapshot
-from .callbacks.base import Callback, Run
-from .callbacks.evaluation import Evaluation, global_randomness_kept
-from .callbacks.users import UserCallbacks
+from .callbacks.assembly import make_callbacks
+from .callbacks.base import Run
 from .config.schema import RunConfig
 from .hardware import choose, set_up_torch
 from .launch.ranks import Ranks
@@ -67,7 +66,7 @@ class _Session:
         algorithm = self._make_algorithm(envs)
         collector = Collector(envs, config.seed)
         run = Run(config, folder.path, algorithm.policy, Progress())
-        callbacks = self._make_callbacks(collector)
+        callbacks = make_callbacks(config, collector, ranks, self._make_envs)
         loop = Loop(run, algorithm, collector, ranks, callbacks, [], None, stop_signal)
         self._restore(loop)
         if self._leads:
@@ -109,20 +108,6 @@ class _Session:
                 parameters=sum(p.numel() for p in algorithm.policy.parameters() if p.requires_grad),
             )
         return algorithm
-
-    def _make_callbacks(self, collector: Collector) -> dict[str, Callback]:
-        config, ranks = self._config, self._ranks
-        callbacks: dict[str, Callback] = {}
-        if config.eval.enabled:
-            envs = collector.envs if config.eval.on_training_env else None
-            if envs is None and ranks.rank < config.eval.episodes:
-                index = config.num_envs + ranks.rank
-                with global_randomness_kept():
-                    envs = self._make_envs(config.evaluation_env, range(index, index + 1))
-            callbacks["evaluation"] = Evaluation(envs, collector, ranks)
-        if config.callbacks:
-            callbacks["users"] = UserCallbacks(config.callbacks, ranks)
-        return callbacks
 
     def _restore(self, loop: Loop) -> None:
         checkpoints, source = self._folder.checkpoints, self._config.init_from

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .options import add_checkpoint
+from ..options import add_checkpoint
 
 if TYPE_CHECKING:
     from ..launch.launcher import Result

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from .options import add_job_options
+from ..options import add_job_options
 
 if TYPE_CHECKING:
     from ..launch.launcher import Result

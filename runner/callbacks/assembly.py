@@ -1,0 +1,31 @@
+"""Makes the callbacks that a config asks for, in the order in which they run."""
+
+from collections.abc import Callable
+
+from ...algos.collector import Collector
+from ...contracts import Communicator, Envs
+from ...envs.config import EnvConfig
+from ..config.schema import RunConfig
+from .base import Callback
+from .evaluation import Evaluation, global_randomness_kept
+from .users import UserCallbacks
+
+
+def make_callbacks(
+    config: RunConfig,
+    collector: Collector,
+    comm: Communicator,
+    make_envs: Callable[[EnvConfig, range], Envs],
+) -> dict[str, Callback]:
+    """By the names under which checkpoints hold their state."""
+    callbacks: dict[str, Callback] = {}
+    if config.eval.enabled:
+        envs = collector.envs if config.eval.on_training_env else None
+        if envs is None and comm.rank < config.eval.episodes:
+            index = config.num_envs + comm.rank
+            with global_randomness_kept():
+                envs = make_envs(config.evaluation_env, range(index, index + 1))
+        callbacks["evaluation"] = Evaluation(envs, collector, comm)
+    if config.callbacks:
+        callbacks["users"] = UserCallbacks(config.callbacks, comm)
+    return callbacks
