@@ -21,6 +21,8 @@ from ...envs.imports import suggest
 from ..registry import REGISTERED
 from .folders import GROUPS, FolderSource, choices, index_files
 from .overrides import apply_values, parse_overrides
+from .schema import RunConfig
+from .validation import validate
 from .yaml_files import Tree, key_lines, read_yaml
 
 
@@ -69,6 +71,9 @@ class Composer:
             selection = (recipes, *selection)
             tree, hydra = self._load(selection)
         return Composition(apply_values(tree, values), hydra, selection, tuple(values))
+
+    def validate(self, composition: Composition) -> RunConfig:
+        return validate(composition.tree)
 
     def origin(self, composition: Composition, key: str) -> str | None:
         """The override, or else the file and line, that set a key last."""
