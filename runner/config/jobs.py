@@ -24,6 +24,7 @@ class Job:
     # The config as config.yaml holds it.
     document: Tree
     folder: Path
+    composition: Composition
     # The overrides that set this job apart in its sweep.
     label: str = ""
     notes: tuple[str, ...] = ()
@@ -57,7 +58,7 @@ def make_plan(
             for each in parse_overrides(job_lines)
             if each.key_or_group in swept
         )
-        jobs.append(Job(config, document, folder, label, tuple(notes)))
+        jobs.append(Job(config, document, folder, composition, label, tuple(notes)))
     if len({job.folder for job in jobs}) < len(jobs):
         raise ConfigError(
             "it gives two jobs one folder. Add ${hydra.job.num}.", "hydra.sweep.subdir"
