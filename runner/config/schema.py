@@ -112,6 +112,16 @@ class LogConfig(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
+class VideoConfig(Section):
+    every: CountOrZero = 0
+    """Steps between videos, or 0 for none. Needs the video extra."""
+    episode: Literal["evaluation", "training"] = "evaluation"
+    """Film the first evaluation episode, or the training episode that the first env is in."""
+    max_steps: Count = 500
+    """A video ends after this many steps. Training waits while it is made."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class WandbConfig(Section):
     mode: Literal["auto", "online", "offline", "disabled"] = "auto"
     """`auto` is online when logged in and the server answers, and offline otherwise."""
@@ -123,6 +133,12 @@ class WandbConfig(Section):
     """Runs of one group are shown together."""
     tags: list[str] = field(default_factory=list)
     """Labels to filter by."""
+    video: VideoConfig = field(default_factory=VideoConfig)
+    """Videos of episodes during the run."""
+
+    @property
+    def wants_videos(self) -> bool:
+        return self.video.every > 0 and self.mode != "disabled"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,6 +201,23 @@ class RunConfig(Section):
                 "only an env in a worker can be restarted. Use launcher=subproc, or set "
                 "launcher.env_workers.",
                 "env.on_timeout",
+            )
+        if self.wandb.wants_videos:
+            self._check_videos()
+
+    def _check_videos(self) -> None:
+        if self.eval.on_training_env:
+            raise ConfigError(
+                "a video needs an env of its own, which eval.on_training_env rules out. "
+                "Set it to 0.",
+                "wandb.video.every",
+            )
+        replayable = self.env.replay_on_resume and not self.env.batched
+        if self.wandb.video.episode == "training" and not replayable:
+            raise ConfigError(
+                "a training episode is filmed by replaying it, which env.batched and "
+                "env.replay_on_resume=false rule out. Use evaluation.",
+                "wandb.video.episode",
             )
 
     @property
