@@ -1,0 +1,149 @@
+"""Group runs by env, then by what really differs between their configs, and name the groups."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .runs import Run
+
+Config = Mapping[str, Any]
+
+PLACEMENT = ("launcher", "device", "compile")
+# These place or record a run, or choose values that are compared anyway.
+_NOT_A_SETTING = (*PLACEMENT, "seed", "wandb", "log", "checkpoint", "overwrite", "use_recipes")
+# Every other key below `env` may change what a return means.
+_NOT_THE_TASK = tuple(
+    f"env.{key}" for key in ("name", "family", "step_timeout", "on_timeout", "replay_on_resume")
+)
+
+
+def by_env(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """The runs whose returns can be compared, under a name for their env."""
+    groups = _group(runs, _task)
+    imported = [group for group in groups if group[0].status == "imported"]
+    for group in imported:
+        # A monitor file names only an id, so it joins only runs of that id's unchanged env.
+        hosts = [host for host in groups if _is_plain(host[0], group[0].config["env.id"])]
+        if len(hosts) == 1:
+            hosts[0] += group
+            group.clear()
+    groups = [group for group in groups if group]
+    tasks = [_task(group[0]) for group in groups]
+    titles = [
+        _title(group[0], folder) for group, folder in zip(groups, _folders(tasks), strict=True)
+    ]
+    return dict(sorted(zip(_labels(titles, tasks), groups, strict=True)))
+
+
+def by_setting(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    """One env's runs with seeds pooled, under names that say what tells them apart."""
+    groups = _group(runs, setting_of)
+    settings = [setting_of(group[0]) for group in groups]
+    titles = [
+        str(setting.get("algo.name", folder))
+        for setting, folder in zip(settings, _folders(settings), strict=True)
+    ]
+    return dict(sorted(zip(_labels(titles, settings), groups, strict=True)))
+
+
+def setting_of(run: Run) -> Config:
+    return {k: v for k, v in run.config.items() if not is_below(k, ("env", *_NOT_A_SETTING))}
+
+
+def differing_keys(configs: Sequence[Config]) -> list[str]:
+    keys = dict.fromkeys(key for config in configs for key in config)
+    return [key for key in keys if _count_variants(configs, [key]) > 1]
+
+
+def is_below(key: str, sections: Iterable[str]) -> bool:
+    return any(key == section or key.startswith(f"{section}.") for section in sections)
+
+
+def shown(value: Any) -> str:
+    """A config value as one would type it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _task(run: Run) -> Config:
+    if run.status == "imported" and run.config["env.id"] is None:
+        return {"folder": run.config["folder"]}  # An unnamed env is like no other.
+    return {
+        key: value
+        for key, value in run.config.items()
+        if is_below(key, ["env"]) and not is_below(key, _NOT_THE_TASK)
+    }
+
+
+def _is_plain(run: Run, env_id: str | None) -> bool:
+    changes = ("env.kwargs", "env.wrappers", "env.entry_point")
+    return (
+        run.status != "imported"
+        and env_id is not None
+        and run.config.get("env.id") == env_id
+        and not any(
+            value not in (None, []) for k, value in run.config.items() if is_below(k, changes)
+        )
+    )
+
+
+def _title(run: Run, folder: str) -> str:
+    names = (run.config.get(key) for key in ("env.entry_point", "env.id", "env.name"))
+    return str(next(filter(None, names), f"Unnamed env in {folder}"))
+
+
+def _folders(configs: Sequence[Config]) -> list[str]:
+    """Each config's `folder`, if it has one, without the part that all of them share."""
+    parents = [Path(config["folder"]).parent for config in configs if "folder" in config]
+    shared = os.path.commonpath(parents) if parents else ""
+    return [str(Path(c["folder"]).relative_to(shared)) if "folder" in c else "" for c in configs]
+
+
+def _labels(titles: Sequence[str], configs: Sequence[Config]) -> list[str]:
+    """Extend each title by just enough `key=value` to tell it from its namesakes."""
+    namesakes = defaultdict(list)
+    for title, config in zip(titles, configs, strict=True):
+        namesakes[title].append(config)
+    keys = {title: _telling_keys(group) for title, group in namesakes.items()}
+    labels: list[str] = []
+    for title, config in zip(titles, configs, strict=True):
+        values = (f"{_short(key)}={shown(config[key])}" for key in keys[title] if key in config)
+        label = " ".join([title, *values])
+        while label in labels:  # The number 1 and the text "1" are shown alike.
+            label += "′"
+        labels.append(label)
+    return labels
+
+
+def _telling_keys(configs: Sequence[Config]) -> list[str]:
+    keys: list[str] = []
+    for key in sorted(differing_keys(configs)):
+        if _count_variants(configs, [*keys, key]) > _count_variants(configs, keys):
+            keys.append(key)
+    return keys
+
+
+def _count_variants(configs: Sequence[Config], keys: Sequence[str]) -> int:
+    return len({_identity({k: config[k] for k in keys if k in config}) for config in configs})
+
+
+def _short(key: str) -> str:
+    return key.removeprefix("algo.").removeprefix("env.").removeprefix("kwargs.")
+
+
+def _group(runs: Iterable[Run], config_of: Callable[[Run], Config]) -> list[list[Run]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[_identity(config_of(run))].append(run)
+    return list(groups.values())
+
+
+def _identity(value: Any) -> object:
+    """A hashable twin, in which 1e6 equals 1000000, and NaN equals NaN."""
+    if isinstance(value, Mapping):
+        return frozenset((k, _identity(v)) for k, v in value.items())
+    if isinstance(value, list):
+        return tuple(map(_identity, value))
+    return value if value == value else "nan"

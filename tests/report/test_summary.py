@@ -1,0 +1,153 @@
+import shutil
+
+import pytest
+
+from drillbook.contracts import ConfigError
+
+
+def scores(env):
+    return {setting.label: list(setting.scores) for setting in env.settings}
+
+
+def has_note(holder, text):
+    return any(text in note for note in holder.notes)
+
+
+def test_seeds_and_placement_are_pooled(write_run, report_of):
+    write_run([1], {"steps": 1000})
+    write_run([2], {"steps": 1e3, "launcher.num_cpu": 4, "device": "cuda", "wandb.group": "a"})
+    write_run([3], {"steps": 1000, "env.name": "gym", "env.step_timeout": 5, "log.every": 7})
+    (env,) = report_of().envs
+    assert scores(env) == {"ppo": [1, 2, 3]}
+    assert env.notes == ["ppo: times are pooled over runs that differ in launcher.num_cpu, device."]
+
+
+def test_labels_say_just_enough_and_the_table_says_all(write_run, report_of):
+    write_run([1], {"num_envs": 1})
+    write_run([3], {"num_envs": 2, "algo.lr": 0.2})
+    write_run([2], {"num_envs": 1, "algo.name": "trpo", "algo.max_kl": 0.01})
+    (env,) = report_of().envs
+    assert list(scores(env).items()) == [("ppo lr=0.2", [3]), ("trpo", [2]), ("ppo lr=0.1", [1])]
+    assert set(env.differing_keys) == {"algo.name", "algo.lr", "algo.max_kl", "num_envs"}
+    assert has_note(env, "Too few seeds")
+
+
+def test_different_envs_never_meet(write_run, report_of):
+    write_run([1])
+    write_run([2], {"env.id": "Other-v0"})
+    write_run([3], {"env.kwargs.size": 9})
+    write_run([4], {"env.wrappers": ["my.Scaled"]})
+    assert {env.label: scores(env)["ppo"] for env in report_of().envs} == {
+        "Toy-v0 wrappers=[]": [1],
+        "Other-v0": [2],
+        "Toy-v0 size=9 wrappers=[]": [3],
+        'Toy-v0 wrappers=["my.Scaled"]': [4],
+    }
+
+
+def test_only_finished_runs_are_scored_and_compared(write_run, report_of):
+    write_run([1, 2, 3])
+    killed = write_run([1, 50], status="running")
+    with (killed / "metrics.jsonl").open("a") as metrics:
+        metrics.write('{"steps": 300, "episode/ret')
+    write_run([90], {"algo.name": "sac"}, status="stopped")
+    (write_run([], {"algo.name": "td3"}, status="failed") / "metrics.jsonl").unlink()
+
+    report = report_of()
+    (env,) = report.envs
+    assert list(scores(env).items()) == [("ppo", [3]), ("sac", [90]), ("td3", [])]
+    assert env.comparisons == []
+    assert has_note(env, "ppo: the score leaves out 1 of 2 seeds (1 failed)")
+    assert has_note(env, "sac: no run has finished")
+    assert has_note(report, "metrics.jsonl: skipped damaged line 4")
+
+
+def test_a_repeated_seed_counts_once(write_run, report_of):
+    write_run([1, 2], {"seed": 7})
+    write_run([1, 2], {"seed": 7, "launcher.num_cpu": 2})
+    write_run([1], {"seed": 7}, status="stopped")
+    (env,) = report_of().envs
+    assert scores(env) == {"ppo": [2]}
+    assert has_note(env, "repeat a seed")
+
+
+def test_evaluation_is_the_score_only_if_every_finished_run_has_one(write_run, report_of):
+    write_run([1], evaluation=10)
+    write_run([2], status="failed")
+    assert scores(report_of().envs[0]) == {"ppo": [10]}
+    write_run([3])
+    assert scores(report_of().envs[0]) == {"ppo": [1, 3]}
+
+
+def test_evaluations_on_different_envs_are_not_compared(write_run, report_of):
+    write_run([1], {"eval.kwargs.size": 5}, evaluation=10)
+    write_run([2], {"eval.kwargs.size": 9}, evaluation=20)
+    (env,) = report_of().envs
+    assert scores(env) == {"ppo eval.kwargs.size=5": [1], "ppo eval.kwargs.size=9": [2]}
+    assert has_note(env, "their envs differ in eval.kwargs.size")
+
+
+def test_each_run_is_found_once(write_run, write_monitor, sweep, report_of):
+    run = write_run([1])
+    shutil.copytree(run, sweep / "superseded" / "old")
+    write_monitor(f"{run.name}/monitor.csv", "9,9,9")
+    write_monitor("wandb/files/monitor.csv", "9,9,9")
+    (sweep / "loop").symlink_to(sweep)
+    (env,) = report_of(sweep, run, sweep / "loop").envs
+    assert [found.path for setting in env.settings for found in setting.runs] == [run]
+
+
+@pytest.mark.parametrize(
+    ("file", "text"), [("run.json", '{"format": 99}'), ("run.json", ""), ("config.yaml", "a: [")]
+)
+def test_an_unreadable_run_is_named_and_the_rest_reported(write_run, report_of, file, text):
+    write_run([1])
+    broken = write_run([2])
+    (broken / file).write_text(text)
+    report = report_of()
+    assert scores(report.envs[0]) == {"ppo": [1]}
+    assert has_note(report, f"Left out {broken}")
+    with pytest.raises(ConfigError, match="No run could be read"):
+        report_of(broken)
+
+
+def test_paths_without_runs_are_refused(sweep, report_of):
+    with pytest.raises(ConfigError, match="holds no run"):
+        report_of(sweep)
+    with pytest.raises(ConfigError, match="does not exist"):
+        report_of(sweep / "typo")
+
+
+def test_monitor_folders_are_compared_with_runs_of_their_env(write_run, write_monitor, report_of):
+    write_run([1])
+    write_monitor("a2c_1/0.monitor.csv", "2,10,1\n6,10,3")
+    write_monitor("a2c_1/1.monitor.csv", "10,5,2\noops")
+    write_monitor("a2c_2/monitor.csv", "8,25,1")
+    write_monitor("lr_1e-3/seed0/monitor.csv", "3,25,1")
+    report = report_of()
+    (env,) = report.envs
+    assert scores(env) == {"a2c": [6, 8], "lr_1e-3": [3], "ppo": [1]}
+    curve = env.settings[0].runs[0].return_by_steps
+    assert (list(curve.x), list(curve.y)) == ([10, 15, 25], [2, 6, 6])
+    assert has_note(report, "1.monitor.csv: skipped damaged line 4")
+
+
+def test_monitor_files_of_unknown_or_changed_envs_stay_apart(write_run, write_monitor, report_of):
+    write_run([1], {"env.kwargs.size": 9})
+    write_monitor("a/monitor.csv", "2,1,1")
+    write_monitor("b/monitor.csv", "3,1,1", env_id=None)
+    write_monitor("c/monitor.csv", "4,1,1", env_id=None)
+    assert {env.label: scores(env) for env in report_of().envs} == {
+        "Toy-v0": {"a": [2]},
+        "Toy-v0 size=9": {"ppo": [1]},
+        "Unnamed env in b": {"b": [3]},
+        "Unnamed env in c": {"c": [4]},
+    }
+
+
+def test_a_large_search_compares_only_its_best(write_run, report_of):
+    for trial in range(10):
+        write_run([trial], {"algo.lr": trial})
+    (env,) = report_of().envs
+    assert {pair.second for pair in env.comparisons} == {f"ppo lr={lr}" for lr in range(2, 9)}
+    assert has_note(env, "the best 8 of 10")
