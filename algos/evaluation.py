@@ -67,9 +67,11 @@ def _play_round(
             if episode or step + 1 == max_steps:
                 fields = dataclasses.asdict(episode or envs.so_far(index))
                 results[slot] = ScoredEpisode(**fields, seed=seed, capped=not episode)
-        if len(results) == len(seeds):
-            break
-        if ended:  # A lost life, or an env that is done and waits for the others.
+        # A lost life, or an env that is done. Also after the last step: an env that is left at
+        # an end would take the next round's reset for the continuation of this one.
+        if ended:
             later = {i: derive_seed(padded[i - envs.indices.start], step) for i in ended}
             envs.reset({index: EpisodeStart(seed) for index, seed in later.items()})
+        if len(results) == len(seeds):
+            break
     return [results[slot] for slot in range(len(seeds))]

@@ -11,6 +11,7 @@ from ..envs.imports import missing_extra
 from .callbacks.users import read_entry
 from .config.schema import RunConfig
 from .launch.mpiexec import find_mpiexec
+from .playback.rendering import check_can_draw, check_env_draws
 from .registry import learner_class
 from .stored import load_policy
 
@@ -24,8 +25,11 @@ class Preflight:
         spaces = self._probe(config.env)
         config.algo.check(spaces)
         _check_memory(config, spaces)
-        if config.eval.enabled and config.eval.kwargs:
+        if config.eval.kwargs and (config.eval.enabled or config.wandb.wants_videos):
             self._check_evaluation_env(config, spaces)
+        if config.wandb.wants_videos:
+            check_can_draw("rgb_array", "wandb.video.every")
+            check_env_draws(config.env, "rgb_array", "wandb.video.every")
         for target in config.callbacks:
             read_entry(target)
         if config.launcher.ranks > 1 and not self._joined:

@@ -1,6 +1,7 @@
 """How far a run has come. Every rank holds the same copy."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -39,8 +40,7 @@ class Progress:
         if self.share_of_budget(config) >= 1:
             return "the budget is used"
         if stop.mean_return is not None:
-            is_full = len(self.window) == config.log.window and not config.eval.every
-            score = fmean(each.score for each in self.window) if is_full else self.eval_return
+            score = self.eval_return if config.eval.every else self._full_window_return(config)
             if score is not None and score >= stop.mean_return:
                 return f"stop.mean_return={stop.mean_return:g} is reached"
         if stop.episodes and self.episodes >= stop.episodes:
@@ -52,6 +52,10 @@ class Progress:
         if self.request and self.request[1] == config.budget:
             return self.request[0]
         return None
+
+    def _full_window_return(self, config: RunConfig) -> float | None:
+        latest = self.window[-config.log.window :]
+        return fmean(each.score for each in latest) if len(latest) == config.log.window else None
 
     def note_evaluation(self, mean_return: float) -> None:
         self.eval_return = mean_return
@@ -78,15 +82,20 @@ class Progress:
         return cls(**{**state, "window": [Episode(**each) for each in state["window"]]})
 
 
-def summarize(episodes: list[Episode], info_keys: list[str]) -> Metrics:
+def succeeded(episode: Episode) -> float | None:
+    """None where the env does not say."""
+    return episode.info.get("is_success", episode.info.get("success"))
+
+
+def summarize(episodes: Sequence[Episode], info_keys: list[str]) -> Metrics:
     """Means over the episodes, of whatever they have."""
     infos = [each.info for each in episodes if each.info]
+    # Where some episodes tell of success, one that does not, as when it was cut, had none.
+    told = [success for each in episodes if (success := succeeded(each)) is not None]
     columns = {
         "return": [each.score for each in episodes],
         "length": [each.length for each in episodes],
-        "success_rate": [
-            info[key] for info in infos for key in ("is_success", "success") if key in info
-        ],
+        "success_rate": [sum(told) / len(episodes)] if told else [],
         **{f"info/{key}": [info[key] for info in infos if key in info] for key in info_keys},
     }
     return {name: fmean(values) for name, values in columns.items() if values}

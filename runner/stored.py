@@ -32,13 +32,29 @@ def load_policy(
     run_dir: str | os.PathLike[str], *, best: bool = False, checkpoint: int | None = None
 ) -> Policy:
     """A run's latest policy, its best one, or that of a given step, on the CPU. Needs no env."""
+    return stored_policy(RunFolder(run_dir), best, checkpoint)[0]
+
+
+def stored_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> tuple[Policy, int]:
+    """The policy and its step. A run that is training may prune a checkpoint while it is read."""
+    folder.read_info()
+    while True:
+        listed = folder.checkpoints.steps()
+        try:
+            return _read_policy(folder, best, checkpoint)
+        except (ConfigError, FileNotFoundError):
+            if folder.checkpoints.steps() == listed:
+                raise
+
+
+def _read_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> tuple[Policy, int]:
     import torch
 
-    folder = RunFolder(run_dir)
-    folder.read_info()
     manifest = folder.checkpoints.find(checkpoint, best)
     if manifest is None:
         raise ConfigError(f"{folder.path} has no intact checkpoint yet.")
+    spaces = stored_spaces(folder, manifest)
+    weights = folder.checkpoints.load(manifest, "policy")["policy"]
     # The other sections are not needed, and may refer to secrets that are not set here.
     document = {"algo": resolve(folder.read_config(), "algo"), "env": {"id": "unused"}}
     if document["algo"].get("entry_point") or document["algo"]["name"] not in BUILT_IN:
@@ -46,6 +62,6 @@ def load_policy(
     algo = validate(document).algo
     with torch.random.fork_rng(devices=[]):
         learner = learner_class(algo.name, algo.entry_point)
-        policy = learner.make_policy(algo, stored_spaces(folder, manifest))
-    policy.load_state_dict(folder.checkpoints.load(manifest, "policy")["policy"])
-    return policy.eval()
+        policy = learner.make_policy(algo, spaces)
+    policy.load_state_dict(weights)
+    return policy.eval(), manifest.steps

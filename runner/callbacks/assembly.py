@@ -9,6 +9,7 @@ from ..config.schema import RunConfig
 from .base import Callback
 from .evaluation import Evaluation, global_randomness_kept
 from .users import UserCallbacks
+from .videos import Videos
 
 
 def make_callbacks(
@@ -22,10 +23,13 @@ def make_callbacks(
     if config.eval.enabled:
         envs = collector.envs if config.eval.on_training_env else None
         if envs is None and comm.rank < config.eval.episodes:
-            index = config.num_envs + comm.rank
+            # Every rank makes the same env, but a batched one may take its only seed when made.
+            index = config.num_envs + (comm.rank if config.env.batched else 0)
             with global_randomness_kept():
                 envs = make_envs(config.evaluation_env, range(index, index + 1))
         callbacks["evaluation"] = Evaluation(envs, collector, comm)
+    if config.wandb.wants_videos and comm.rank == 0:
+        callbacks["videos"] = Videos(collector.envs)
     if config.callbacks:
         callbacks["users"] = UserCallbacks(config.callbacks, comm)
     return callbacks

@@ -3,13 +3,14 @@
 import contextlib
 import logging
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import pstdev
 
 import numpy as np
+import torch
 
 from ...algos.collector import Collector
-from ...algos.evaluation import play_episodes
+from ...algos.evaluation import ScoredEpisode, play_episodes
 from ...contracts import Communicator, Envs, derive_seed, shard
 from ..config.schema import RunConfig
 from ..progress import summarize
@@ -23,12 +24,21 @@ def evaluation_seeds(config: RunConfig) -> range:
     return range(first, first + config.eval.episodes)
 
 
+def warn_of_capped(episodes: Sequence[ScoredEpisode], max_steps: int) -> None:
+    if capped := sum(each.capped for each in episodes):
+        log.warning(
+            "%d of %d evaluation episodes had not ended, and were cut at eval.max_steps=%d.",
+            *(capped, len(episodes), max_steps),
+        )
+
+
 @contextlib.contextmanager
 def global_randomness_kept() -> Iterator[None]:
     """Training envs may draw from the same global generators as evaluation envs."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:
-        yield
+        with torch.random.fork_rng(devices=[]):
+            yield
     finally:
         random.setstate(python_state)
         np.random.set_state(numpy_state)
@@ -58,16 +68,13 @@ class Evaluation(Callback):
                 played = play_episodes(
                     self._envs, run.policy, seeds, config.deterministic, config.max_steps
                 )
-            if config.on_training_env:
-                self._collector.abandon_episodes()
+        if config.on_training_env:  # Also on a rank that played none, or ranks would matter.
+            self._collector.abandon_episodes()
         episodes = comm.broadcast([each for part in comm.gather(played) for each in part])
 
-        if (capped := sum(each.capped for each in episodes)) and comm.rank == 0:
-            log.warning(
-                "%d of %d evaluation episodes had not ended, and were cut at eval.max_steps=%d.",
-                *(capped, len(episodes), config.max_steps),
-            )
-        summary = summarize([*episodes], run.config.log.info)
+        if comm.rank == 0:
+            warn_of_capped(episodes, config.max_steps)
+        summary = summarize(episodes, run.config.log.info)
         summary["return_std"] = pstdev(each.score for each in episodes)
         run.metrics |= {f"eval/{name}": value for name, value in summary.items()}
         run.progress.note_evaluation(summary["return"])

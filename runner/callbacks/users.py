@@ -22,7 +22,7 @@ def read_entry(target: Target) -> Entry:
     if not isinstance(every, int | float) or every < 0:
         raise ConfigError(f"`every` is {every}. It should be a number of steps.", "callbacks")
     create = bind_target(keys, "callbacks")
-    if isinstance(create.func, type) and not issubclass(create.func, Callback):
+    if not (isinstance(create.func, type) and issubclass(create.func, Callback)):
         raise ConfigError(f"{keys['_target_']} must subclass drillbook.Callback.", "callbacks")
     return Entry(keys["_target_"], int(every), create)
 

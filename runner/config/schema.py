@@ -82,7 +82,7 @@ class EvalConfig(Section):
 @dataclass(frozen=True, kw_only=True)
 class StopConfig(Section):
     mean_return: float | None = None
-    """Finish at this return: the evaluation's if there is one, or else a full log window's."""
+    """Finish at this return: the evaluation's with `eval.every`, or else a full log window's."""
     episodes: Count | None = None
     """Finish after this many training episodes."""
     seconds: Positive | None = None

@@ -16,6 +16,7 @@ from wandb.sdk.lib.wbauth import authenticate_session
 from ...contracts import Metrics
 from ..config.schema import WandbConfig
 from ..config.yaml_files import Tree
+from .outbox import VideoOutbox
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ class Wandb:
     def __init__(self, config: WandbConfig, document: Tree, folder: Path, run_id: str) -> None:
         self._run = None
         self._broken = False
+        self._outbox = VideoOutbox(folder) if config.wants_videos else None
         with self._guarded():
             mode = _choose_mode(config.mode)
             if mode == "offline":
@@ -58,7 +60,15 @@ class Wandb:
     def write(self, row: Metrics, share_of_budget: float) -> None:
         if self._run and not self._broken:
             with self._guarded():
+                self._send_videos()
                 self._run.log(row)
+
+    def _send_videos(self) -> None:
+        for steps, name, path in self._outbox.waiting() if self._outbox else ():
+            if self._run:
+                video = wandb.Video(str(path), format="mp4")
+                self._run.log({"steps": steps, f"video/{name}": video})
+                path.unlink()  # wandb has made its own copy.
 
     def close(self, failed: bool) -> None:
         finishing = threading.Thread(target=self._finish, args=(failed,), daemon=True)

@@ -1,0 +1,51 @@
+"""Score a run's policy, and watch or film it."""
+
+import argparse
+import json
+from pathlib import Path
+
+from ..options import add_checkpoint
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the run's folder")
+    parser.add_argument(
+        "overrides",
+        nargs="*",
+        metavar="KEY=VALUE",
+        help="such as seed=7 eval.deterministic=false eval.max_steps=1000 env.kwargs.g=3.7",
+    )
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--best", action="store_true", help="use the best checkpoint")
+    add_checkpoint(which)
+    parser.add_argument("--episodes", metavar="N", help="the same as eval.episodes=N")
+    shown = parser.add_mutually_exclusive_group()
+    shown.add_argument("--video", type=Path, metavar="FILE", help="film the episodes, as .mp4")
+    shown.add_argument("--render", action="store_true", help="show the episodes in a window")
+    parser.add_argument(
+        "--trace",
+        type=Path,
+        metavar="FILE",
+        help="write each step's observation, action and reward, as .jsonl",
+    )
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..playback.scoring import Outputs, score_run
+    from ..playback.streams import stdout_to_stderr
+    from ..run_folder import RunFolder
+
+    episodes = [] if args.episodes is None else [f"eval.episodes={args.episodes}"]
+    with stdout_to_stderr():
+        scores = score_run(
+            RunFolder(args.folder),
+            [*args.overrides, *episodes],
+            args.best,
+            args.checkpoint,
+            Outputs(args.video, args.render, args.trace),
+        )
+        for path in filter(None, (args.video, args.trace)):
+            print(f"Wrote {path}")
+    print(json.dumps(scores.as_data(), indent=2) if args.json else scores.as_text())
+    return 0

@@ -1,0 +1,1 @@
+"""Using a trained policy: scoring, filming and exporting it."""

@@ -1,0 +1,95 @@
+"""A policy's scores, for people and for programs."""
+
+import math
+from dataclasses import dataclass
+from statistics import median, pstdev
+from typing import Any
+
+import numpy as np
+
+from ...algos.evaluation import ScoredEpisode
+from ..progress import succeeded, summarize
+
+_MOST_BINS = 10
+_BAR_WIDTH = 30
+
+
+@dataclass(frozen=True)
+class Scores:
+    env: str
+    # The step of the checkpoint.
+    steps: int
+    deterministic: bool
+    episodes: list[ScoredEpisode]
+    info_keys: list[str]
+
+    def as_data(self) -> dict[str, Any]:
+        returns = [each.score for each in self.episodes]
+        means = summarize(self.episodes, self.info_keys)
+        return {
+            "env": self.env,
+            "steps": self.steps,
+            "episodes": len(self.episodes),
+            "mean_return": means.pop("return"),
+            "median_return": median(returns),
+            "std_return": pstdev(returns),
+            "min_return": min(returns),
+            "max_return": max(returns),
+            "mean_length": means.pop("length"),
+            **means,
+            "per_episode": [self._row(each, "success_rate" in means) for each in self.episodes],
+        }
+
+    def as_text(self) -> str:
+        data = self.as_data()
+        actions = "deterministic" if self.deterministic else "sampled"
+        summary = [
+            f"Mean return {data['mean_return']:.6g} ± {data['std_return']:.4g} (standard "
+            f"deviation), median {data['median_return']:.6g}, "
+            f"from {data['min_return']:.6g} to {data['max_return']:.6g}",
+            f"Mean length {data['mean_length']:.6g}",
+        ]
+        if "success_rate" in data:
+            summary.append(f"Success rate {data['success_rate']:.1%}")
+        blocks = [
+            [f"The policy of step {self.steps:,} on {self.env}, with {actions} actions"],
+            _table(data["per_episode"]),
+            ["Returns", *_histogram([each.score for each in self.episodes])],
+            ["Lengths", *_histogram([each.length for each in self.episodes])],
+            summary,
+        ]
+        return "\n\n".join("\n".join(lines) for lines in blocks)
+
+    def _row(self, episode: ScoredEpisode, with_success: bool) -> dict[str, Any]:
+        row = {"seed": episode.seed, "return": episode.score, "length": episode.length}
+        row["capped"] = episode.capped
+        if with_success:
+            row["success"] = succeeded(episode) or 0.0
+        return row | {f"info/{key}": episode.info.get(key) for key in self.info_keys}
+
+
+def _table(rows: list[dict[str, Any]]) -> list[str]:
+    lines = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(map(str.rjust, line, widths)) for line in lines]
+
+
+def _cell(value: float | None) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.6g}" if isinstance(value, float) else "-" if value is None else str(value)
+
+
+def _histogram(values: list[float]) -> list[str]:
+    """A bar for each value where there are few, and else for each of some equal ranges."""
+    distinct, counts = np.unique(values, return_counts=True)
+    labels = [f"{each:.6g}" for each in distinct]
+    bins = min(math.ceil(math.sqrt(len(values))) + 1, _MOST_BINS)
+    if len(distinct) > bins and not math.isclose(distinct[0], distinct[-1]):
+        counts, edges = np.histogram(values, bins)
+        labels = [f"{edges[at]:.5g} to {edges[at + 1]:.5g}" for at in range(bins)]
+    width = max(map(len, labels))
+    return [
+        f"  {label:>{width}} |{'#' * math.ceil(_BAR_WIDTH * count / counts.max())} {count}"
+        for label, count in zip(labels, counts, strict=True)
+    ]

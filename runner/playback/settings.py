@@ -1,0 +1,52 @@
+"""Where and how a stored policy is played: the run's own evaluation, with overrides on top."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...contracts import ConfigError
+from ..callbacks.evaluation import evaluation_seeds
+from ..config.compose import Composer
+from ..config.folders import config_folders
+from ..config.overrides import apply_values, parse_overrides, refuse_sweeps
+from ..config.schema import RunConfig
+from ..config.validation import validate
+from ..config.yaml_files import Tree
+
+# The other sections are not needed, and may refer to secrets that are not set here.
+_SECTIONS = ("algo", "env", "eval", "log", "num_envs", "seed")
+_FOR_TRAINING_ONLY = (
+    *("eval.every", "eval.final", "eval.on_training_env"),
+    *("env.family", "env.on_timeout", "env.replay_on_resume"),
+)
+
+
+def playback_config(stored: Tree, lines: Sequence[str]) -> tuple[RunConfig, range]:
+    """The config, whose `env` is the one to play on, and the episodes' seeds."""
+    overrides = parse_overrides(lines)
+    refuse_sweeps(overrides)
+    tree = {key: stored[key] for key in _SECTIONS}
+    # Merged now, so that a typed `env.kwargs` value outranks a stored `eval.kwargs` one.
+    kwargs = tree["env"]["kwargs"] | tree["eval"]["kwargs"]
+    tree["env"] = tree["env"] | {"kwargs": kwargs, "on_timeout": "fail"}
+    tree["eval"] = tree["eval"] | {"kwargs": {}, "on_training_env": False}
+
+    values = []
+    for override in overrides:
+        key = override.key_or_group
+        if key == "env":
+            chosen = [str(override.input_line), "use_recipes=false"]
+            tree["env"] = Composer(config_folders()).compose(chosen).tree["env"]
+        elif key == "seed" or (key.startswith(("env.", "eval.")) and key not in _FOR_TRAINING_ONLY):
+            values.append(override)
+        else:
+            raise ConfigError(
+                "it has no effect on scoring a policy. Set seed, env, env.* or eval.episodes, "
+                "eval.deterministic, eval.max_steps.",
+                key,
+            )
+
+    typed = validate(apply_values(tree, values))
+    config = replace(typed, env=typed.evaluation_env, seed=stored["seed"])
+    if any(each.key_or_group == "seed" for each in values):
+        return config, range(typed.seed, typed.seed + config.eval.episodes)
+    return config, evaluation_seeds(config)

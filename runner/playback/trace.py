@@ -1,0 +1,30 @@
+"""Every step of the episodes, as JSON Lines."""
+
+import contextlib
+import json
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...algos.evaluation import StepObserver
+from ...contracts import Array
+from .outputs import staged
+
+
+@contextlib.contextmanager
+def tracing(path: Path) -> Iterator[StepObserver]:
+    steps: Counter[int] = Counter()
+    with staged(path) as partial, partial.open("w", encoding="utf-8") as file:
+
+        def write(seed: int, observation: Array, action: Array, reward: float) -> None:
+            row = {
+                "seed": seed,
+                "step": steps[seed],
+                "observation": observation.tolist(),
+                "action": action.tolist(),
+                "reward": reward,
+            }
+            print(json.dumps(row), file=file)
+            steps[seed] += 1
+
+        yield write

@@ -1,0 +1,60 @@
+"""Films an env. Frames go straight to the encoder, so a long episode needs no memory."""
+
+import contextlib
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ...contracts import Array, Envs, RunError
+from .outputs import staged
+
+_DEFAULT_FPS = 30
+
+
+@contextlib.contextmanager
+def filming(envs: Envs, path: Path) -> Iterator[Callable[[], None]]:
+    """Gives a function that adds the first env's present picture to an MP4 file."""
+    import imageio_ffmpeg
+
+    with staged(path) as partial:
+        with contextlib.closing(_encode(envs, partial)) as frames:
+            yield lambda: next(frames)
+        # The encoder does not tell when it fails at the very end, as on a full disk.
+        try:
+            imageio_ffmpeg.count_frames_and_secs(partial)
+        except RuntimeError as error:
+            raise RunError(f"ffmpeg could not finish {path}. Is the disk full?") from error
+
+
+def _encode(envs: Envs, path: Path) -> Generator[None]:
+    import imageio_ffmpeg
+
+    frame, metadata = _picture(envs), envs.call("metadata")[0]
+    fps = metadata.get("render_fps") if isinstance(metadata, dict) else None
+    encoder = imageio_ffmpeg.write_frames(
+        path,
+        size=(frame.shape[1], frame.shape[0]),
+        fps=fps or _DEFAULT_FPS,
+        codec="libx264",
+        macro_block_size=1,
+        ffmpeg_log_level="error",
+        # Players want even sides.
+        output_params=["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-f", "mp4"],
+    )
+    with contextlib.closing(encoder):
+        next(encoder)
+        while True:
+            encoder.send(frame)
+            yield
+            frame = _picture(envs)
+
+
+def _picture(envs: Envs) -> Array:
+    frame = envs.call("render")[0]
+    if np.shape(frame)[2:] != (3,):
+        raise RunError(
+            "the env's render() gave no picture. With render_mode=rgb_array it should return "
+            "an array of height × width × 3 bytes."
+        )
+    return np.ascontiguousarray(frame, np.uint8)
