@@ -36,5 +36,5 @@ def _checked(result: Result) -> Result:
     if result.exit_status > 128:
         raise SystemExit(result.exit_status)
     if result.exit_status:
-        raise RunError(f"some jobs of the sweep in {result.run_dir} failed.")
+        raise RunError(f"not every job of the sweep in {result.run_dir} finished.")
     return result

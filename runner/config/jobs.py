@@ -1,8 +1,9 @@
 """Expands a command into its list of validated jobs."""
 
+import contextlib
 import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hydra.core.override_parser.types import Override
@@ -10,11 +11,21 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ...contracts import ConfigError
+from ..sweeps.axes import Point, expand, without_typed_keys
+from ..sweeps.cores import fair_threads
+from ..sweeps.hydra_keys import (
+    asks_for_multirun,
+    compose_with_plugins,
+    submitit_launcher,
+    sweeper_lines,
+)
+from ..sweeps.section import read_section
 from .compose import Composer, Composition
-from .fitting import fit
-from .overrides import expand_sweep, parse_overrides, refuse_sweeps
+from .fitting import available_cores, fit
+from .overrides import dotted, leaves, parse_overrides, refuse_sweeps, swept_lines
 from .schema import RunConfig
-from .validation import to_document, validate
+from .sweep_schema import Interval, SearchConfig, SweepConfig
+from .validation import to_document
 from .yaml_files import Tree
 
 
@@ -28,57 +39,72 @@ class Job:
     # The overrides that set this job apart in its sweep.
     label: str = ""
     notes: tuple[str, ...] = ()
+    # The label without the seed.
+    setting: str = ""
 
 
 @dataclass(frozen=True)
 class Plan:
+    # Of a search, these are the corners of its space. They are checked, and not run.
     jobs: list[Job]
+    # Both are None for a single run.
     sweep_folder: Path | None
+    sweep: SweepConfig | None = None
 
 
 def make_plan(
     composer: Composer, lines: Sequence[str], multirun: bool, world_size: int | None = None
 ) -> Plan:
     overrides = parse_overrides(lines, composer.loader)
-    if not multirun:
+    base = compose_with_plugins(composer, [swept_lines(each)[0] for each in overrides])
+    of_sweep = [each for each in overrides if each.key_or_group.partition(".")[0] == "sweep"]
+    typed = [each for each in overrides if each not in of_sweep]
+    with _naming_the_file(composer, base):
+        sweep = read_section(base.tree.get("sweep"))
+    if multirun or asks_for_multirun(base.hydra):
+        typed = [*parse_overrides(sweeper_lines(base.hydra), composer.loader), *typed]
+    elif not (sweep.grid or sweep.paired or sweep.search):
         refuse_sweeps(overrides)
-    swept = {each.key_or_group for each in overrides if each.is_sweep_override()}
-    jobs, sweep_folder = [], None
-    for number, job_lines in enumerate(expand_sweep(overrides) if multirun else [list(lines)]):
-        composition = composer.compose(job_lines)
+        if submitit_launcher(base.hydra) or any(o.key_or_group == "sweep.cores" for o in of_sweep):
+            key = "sweep.cores" if of_sweep else "hydra/launcher"
+            raise ConfigError("it places the jobs of a sweep. Add -m, even for one job.", key)
+        composition = _without_sweep(base)
         config, notes = settle(composer, composition, world_size)
         document = to_document(config, composition.tree)
-        if multirun:
-            sweep_folder = sweep_folder or _folder("sweep.dir", composition, document, number)
-            folder = sweep_folder / _folder("sweep.subdir", composition, document, number)
-        else:
-            folder = _folder("run.dir", composition, document, number)
-        label = " ".join(
-            str(each.input_line)
-            for each in parse_overrides(job_lines)
-            if each.key_or_group in swept
-        )
-        jobs.append(Job(config, document, folder, composition, label, tuple(notes)))
+        folder = _folder("run.dir", composition, document, 0)
+        return Plan([Job(config, document, folder, composition, notes=tuple(notes))], None)
+
+    sweep = without_typed_keys(sweep, typed)
+    with _naming_the_file(composer, base):
+        points = expand(sweep, typed)
+    jobs = [
+        _sweep_job(composer, point, number, sweep, world_size)
+        for number, point in enumerate(points)
+    ]
     if len({job.folder for job in jobs}) < len(jobs):
         raise ConfigError(
             "it gives two jobs one folder. Add ${hydra.job.num}.", "hydra.sweep.subdir"
         )
-    return Plan(jobs, sweep_folder)
+    if sweep.search:
+        with _naming_the_file(composer, base):
+            _refuse_fractions(sweep.search, jobs[0])
+    # A sweep file runs without -m, and then hydra.run.dir is what one would think to type.
+    folder_keys = {each.key_or_group for each in typed} & {"hydra.run.dir", "hydra.sweep.dir"}
+    key = "run.dir" if folder_keys == {"hydra.run.dir"} else "sweep.dir"
+    folder = _folder(key, jobs[0].composition, jobs[0].document, 0)
+    if world_size is None:
+        jobs = _with_shared_threads(jobs, sweep, submitit_launcher(base.hydra))
+    return Plan([replace(job, folder=folder / job.folder) for job in jobs], folder, sweep)
 
 
 def settle(
     composer: Composer, composition: Composition, world_size: int | None = None
 ) -> tuple[RunConfig, list[str]]:
     """The validated and fitted config. An error names the file and line that it comes from."""
-    try:
-        config = validate(composition.tree)
+    with _naming_the_file(composer, composition):
+        config = composer.validate(composition)
         refuse_second_budget(config, composition.values)
         return fit(config, world_size)
-    except ConfigError as error:
-        origin = composer.origin(composition, error.key) if error.key else None
-        if origin in (None, "the command line"):
-            raise
-        raise ConfigError(f"{origin}: {error}") from None
 
 
 def refuse_second_budget(config: RunConfig, overrides: Sequence[Override]) -> None:
@@ -88,6 +114,77 @@ def refuse_second_budget(config: RunConfig, overrides: Sequence[Override]) -> No
         raise ConfigError(
             f"{unit} is set too, and a run has one budget. Drop one, or add {unit}=null.", "steps"
         )
+
+
+@contextlib.contextmanager
+def _naming_the_file(composer: Composer, composition: Composition) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        origin = composer.origin(composition, error.key) if error.key else None
+        if origin in (None, "the command line"):
+            raise
+        raise ConfigError(f"{origin}: {error}") from None
+
+
+def _without_sweep(composition: Composition) -> Composition:
+    tree = {key: value for key, value in composition.tree.items() if key != "sweep"}
+    return replace(composition, tree=tree)
+
+
+def _sweep_job(
+    composer: Composer, point: Point, number: int, sweep: SweepConfig, world_size: int | None
+) -> Job:
+    """Its folder is still relative to the sweep's."""
+    label = " ".join(point.swept.values())
+    try:
+        whole = composer.compose([*point.lines, *(["eval.final=true"] if sweep.search else [])])
+        if "experiment" in point.swept and whole.tree.get("sweep"):
+            raise ConfigError("it holds a sweep of its own. Run it by itself.", "experiment")
+        composition = _without_sweep(whole)
+        config, notes = settle(composer, composition, world_size)
+    except ConfigError as error:
+        if error.key in sweep.grid or any(error.key in pair for pair in sweep.paired):
+            part = f"sweep.grid.{error.key}" if error.key in sweep.grid else "sweep.paired"
+            experiment = composer.compose([e for e in point.lines if e not in point.swept.values()])
+            if origin := composer.origin(experiment, part):
+                error = ConfigError(f"{origin}: {error}")
+        if label:
+            error.add_note(f"This is in the job with {label}.")
+        raise error from None
+    document = to_document(config, composition.tree)
+    folder = _folder("sweep.subdir", composition, document, number)
+    setting = " ".join(line for key, line in point.swept.items() if key != "seed")
+    return Job(config, document, folder, composition, label, tuple(notes), setting)
+
+
+def _refuse_fractions(search: SearchConfig, corner: Job) -> None:
+    values = {dotted(path): value for path, value in leaves(corner.document).items()}
+    for key, each in search.space.items():
+        if isinstance(each, Interval) and not each.integer and type(values.get(key)) is int:
+            raise ConfigError(
+                "this key takes whole numbers. Add `integer: true`.", f"sweep.search.space.{key}"
+            )
+
+
+def _with_shared_threads(jobs: list[Job], sweep: SweepConfig, submitit: Tree | None) -> list[Job]:
+    """Jobs that set no `launcher.threads` share the cores, where one alone would take them all."""
+    at_once = [job.config for job in jobs]
+    if sweep.search:
+        at_once = list({each.seed: each for each in at_once}.values()) * sweep.search.parallel
+    shared = fair_threads(at_once, sweep.cores or available_cores())
+
+    def placed(job: Job) -> Job:
+        if job.composition.tree.get("launcher", {}).get("threads") is not None:
+            return job
+        threads = shared
+        if submitit:
+            allotted = submitit["cpus_per_task"]
+            threads = fair_threads([job.config], allotted) if isinstance(allotted, int) else 1
+        config = replace(job.config, launcher=replace(job.config.launcher, threads=threads))
+        return replace(job, config=config, document=to_document(config, job.composition.tree))
+
+    return [placed(job) for job in jobs]
 
 
 def _folder(key: str, composition: Composition, document: Tree, number: int) -> Path:

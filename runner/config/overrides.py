@@ -1,14 +1,13 @@
 """Command-line overrides: parsing them, sweeping over them and applying their values."""
 
 import itertools
-import math
+import re
 from collections.abc import Sequence
 from typing import Any, cast
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -17,6 +16,9 @@ from ...contracts import ConfigError
 from .yaml_files import Tree
 
 MAX_JOBS = 10_000
+
+# Text that Hydra reads as itself without quotes.
+_PLAIN_WORD = re.compile(r"(?!(?i:null|true|false|inf|nan)$)[A-Za-z_][\w./-]*", re.ASCII)
 
 
 def parse_overrides(lines: Sequence[str], loader: ConfigLoader | None = None) -> list[Override]:
@@ -43,20 +45,33 @@ def refuse_sweeps(overrides: Sequence[Override]) -> None:
             )
 
 
-def expand_sweep(overrides: Sequence[Override]) -> list[list[str]]:
-    """The overrides of each job."""
-    sizes = []
-    for override in overrides:
-        if not override.is_sweep_override():
-            continue
-        if override.is_hydra_override() or not override.is_discrete_sweep():
-            raise ConfigError("this cannot be swept over in a grid.", override.key_or_group)
-        sizes.append(sum(1 for _ in itertools.islice(override.sweep_iterator(), MAX_JOBS + 1)))
-        if not sizes[-1]:
-            raise ConfigError("the sweep has no values.", override.key_or_group)
-    if math.prod(sizes) > MAX_JOBS:
-        raise ConfigError(f"a sweep may have at most {MAX_JOBS:,} jobs. Split it.")
-    return BasicSweeper.split_arguments(list(overrides), max_batch_size=None)[0]
+def swept_lines(override: Override) -> list[str]:
+    """A line for each of its values, cut off just past the limit on jobs."""
+    if not override.is_sweep_override():
+        return [str(override.input_line)]
+    key = override.key_or_group
+    if override.is_hydra_override() or key.startswith("sweep.") or not override.is_discrete_sweep():
+        raise ConfigError("this cannot be swept over in a grid.", key)
+    values = list(itertools.islice(override.sweep_string_iterator(), MAX_JOBS + 1))
+    if not values:
+        raise ConfigError("the sweep has no values.", key)
+    return [f"{override.get_key_element()}={value}" for value in values]
+
+
+def override_line(key: str, value: Any) -> str:
+    return f"{key}={value_text(value)}"
+
+
+def value_text(value: Any) -> str:
+    """A value from YAML, written so that an override reads it back unchanged."""
+    if isinstance(value, list):
+        return f"[{','.join(map(value_text, value))}]"
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{key}:{value_text(each)}' for key, each in value.items())}}}"
+    if isinstance(value, str):
+        is_plain = _PLAIN_WORD.fullmatch(value)
+        return value if is_plain else QuotedString(value, Quote.single).with_quotes()
+    return "null" if value is None else str(value).lower()
 
 
 def apply_values(tree: Tree, overrides: Sequence[Override]) -> Tree:

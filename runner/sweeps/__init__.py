@@ -1,0 +1,1 @@
+"""Sweeps: many jobs from one command, side by side, on a cluster or chosen by a search."""

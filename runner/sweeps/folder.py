@@ -1,0 +1,126 @@
+"""A sweep's folder: its lock and its sweep.json."""
+
+import dataclasses
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from ...contracts import ConfigError
+from ..atomic import write_atomically
+from ..config.sweep_schema import SearchConfig
+from ..config.yaml_files import Tree
+from ..run_folder import RunFolder
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class StoredJob:
+    # Within the sweep's folder, which can therefore be moved.
+    folder: str
+    label: str
+    # As config.yaml will hold it. Once the job has started, that file counts.
+    config: Tree
+    notes: tuple[str, ...] = ()
+    trial: int | None = None
+
+    def __post_init__(self) -> None:
+        path = Path(self.folder)
+        if path.is_absolute() or ".." in path.parts or not path.parts:
+            raise ConfigError(
+                f"{self.folder} is not a folder inside the sweep's.", "hydra.sweep.subdir"
+            )
+
+
+@dataclass(frozen=True)
+class StoredSearch:
+    config: SearchConfig
+    # A trial is this tree with its values set, once for each seed.
+    tree: Tree
+    seeds: list[int]
+    # The choice in each config group.
+    groups: dict[str, str]
+
+
+@dataclass
+class Record:
+    """What sweep.json holds. Values from environment variables stay references."""
+
+    arguments: list[str]
+    directory: str
+    cores: int | None
+    # The keys of `hydra.launcher`, if submitit places the jobs.
+    submitit: Tree | None
+    search: StoredSearch | None = None
+    # Those of every `resume` so far. They hold for all jobs.
+    overrides: list[str] = field(default_factory=list)
+    jobs: list[StoredJob] = field(default_factory=list)
+
+
+class SweepFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+        # The lock is of the same kind as a run's, so a run and a sweep keep each other out too.
+        self.lock = RunFolder(self.path)
+        self.study_file = self.path / "study.jsonl"
+        self.best_file = self.path / "best.yaml"
+        self._record_file = self.path / "sweep.json"
+
+    def holds_sweep(self) -> bool:
+        return self._record_file.exists()
+
+    def run_of(self, job: StoredJob) -> RunFolder:
+        return RunFolder(self.path / job.folder)
+
+    def log_of(self, job: StoredJob) -> Path:
+        return self.path / job.folder / "output.log"
+
+    def read(self) -> Record:
+        try:
+            stored = json.loads(self._record_file.read_bytes())
+            if stored["format"] > FORMAT:
+                raise ConfigError(
+                    f"{self.path} has format {stored['format']}, and this drillbook reads up to "
+                    f"{FORMAT}. Upgrade drillbook."
+                )
+            return TypeAdapter(Record).validate_python(stored)
+        except (OSError, ValueError, TypeError, KeyError) as error:
+            raise ConfigError(f"{self._record_file} cannot be read: {error}") from None
+
+    def write(self, record: Record) -> None:
+        stored = {"format": FORMAT, **dataclasses.asdict(record)}
+        write_atomically(self._record_file, json.dumps(stored, indent=2).encode() + b"\n")
+
+    def check_vacant(self, overwrite: bool) -> None:
+        if self.lock.holds_run():
+            raise ConfigError(f"{self.path} holds a single run. Choose another.", "hydra.sweep.dir")
+        if self.holds_sweep() and not overwrite:
+            raise ConfigError(
+                f"{self.path} already holds a sweep. Use `drillbook resume` on it, choose another "
+                "folder, or add overwrite=true.",
+                "hydra.sweep.dir",
+            )
+
+    def clear(self, coming: Sequence[StoredJob]) -> None:
+        """Delete the runs that are here, so that none is taken for a job of the new sweep."""
+        jobs = [*(self.read().jobs if self.holds_sweep() else ()), *coming]
+        runs = [self.run_of(job) for job in jobs]
+        refuse_held(runs)
+        for run in runs:
+            if run.holds_run():
+                shutil.rmtree(run.path)
+        self.study_file.unlink(missing_ok=True)
+        self.best_file.unlink(missing_ok=True)
+
+
+def refuse_held(runs: Sequence[RunFolder]) -> None:
+    for run in runs:
+        if run.is_held():
+            raise ConfigError(
+                f"{run.path} is in use by a job that is still running. Stop that first."
+            )

@@ -1,0 +1,57 @@
+"""Where the jobs of a sweep run, and the plain case: processes on this machine."""
+
+import signal
+import subprocess
+from collections.abc import Sequence
+from typing import Protocol
+
+from .folder import SweepFolder
+from .job import Task, spawn_job
+
+
+class Running(Protocol):
+    def poll(self) -> int | None:
+        """The exit status, once the job has ended."""
+
+    def ask_to_stop(self, number: int) -> None:
+        """Have it save and end. This is called again and again until it has."""
+
+    def end_at_once(self) -> None: ...
+
+
+class Placement(Protocol):
+    # Whether the jobs share this machine's budget of cores.
+    is_local: bool
+
+    def start(self, tasks: Sequence[Task]) -> Sequence[Running]: ...
+
+
+class Processes:
+    is_local = True
+
+    def __init__(self, sweep: SweepFolder) -> None:
+        self._sweep = sweep
+
+    def start(self, tasks: Sequence[Task]) -> Sequence[Running]:
+        return [_Process(spawn_job(self._sweep, task)) for task in tasks]
+
+
+class _Process:
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+        self._process = process
+        self._was_asked = False
+
+    def poll(self) -> int | None:
+        return self._process.poll()
+
+    def ask_to_stop(self, number: int) -> None:
+        if not self._was_asked:
+            self._was_asked = True
+            self._process.send_signal(number)
+
+    def end_at_once(self) -> None:
+        self._process.send_signal(signal.SIGINT)  # As a second Ctrl-C, which it records.
+        try:
+            self._process.wait(0.5)
+        except subprocess.TimeoutExpired:
+            self._process.kill()

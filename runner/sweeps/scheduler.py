@@ -1,0 +1,124 @@
+"""Runs the jobs of a sweep within its budget of cores, until they end or a signal stops them."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import signal
+import time
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ..config.fitting import available_cores
+from ..launch.signals import StopRequest
+from ..messages import describe_failure, resume_command
+from .board import Board
+from .cores import cores_of
+from .folder import Record, SweepFolder
+from .job import Task, run_job
+from .placement import Placement, Running
+
+if TYPE_CHECKING:
+    from ..launch.mpi_ranks import MpiRanks
+
+_SECONDS_BETWEEN_POLLS = 0.1
+_SECONDS_BETWEEN_PROGRESS = 30.0
+
+
+class Scheduler:
+    def __init__(
+        self, sweep: SweepFolder, record: Record, placement: Placement, world: MpiRanks | None
+    ) -> None:
+        self.board, self.stop = Board(sweep), StopRequest()
+        self._sweep, self._record = sweep, record
+        self._placement, self._world = placement, world
+        self._cores = (record.cores or available_cores()) if placement.is_local else math.inf
+        self._running: list[tuple[Task, Running]] = []
+
+    @contextlib.contextmanager
+    def listening(self) -> Iterator[None]:
+        def announce(number: int) -> None:
+            with contextlib.suppress(OSError):
+                os.write(2, b"\nSaving the running jobs. A second Ctrl-C ends them at once.\n")
+
+        def end_at_once() -> None:
+            self._end_all()
+            command = resume_command(self._sweep.lock)
+            os.write(2, os.fsencode(f"Ended without saving. Continue with: {command}\n"))
+
+        with self.stop.listening(announce, None if self._world else end_at_once):
+            yield
+
+    def run(self, tasks: Sequence[Task]) -> None:
+        if self._world:
+            self._one_after_another(tasks)
+            return
+        try:
+            self._side_by_side(list(tasks))
+        finally:
+            self._end_all()
+
+    def _side_by_side(self, waiting: list[Task]) -> None:
+        shown_at = time.monotonic()
+        self._start_what_fits(waiting)
+        while self._running:
+            time.sleep(_SECONDS_BETWEEN_POLLS)
+            if self._collect_ended():
+                self._start_what_fits(waiting)
+            if self.stop.signal:
+                for _, running in self._running:
+                    running.ask_to_stop(self.stop.signal)
+            elif time.monotonic() - shown_at > _SECONDS_BETWEEN_PROGRESS:
+                shown_at = time.monotonic()
+                for task, _ in self._running:
+                    self.board.show_progress(task)
+
+    def _start_what_fits(self, waiting: list[Task]) -> None:
+        if self.stop.signal:
+            return
+        used = sum(cores_of(task.config) for task, _ in self._running)
+        starting, left = [], []
+        for task in waiting:
+            # A job that is larger than the whole budget runs alone.
+            if not used or used + cores_of(task.config) <= self._cores:
+                used += cores_of(task.config)
+                starting.append(task)
+                self.board.starting(task)
+            else:
+                left.append(task)
+        waiting[:] = left
+        self._running += zip(starting, self._placement.start(starting), strict=True)
+
+    def _collect_ended(self) -> bool:
+        polled = [(task, running, running.poll()) for task, running in self._running]
+        self._running = [(task, running) for task, running, status in polled if status is None]
+        for task, _, status in polled:
+            if status is not None:
+                self.board.ended(task, status, was_asked_to_stop=bool(self.stop.signal))
+        return len(self._running) < len(polled)
+
+    def _end_all(self) -> None:
+        for _, running in self._running:
+            running.ask_to_stop(signal.SIGINT)
+        for _, running in self._running:
+            running.end_at_once()
+
+    def _one_after_another(self, tasks: Sequence[Task]) -> None:
+        # A failure in training ends the whole world, so a job that failed before goes last.
+        for task in sorted(tasks, key=self._has_failed):
+            if self.stop.signal:
+                return
+            self.board.starting(task)
+            try:
+                status = run_job(self._sweep, self._record, task.number, self._world)
+            except Exception as error:
+                self.board.failed(task, describe_failure(error))
+                continue
+            self.board.ended(task, status, was_asked_to_stop=False)
+            if status > 128:
+                self.stop.signal = status - 128
+
+    def _has_failed(self, task: Task) -> bool:
+        run = self._sweep.run_of(task.job)
+        return run.holds_run() and run.read_info()["status"] == "failed"

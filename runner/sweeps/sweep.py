@@ -1,0 +1,151 @@
+"""Starts a sweep, or continues a stored one."""
+
+from __future__ import annotations
+
+import importlib.util
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...contracts import ConfigError
+from ...envs.imports import missing_extra
+from ..config.jobs import Job, Plan
+from ..config.sweep_schema import SearchConfig
+from ..launch.launcher import Result
+from ..messages import resume_command
+from .amendments import amend
+from .board import say
+from .folder import Record, StoredJob, StoredSearch, SweepFolder
+from .hydra_keys import submitit_launcher
+from .job import Task
+from .placement import Placement, Processes
+from .scheduler import Scheduler
+from .stored_jobs import check_tasks, unfinished, with_wandb_group
+
+if TYPE_CHECKING:
+    from ..launch.mpi_ranks import MpiRanks
+
+log = logging.getLogger(__name__)
+
+
+def start_sweep(plan: Plan, arguments: Sequence[str], world: MpiRanks | None) -> Result:
+    """Every job is checked before anything is written."""
+    assert plan.sweep and plan.sweep_folder
+    sweep, first = SweepFolder(plan.sweep_folder), plan.jobs[0]
+    overwrite = first.config.overwrite
+    record = Record(
+        list(arguments),
+        str(Path.cwd()),
+        plan.sweep.cores,
+        submitit_launcher(first.composition.hydra),
+    )
+    tasks = [Task(n, _stored(job, plan, sweep), job.config) for n, job in enumerate(plan.jobs)]
+    if plan.sweep.search:
+        record.search = _stored_search(plan.sweep.search, plan.jobs)
+    else:
+        record.jobs = [task.job for task in tasks]
+    _check_folders(sweep, record, overwrite)
+    placement = _checked_placement(sweep, record, tasks, world)
+
+    with sweep.lock.hold():
+        sweep.check_vacant(overwrite)
+        if overwrite:
+            sweep.clear(record.jobs)
+        sweep.write(record)
+        for note in dict.fromkeys(note for job in record.jobs for note in job.notes):
+            log.info(note)
+        return _run(sweep, record, tasks, placement, world)
+
+
+def resume_sweep(sweep: SweepFolder, overrides: Sequence[str], world: MpiRanks | None) -> Result:
+    world_size = world.size if world else None
+    with sweep.lock.hold():
+        record = sweep.read()
+        if record.directory not in sys.path:
+            sys.path.append(record.directory)  # For the user's own modules.
+        amend(record, overrides, world_size)
+        tasks = unfinished(sweep, record, range(len(record.jobs)), world_size)
+        placement = _checked_placement(sweep, record, tasks, world)
+        sweep.write(record)
+        return _run(sweep, record, tasks, placement, world)
+
+
+def _run(
+    sweep: SweepFolder,
+    record: Record,
+    tasks: Sequence[Task],
+    placement: Placement,
+    world: MpiRanks | None,
+) -> Result:
+    scheduler, search = Scheduler(sweep, record, placement, world), None
+    with scheduler.listening():
+        say(f"Sweep: {sweep.path}")
+        if record.search:
+            from .search import Search
+
+            search = Search(sweep, record, record.search, world.size if world else None)
+            search.run(scheduler)
+        else:
+            scheduler.run(tasks)
+        scheduler.board.show_table(record.jobs)
+        has_result = search is None or search.report_best()
+
+    ends, stopped_by = set(scheduler.board.ends.values()), scheduler.stop.signal
+    if stopped_by:
+        say(f"Stopped by {signal.Signals(stopped_by).name} and saved.")
+    if stopped_by or "stopped" in ends or ("failed" in ends and not search):
+        say(f"Continue with: {resume_command(sweep.lock)}")
+    else:
+        say(f"Sweep: {sweep.path}")
+    if stopped_by:
+        return Result(sweep.path, 128 + stopped_by)
+    return Result(sweep.path, 0 if has_result and ends <= {"finished"} else 1)
+
+
+def _stored(job: Job, plan: Plan, sweep: SweepFolder) -> StoredJob:
+    assert plan.sweep_folder
+    is_inside = job.folder.is_relative_to(plan.sweep_folder)
+    folder = job.folder.relative_to(plan.sweep_folder) if is_inside else job.folder.absolute()
+    document = with_wandb_group(job.document, sweep, job.setting)
+    return StoredJob(str(folder), job.label, document, job.notes)
+
+
+def _stored_search(config: SearchConfig, corners: Sequence[Job]) -> StoredSearch:
+    first = corners[0]
+    tree, chosen = first.composition.tree, first.composition.hydra["runtime"]["choices"]
+    launcher = tree.get("launcher", {}) | {"threads": first.config.launcher.threads}
+    seeds = list(dict.fromkeys(job.config.seed for job in corners))
+    groups = {group: chosen[group] for group in ("algo", "env", "launcher")}
+    return StoredSearch(config, tree | {"launcher": launcher}, seeds, groups)
+
+
+def _check_folders(sweep: SweepFolder, record: Record, overwrite: bool) -> None:
+    sweep.check_vacant(overwrite)
+    try:
+        sweep.lock.check_usable(overwrite=True)
+        for job in record.jobs:
+            sweep.run_of(job).check_usable(overwrite)
+    except ConfigError as error:
+        raise ConfigError(str(error).replace("hydra.run.dir", "hydra.sweep.dir", 1)) from None
+
+
+def _checked_placement(
+    sweep: SweepFolder, record: Record, tasks: Sequence[Task], world: MpiRanks | None
+) -> Placement:
+    if record.search and not importlib.util.find_spec("optuna"):
+        raise missing_extra("optuna", "sweep.search")
+    check_tasks(sweep, record, tasks, joined=world is not None)
+    if record.submitit is None:
+        return Processes(sweep)
+    if world:
+        raise ConfigError("it starts the jobs itself. Run it without mpiexec.", "hydra/launcher")
+    try:
+        from .cluster import Submitit
+    except ModuleNotFoundError:
+        raise missing_extra("slurm", "hydra/launcher") from None
+    submitit = Submitit(sweep, record.submitit)
+    submitit.check(tasks)
+    return submitit
