@@ -19,6 +19,11 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise ConfigError(f"{message}. See `{self.prog} --help`.")
 
+    def format_help(self) -> str:
+        # Not an epilog, because it reads files, which only --help should pay for.
+        more_help = self.get_default("more_help")
+        return super().format_help() + (f"\n{more_help()}\n" if more_help else "")
+
 
 def _command(name: str) -> ModuleType:
     return importlib.import_module(f"drillbook.runner.commands.{name}")

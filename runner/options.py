@@ -28,8 +28,16 @@ def add_job_options(parser: argparse.ArgumentParser) -> None:
         "--config",
         type=Path,
         metavar="FILE",
-        help="start from one whole config, such as a run's config.yaml",
+        help="start from an experiment file, or a whole config such as a run's config.yaml",
     )
+    parser.set_defaults(more_help=_choices)
+
+
+def _choices() -> str:
+    from .config.folders import config_folders
+    from .review.listing import describe_briefly
+
+    return describe_briefly(config_folders())
 
 
 def add_checkpoint(parser: argparse._ActionsContainer) -> None:

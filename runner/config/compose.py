@@ -1,7 +1,9 @@
 """Composes the config files through Hydra, with the recipes that fit."""
 
-import functools
-from collections.abc import Sequence
+import contextlib
+import copy
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -15,15 +17,21 @@ from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import TypeAdapter, ValidationError
 
 from ...contracts import ConfigError
 from ...envs.imports import suggest
 from ..registry import REGISTERED
-from .folders import GROUPS, FolderSource, choices, index_files
-from .overrides import apply_values, parse_overrides
+from .folders import GIVEN_FILE, GROUPS, NO_SEARCH_PATH, FolderSource, choices, index_files
+from .layers import Layer, Layers, merge
+from .overrides import apply_values, dotted, leaves, parse_overrides
+from .references import refuse_unbounded
 from .schema import RunConfig
 from .validation import validate
 from .yaml_files import Tree, key_lines, read_yaml
+
+COMMAND_LINE = "the command line"
 
 
 @dataclass(frozen=True)
@@ -36,13 +44,21 @@ class Composition:
     # What Hydra was asked for, and the values that were then set on top.
     selection: tuple[str, ...]
     values: tuple[Override, ...]
+    layers: tuple[Layer, ...] = ()
 
 
 class Composer:
-    def __init__(self, folders: Sequence[Path], whole_config: Path | None = None) -> None:
-        """`whole_config`, such as a run's config.yaml, stands in for all the files."""
+    def __init__(self, folders: Sequence[Path], file: Path | None = None) -> None:
+        """`file` is an experiment, or a whole config that stands in for all the other files."""
         self.files = index_files(folders)
-        self._whole_config = whole_config
+        self._whole_config: Layer | None = None
+        self._file_picks: list[str] = []
+        if file and _is_whole_config(tree := read_yaml(file)):
+            self._whole_config = Layer(GIVEN_FILE, "", tree, file)
+        elif file:
+            self.files[f"experiment/{GIVEN_FILE}"] = file
+            self._file_picks = [f"+experiment={GIVEN_FILE}"]
+            folders = [*folders, file.absolute()]
         setup_globals()
         search_path = create_config_search_path(None)
         SourcesRegistry.instance().register(FolderSource)
@@ -51,67 +67,105 @@ class Composer:
         for name, path in REGISTERED.items():
             ConfigStore.instance().store(name, {"name": name, "entry_point": path}, group="algo")
         self.loader = ConfigLoaderImpl(search_path)
-        self._load = functools.cache(self._load_uncached)
+        self._layers = Layers(self.loader)
+        self._hydra_sections: dict[tuple[str, ...], Tree] = {}
 
     def compose(self, lines: Sequence[str]) -> Composition:
-        picks, values = [], []
+        picks, values = list(self._file_picks), []
         for override in parse_overrides(lines):
             if override.key_or_group in GROUPS and not isinstance(override.value(), dict):
                 picks.append(self._pick(override))
+            elif override.key_or_group == "hydra.searchpath":
+                raise ConfigError(NO_SEARCH_PATH, override.key_or_group)
             elif override.is_hydra_override():
                 picks.append(str(override.input_line))
             else:
                 values.append(override)
-        selection = tuple(picks)
-        tree, hydra = self._load(selection)
-        if self._whole_config:
-            tree = read_yaml(self._whole_config)
+        selection = tuple(dict.fromkeys(reversed(picks)))[::-1]
+        layers, chosen = self._select(selection)
         # Which recipes fit is known only now. They go before an experiment, which outranks them.
-        elif recipes := self._recipes(apply_values(tree, values), hydra["runtime"]["choices"]):
+        if recipes := self._recipes(_values_of(layers, values), chosen):
             selection = (recipes, *selection)
-            tree, hydra = self._load(selection)
-        return Composition(apply_values(tree, values), hydra, selection, tuple(values))
+            layers, chosen = self._select(selection)
+        hydra = self._hydra_section(selection, layers) | {"runtime": _runtime(chosen)}
+        tree = _values_of(layers, values)
+        return Composition(tree, hydra, selection, tuple(values), tuple(layers))
 
     def validate(self, composition: Composition) -> RunConfig:
         return validate(composition.tree)
 
     def origin(self, composition: Composition, key: str) -> str | None:
         """The override, or else the file and line, that set a key last."""
-        for override in reversed(composition.values):
-            if f"{key}.".startswith(f"{override.key_or_group}."):
-                return "the command line"
-        for path, package in reversed(self._layers(composition.selection)):
-            prefix = f"{package}." if package else ""
-            if key.startswith(prefix) and (line := key_lines(path).get(key.removeprefix(prefix))):
-                return f"{path}:{line}"
-        return None
+        for override in composition.values:
+            for path in leaves(override.value(), (override.key_or_group,)):
+                if f"{key}.".startswith(f"{dotted(path)}.") or dotted(path).startswith(f"{key}."):
+                    return COMMAND_LINE
+        return _place_of(key, composition.layers)
 
     def hydra_config(self, selection: Sequence[str]) -> DictConfig:
-        try:
-            return self.loader.load_configuration("config", list(selection), RunMode.RUN)
-        except MissingConfigException as error:
-            group, _, name = str(error.missing_cfg_file).partition("/")
-            hint = suggest(name, choices(self.files, group)) if group in GROUPS else ""
-            raise ConfigError(f"{str(error).splitlines()[0]}. {hint}".strip()) from None
-        except (HydraException, ValueError) as error:
-            cause = str(error) or str(error.__cause__)
-            raise ConfigError(" ".join(cause.splitlines()[:3])) from None
+        with self._explained(selection):
+            try:
+                return self.loader.load_configuration("config", list(selection), RunMode.RUN)
+            except KeyError as error:
+                raise ConfigError(f"{error} is not set. Set it.", "hydra.job.env_copy") from None
 
-    def _load_uncached(self, selection: tuple[str, ...]) -> tuple[Tree, Tree]:
-        tree = cast(Tree, OmegaConf.to_container(self.hydra_config(selection)))
-        return tree, tree.pop("hydra")
-
-    def _layers(self, selection: Sequence[str]) -> list[tuple[Path, str]]:
+    def _select(self, selection: tuple[str, ...]) -> tuple[list[Layer], dict[str, str | None]]:
+        with self._explained(selection):
+            layers, chosen = self._layers.of(selection)
         if self._whole_config:
-            return [(self._whole_config, "")]
-        defaults = self.loader.compute_defaults_list("config", list(selection), RunMode.RUN)
-        names = [(str(each.config_path), each.package or "") for each in defaults.defaults]
-        return [(self.files[name], package) for name, package in names if name in self.files]
+            layers = [*(each for each in layers if "hydra" in each.tree), self._whole_config]
+        try:
+            # Already here, because OmegaConf follows references even while it merges.
+            refuse_unbounded(merge(layers))
+        except ConfigError as error:
+            raise ConfigError(f"{_place_of(str(error.key), layers)}: {error}") from None
+        return layers, chosen
+
+    def _hydra_section(self, selection: Sequence[str], layers: Sequence[Layer]) -> Tree:
+        sources = (
+            *(each.name for each in layers if "hydra" in each.tree),
+            *(each for each in selection if each.lstrip("+~").startswith("hydra")),
+        )
+        if sources not in self._hydra_sections:
+            section = cast(Tree, OmegaConf.to_container(self.hydra_config(selection).hydra))
+            unused = ("help", "hydra_help", "hydra_logging", "job_logging", "overrides")
+            self._hydra_sections[sources] = {k: v for k, v in section.items() if k not in unused}
+        return self._hydra_sections[sources]
+
+    @contextlib.contextmanager
+    def _explained(self, selection: Sequence[str]) -> Iterator[None]:
+        """Puts Hydra's errors into one line, with the place in the chosen file."""
+        try:
+            yield
+        except MissingConfigException as error:
+            missing = str(error.missing_cfg_file)
+            group, _, name = missing.partition("/")
+            hint = suggest(name, choices(self.files, group)) if group in GROUPS else ""
+            if name.partition("/")[0] in GROUPS:
+                hint = f"Write `override /{name.replace('/', ': ', 1)}`."
+            place = self._place(selection, "defaults")
+            raise ConfigError(f"{place}there is no {missing}. {hint}".strip()) from None
+        except RecursionError:
+            place = self._place(selection, "defaults")
+            raise ConfigError(f"{place}the file builds on itself. Drop that entry.") from None
+        except (HydraException, OmegaConfBaseException, ValueError) as error:
+            cause = " ".join((str(error) or str(error.__cause__)).splitlines()[:3])
+            place = self._place(selection, "hydra" if "hydra" in cause else "defaults")
+            raise ConfigError(place + re.sub(r"\s+", " ", cause)) from None
+
+    def _place(self, selection: Sequence[str], key: str) -> str:
+        for pick in reversed(selection):
+            path = self.files.get(pick.lstrip("+").replace("=", "/", 1))
+            if path and (line := key_lines(path).get(key)):
+                return f"{short_path(path)}:{line}: {key}: "
+        return ""
 
     def _pick(self, override: Override) -> str:
         group, value = override.key_or_group, override.value()
         if self._whole_config:
-            raise ConfigError(f"{self._whole_config} is a whole config. Set single keys.", group)
+            raise ConfigError(
+                f"{self._whole_config.path} is a whole config. Set single keys.", group
+            )
         known = {name.lower(): name for name in choices(self.files, group)}
         name = str(value).lower().removesuffix(".yaml").removesuffix(".yml")
         if name not in known:
@@ -119,11 +173,53 @@ class Composer:
             if group == "env" and "-v" in name:
                 hint += f" For a Gymnasium id, write env=gym env.id={value}."
             raise ConfigError(f"no {group} is called {value}. {hint}", group)
-        return f"{'+' if group == 'experiment' else ''}{group}={known[name]}"
+        # Hydra takes only text for a choice, and would read a name like 2024 as a number.
+        choice = known[name] if isinstance(value, str) else f"'{known[name]}'"
+        return f"{'+' if group == 'experiment' else ''}{group}={choice}"
 
-    def _recipes(self, tree: Tree, chosen: dict[str, str]) -> str | None:
-        if not tree.get("use_recipes", True) or not isinstance(tree.get("env"), dict):
+    def _recipes(self, tree: Tree, chosen: dict[str, str | None]) -> str | None:
+        if self._whole_config or not isinstance(tree.get("env"), dict) or not _wants_recipes(tree):
             return None
-        algo, targets = chosen["algo"], dict.fromkeys([tree["env"].get("family"), chosen["env"]])
-        found = [str(each) for each in targets if f"recipe/{algo}/{each}" in self.files]
+        algo = chosen.get("algo")
+        targets = dict.fromkeys(map(str, [tree["env"].get("family"), chosen.get("env")]))
+        found = [f"'{each}'" for each in targets if f"recipe/{algo}/{each}" in self.files]
         return f"+recipe/{algo}=[{','.join(found)}]" if found else None
+
+
+def short_path(path: Path) -> Path:
+    """Relative to the working directory, if it lies below that."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _place_of(key: str, layers: Sequence[Layer]) -> str | None:
+    for layer in reversed(layers):
+        if layer.path and key in layer.lines:
+            return f"{short_path(layer.path)}:{layer.lines[key]}"
+    return None
+
+
+def _is_whole_config(tree: Tree) -> bool:
+    algo, env = tree.get("algo"), tree.get("env")
+    if {"defaults", "hydra"} & tree.keys() or not (
+        isinstance(algo, dict) and isinstance(env, dict)
+    ):
+        return False
+    return "name" in algo and bool({"id", "entry_point"} & env.keys())
+
+
+def _wants_recipes(tree: Tree) -> bool:
+    try:
+        return TypeAdapter(bool).validate_python(tree.get("use_recipes", True))
+    except ValidationError:
+        raise ConfigError(
+            "it decides which files are read. Write true or false.", "use_recipes"
+        ) from None
+
+
+def _values_of(layers: Sequence[Layer], overrides: Sequence[Override]) -> Tree:
+    tree = {key: value for key, value in merge(layers).items() if key != "hydra"}
+    return apply_values(tree, overrides) if overrides else copy.deepcopy(tree)
+
+
+def _runtime(chosen: dict[str, str | None]) -> Tree:
+    return {"choices": dict(chosen), "cwd": str(Path.cwd())}

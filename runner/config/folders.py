@@ -1,5 +1,7 @@
 """The `conf/` folders, as a source for Hydra."""
 
+import difflib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,11 +12,14 @@ from omegaconf import OmegaConf
 from ...contracts import ConfigError
 from ...envs.imports import suggest
 from ..registry import REGISTERED
-from .yaml_files import read_text, read_yaml
+from .yaml_files import key_lines, read_text, read_yaml
 
 BUILT_IN_FOLDER = Path(__file__).resolve().parents[2] / "conf"
 GROUPS = ("algo", "env", "launcher", "experiment")
 SUFFIXES = (".yaml", ".yml")
+# Hydra's name for an experiment file that is given by its path.
+GIVEN_FILE = "_file_"
+NO_SEARCH_PATH = "it is not supported. Add a folder with --config-dir."
 
 
 def config_folders(extra: Sequence[Path] = ()) -> list[Path]:
@@ -23,29 +28,45 @@ def config_folders(extra: Sequence[Path] = ()) -> list[Path]:
         if not folder.is_dir():
             raise ConfigError(f"{folder} is not a folder.", "--config-dir")
     local = [Path("conf")] if Path("conf").is_dir() else []
-    return list(dict.fromkeys(each.resolve() for each in (BUILT_IN_FOLDER, *extra, *local)))
+    return with_built_in([*extra, *local])
+
+
+def with_built_in(folders: Sequence[Path]) -> list[Path]:
+    """The built-in folder comes first. That of another checkout takes its place."""
+    copies = (f for f in folders if (f / "config.yaml").is_file() and (f / "schema.json").is_file())
+    return list(dict.fromkeys(f.resolve() for f in (next(copies, BUILT_IN_FOLDER), *folders)))
 
 
 def index_files(folders: Sequence[Path]) -> dict[str, Path]:
     """Each file by its name for Hydra, such as `env/hopper`. None may go unused or be hidden."""
     files: dict[str, Path] = {}
+    by_lowercase: dict[str, Path] = {}  # A choice may be typed in any letter case.
     for folder in folders:
-        for group in (*GROUPS, "recipe"):
-            for path in sorted((folder / group).rglob("[!.]*")):
-                if path.suffix not in SUFFIXES:
-                    continue
-                name = path.relative_to(folder).with_suffix("").as_posix()
-                if name in files:
-                    raise ConfigError(
-                        f"{path} would be shadowed by {files[name]}. Rename it; to build on the "
-                        "other file, name that one in `defaults`."
-                    )
-                files[name] = path
-        for plural in ("recipes", "experiments"):
-            if (folder / plural).is_dir():
-                raise ConfigError(f"{folder / plural} would be skipped. Call it {plural[:-1]}.")
+        for path in _files_in(folder):
+            name = path.relative_to(folder).with_suffix("").as_posix()
+            if path.suffix not in SUFFIXES:
+                raise ConfigError(f"{path} would be skipped. End its name in .yaml.")
+            if not re.fullmatch(r"[\w./-]+", name, re.ASCII):
+                raise ConfigError(f"{path} cannot be chosen. Use a-z, 0-9, _ and - in its name.")
+            if other := by_lowercase.get(name.lower()):
+                raise ConfigError(
+                    f"{path} would be shadowed by {other}. Rename it; to build on the "
+                    "other file, name that one in `defaults`."
+                )
+            files[name] = by_lowercase[name.lower()] = path
     _check_recipes(files)
     return files
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Folders of other names are left alone: they may serve `defaults` lists or other programs."""
+    found = list(folder.glob("config.*"))
+    for child in sorted(folder.glob("*/")):
+        for meant in difflib.get_close_matches(child.name.lower(), (*GROUPS, "recipe"), 1, 0.8):
+            found += (inside := sorted(child.rglob("[!.]*")))
+            if meant != child.name and any(each.suffix in SUFFIXES for each in inside):
+                raise ConfigError(f"{child} would be skipped. Call it {meant}.")
+    return [each for each in found if each.suffix.lower() in SUFFIXES]
 
 
 def choices(files: dict[str, Path], group: str) -> list[str]:
@@ -55,13 +76,12 @@ def choices(files: dict[str, Path], group: str) -> list[str]:
 
 def _check_recipes(files: dict[str, Path]) -> None:
     algos, envs = choices(files, "algo"), choices(files, "env")
+    families = (read_yaml(files[f"env/{env}"]).get("family") for env in envs)
     targets = set(envs)
     for recipe in choices(files, "recipe"):
         algo, _, target = recipe.partition("/")
         if target not in targets:
-            targets |= {str(read_yaml(files[f"env/{env}"]).get("family")) for env in envs} - {
-                "None"
-            }
+            targets.update(str(family) for family in families if family)
         if not target:
             cause = "a recipe is recipe/<algo>/<env or family>.yaml."
         elif algo not in algos:
@@ -74,27 +94,36 @@ def _check_recipes(files: dict[str, Path]) -> None:
 
 
 class FolderSource(FileConfigSource):
-    """Hydra's file source with our reader. It also finds `.yml` files."""
+    """Hydra's file source with our reader. Its path may also be that of one experiment file."""
 
     @staticmethod
     def scheme() -> str:
         return "drillbook"
 
+    def available(self) -> bool:
+        return Path(self.path).exists()
+
     def is_config(self, config_path: str) -> bool:
-        return self._find(config_path) is not None
+        return self.find(config_path) is not None
 
     def load_config(self, config_path: str) -> ConfigResult:
-        path = self._find(config_path)
+        path = self.find(config_path)
         assert path is not None
-        config = OmegaConf.create(read_yaml(path))
+        tree = read_yaml(path)
+        if isinstance(tree.get("hydra"), dict) and "searchpath" in tree["hydra"]:
+            # Hydra would import the packages that it names.
+            line = key_lines(path).get("hydra.searchpath", 1)
+            raise ConfigError(f"{path}:{line}: hydra.searchpath: {NO_SEARCH_PATH}")
         # These always set top-level keys, so they need no `# @package _global_`.
         if config_path.startswith(("experiment/", "recipe/")):
             header: dict[str, str | None] = {"package": "_global_"}
         else:
             header = self._get_header_dict(read_text(path))
-        return ConfigResult(self.provider, self.full_path(), config, header)
+        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(tree), header)
 
-    def _find(self, config_path: str) -> Path | None:
+    def find(self, config_path: str) -> Path | None:
+        if Path(self.path).is_file():
+            return Path(self.path) if config_path == f"experiment/{GIVEN_FILE}" else None
         candidates = (Path(self.path, config_path + suffix) for suffix in ("", *SUFFIXES))
         return next(
             (each for each in candidates if each.suffix in SUFFIXES and each.is_file()), None

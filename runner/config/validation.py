@@ -2,59 +2,99 @@
 
 import dataclasses
 import functools
+import json
 import typing
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
+from ...algos.config import AlgoConfig
 from ...contracts import ConfigError
 from ...envs.imports import suggest
 from ..registry import config_class
 from .folders import GROUPS
 from .overrides import dotted, leaves
+from .references import environment_hidden
+from .references import resolve as resolve
 from .schema import RunConfig
 from .yaml_files import Tree
+
+_UNKNOWN_KEY = ("unexpected_keyword_argument", "invalid_key")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class UncheckedAlgo(AlgoConfig):
+    """Stands in for the config of a user's algorithm, whose class is not to be imported."""
+
+    keys: Tree
 
 
 def validate(tree: Tree) -> RunConfig:
     """Fill in the defaults, resolve the interpolations and check every value."""
+    schema = schema_with(config_class(*_algo_named(tree)))
+    return _typed(schema, resolve(_merged(defaults_of(schema), tree)), tree)
+
+
+def validate_as_data(tree: Tree) -> RunConfig:
+    """Like `validate`, but it imports none of the user's code and reads no variable."""
+    name, entry_point = _algo_named(tree)
+    is_users = entry_point is not None or bool({":", "."} & set(name))
+    schema = schema_with(UncheckedAlgo if is_users else config_class(name, None))
+    with environment_hidden():
+        values = resolve(_merged(defaults_of(schema), tree))
+    if is_users:
+        keys = values["algo"]
+        values["algo"] = {key: keys.pop(key, None) for key in ("name", "entry_point")}
+        values["algo"]["keys"] = keys
+    return _typed(schema, values, tree)
+
+
+def _algo_named(tree: Tree) -> tuple[str, str | None]:
     for group in ("algo", "env"):
         if not isinstance(tree.get(group), dict):
             raise _not_a_section(group, tree.get(group))
-    name, entry_point = str(tree["algo"].get("name")), tree["algo"].get("entry_point")
-    schema = schema_with(config_class(name, entry_point))
-    values = resolve(_merged(defaults_of(schema), tree))
+    entry_point = tree["algo"].get("entry_point")
+    return str(tree["algo"].get("name")), None if entry_point is None else str(entry_point)
+
+
+def _typed(schema: type[RunConfig], values: Tree, tree: Tree) -> RunConfig:
     while True:
         try:
-            return RunConfig(**vars(_adapter(schema).validate_python(values)))
+            config = RunConfig(**vars(_adapter(schema).validate_python(values)))
         except ValidationError as invalid:
             errors = invalid.errors()
-            error = next((e for e in errors if e["type"].startswith("unexpected")), errors[0])
+            error = next((e for e in errors if e["type"] in _UNKNOWN_KEY), errors[0])
             path = _path_in(values, error["loc"])
             given = error["input"]
             is_choice = any(e["type"] == "literal_error" and e["input"] is given for e in errors)
-            if not (is_choice and isinstance(given, str) and given != given.lower()):
+            is_text = isinstance(given, str) and error["type"] not in _UNKNOWN_KEY
+            if is_text and "${oc.env:" in given:
+                # Only a hidden variable looks like this. Its key's default stands in for it.
+                _drop(values, path)
+            elif is_text and is_choice and given != given.lower():
+                _set(values, path, given.lower())
+            else:
                 raise _explain(error, errors, path, schema, tree) from None
-            _set(values, path, given.lower())
+        else:
+            _refuse_truth_as_number(values, config)
+            return config
 
 
-def resolve(tree: Tree, section: str = "") -> Tree:
-    """The values of the whole tree, or of one section."""
-    try:
-        node = OmegaConf.select(OmegaConf.create(tree), section)
-        return cast(Tree, OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
-    except (OmegaConfBaseException, RecursionError) as error:
-        cause = str(error).splitlines()[0].rstrip(".")
-        raise ConfigError(f"{cause}. Give it a value.", getattr(error, "full_key", None)) from None
+def _refuse_truth_as_number(values: Tree, config: RunConfig) -> None:
+    """YAML reads `yes` and `on` as true, which pydantic would take for 1."""
+    typed = leaves(dataclasses.asdict(config))
+    for path, given in leaves(values).items():
+        if isinstance(given, bool) and not isinstance(typed.get(path, given), bool):
+            raise ConfigError(f"{_shown(given)} is not valid. It should be a number.", dotted(path))
 
 
 def to_document(config: RunConfig, tree: Tree) -> Tree:
     """The config as it is stored. What an environment variable gave stays a reference."""
     document = dataclasses.asdict(config)
+    if isinstance(config.algo, UncheckedAlgo):
+        document["algo"] |= document["algo"].pop("keys")
     reads_environment = "oc.env" in repr(tree)
     for path, written in leaves(tree).items():
         text = repr(written)
@@ -113,7 +153,17 @@ def _merged(defaults: Any, given: Any) -> Any:
 
 
 def _set(tree: Any, path: Sequence[Any], value: Any) -> None:
-    functools.reduce(lambda node, key: node[key], path[:-1], tree)[path[-1]] = value
+    for key in path[:-1]:
+        tree = tree.setdefault(key, {}) if isinstance(tree, dict) else tree[key]
+    tree[path[-1]] = value
+
+
+def _drop(tree: Any, path: Sequence[Any]) -> None:
+    del functools.reduce(lambda node, key: node[key], path[:-1], tree)[path[-1]]
+
+
+def _shown(value: object) -> str:
+    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
 
 
 def _path_in(values: Any, location: Sequence[int | str]) -> list[int | str]:
@@ -131,7 +181,7 @@ def _explain(
     error: ErrorDetails, errors: list[ErrorDetails], path: list[int | str], schema: type, tree: Tree
 ) -> ConfigError:
     key = dotted(path)
-    if error["type"].startswith("unexpected"):
+    if error["type"] in _UNKNOWN_KEY:
         return _unknown_key(path, schema, tree)
     # Shown as written, so that a value from the environment is not printed.
     given = leaves(tree).get(tuple(path), "this value")
@@ -143,8 +193,7 @@ def _explain(
     wish = " or ".join(
         each.removeprefix("Input should be ").split(", unable")[0] for each in wishes
     )
-    shown = "null" if given is None else given
-    return ConfigError(f"{shown} is not valid. It should be {wish}.", key or None)
+    return ConfigError(f"{_shown(given)} is not valid. It should be {wish}.", key or None)
 
 
 def _unknown_key(path: list[int | str], schema: type, tree: Tree) -> ConfigError:
@@ -155,7 +204,9 @@ def _unknown_key(path: list[int | str], schema: type, tree: Tree) -> ConfigError
         name, [*siblings, *(() if parents else GROUPS)], "".join(f"{p}." for p in parents)
     )
     elsewhere = [dotted(at) for at in leaves(defaults_of(schema)) if at[-1] == name]
-    if elsewhere:
+    if "." in name:
+        hint = "In a file, write each part of a dotted key on a line of its own, indented."
+    elif elsewhere:
         hint = f"Did you mean {' or '.join(elsewhere)}?"
     elif parents == ["env"] and not hint.startswith("Did"):
         hint = f"The env's own arguments go under env.kwargs, as in env.kwargs.{name}."

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import yaml
 from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import GrammarParseError, OmegaConfBaseException
 
 from ...contracts import ConfigError
 
@@ -49,9 +49,14 @@ def read_yaml(path: Path) -> Tree:
         line = text.count("\n", 0, error.position) + 1
         raise ConfigError(f"{path}:{line}: found a control character. Save it as UTF-8.") from None
     except (OmegaConfBaseException, ValueError) as error:
-        key = str(getattr(error, "full_key", ""))
-        line = key_lines(path).get(key, 1)
-        raise ConfigError(f"{path}:{line}: {key}: {str(error).splitlines()[0]}") from None
+        key = str(getattr(error, "full_key", None) or "").replace("[", ".").replace("]", "")
+        cause = str(error).splitlines()[0]
+        if isinstance(error, GrammarParseError):
+            cause = f"a reference cannot be read ({cause}). For the text itself, write \\${{."
+        where = f"{path}:{key_lines(path).get(key, 1)}"
+        raise ConfigError(": ".join(filter(None, (where, key, cause)))) from None
+    except RecursionError:
+        raise ConfigError(f"{path}: references are nested too deep. Use fewer.") from None
 
 
 def key_lines(path: Path) -> dict[str, int]:
@@ -64,6 +69,10 @@ def key_lines(path: Path) -> dict[str, int]:
             for key, value in node.value:
                 lines[f"{prefix}{key.value}"] = key.start_mark.line + 1
                 pending.append((f"{prefix}{key.value}.", value))
+        elif isinstance(node, yaml.SequenceNode):
+            for position, value in enumerate(node.value):
+                lines[f"{prefix}{position}"] = value.start_mark.line + 1
+                pending.append((f"{prefix}{position}.", value))
     return lines
 
 
@@ -84,6 +93,8 @@ def _check_shape(text: str, path: Path) -> None:
         is_root = len(nest) == 1 and isinstance(event, yaml.NodeEvent)
         if is_root and not isinstance(event, yaml.MappingStartEvent) and getattr(event, "value", 1):
             raise ConfigError(f"{where}: a config must consist of `key: value` lines.")
+        if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
+            raise ConfigError(f"{where}: a config takes no tags. Quote text that starts with !.")
         done = None
         if isinstance(event, yaml.CollectionStartEvent):
             nest.append(_Extent(event.anchor, depth=1))

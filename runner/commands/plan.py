@@ -1,0 +1,22 @@
+"""Show what `train` would run, and where each value comes from. Starts nothing."""
+
+import argparse
+
+from ..options import add_job_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_job_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..config.compose import Composer
+    from ..config.folders import config_folders
+    from ..config.jobs import make_plan
+    from ..review.plan import describe_plan
+    from ..users_modules import find_users_modules
+
+    find_users_modules()
+    composer = Composer(config_folders(args.config_dir), args.config)
+    print(describe_plan(composer, make_plan(composer, args.overrides, args.multirun)))
+    return 0

@@ -1,0 +1,81 @@
+"""Finds the files that a selection of groups stands for, through Hydra, and merges them."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import CachingConfigRepository
+from hydra._internal.defaults_list import create_defaults_list
+from omegaconf import OmegaConf
+
+from .folders import FolderSource
+from .overrides import parse_overrides
+from .yaml_files import Tree, key_lines
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    name: str
+    # The section that the file's keys go into, or "" for the top.
+    package: str
+    tree: Tree
+    # None for Hydra's own configs and for a registered algorithm.
+    path: Path | None
+
+    @functools.cached_property
+    def lines(self) -> dict[str, int]:
+        """The line of each key, by its full name."""
+        prefix = f"{self.package}." if self.package else ""
+        lines = key_lines(self.path) if self.path else {}
+        return {prefix + key: line for key, line in lines.items()}
+
+
+class Layers:
+    """Reads each file once. Hydra's own merging would take a quarter second for every job."""
+
+    def __init__(self, loader: ConfigLoaderImpl) -> None:
+        self._repository = CachingConfigRepository(loader.repository)
+        self._layer = functools.cache(self._read)
+        self.of = functools.cache(self._find)
+
+    def _find(self, selection: tuple[str, ...]) -> tuple[list[Layer], dict[str, str | None]]:
+        """The layers from the weakest to the strongest, and the choice in each group."""
+        found = create_defaults_list(
+            self._repository, "config", parse_overrides(selection), True, skip_missing=False
+        )
+        layers = [self._layer(str(each.config_path), each.package or "") for each in found.defaults]
+        return layers, found.overrides.known_choices
+
+    def _read(self, name: str, package: str) -> Layer:
+        if name.startswith("hydra/"):
+            tree: Tree = {}  # Hydra merges and checks its own section.
+        else:
+            loaded = self._repository.load_config(name)
+            assert loaded is not None
+            tree = cast(Tree, OmegaConf.to_container(loaded.config))
+            tree.pop("defaults", None)
+        for key in reversed(package.split(".") if package else []):
+            tree = {key: tree}
+        sources = (
+            each for each in self._repository.get_sources() if isinstance(each, FolderSource)
+        )
+        return Layer(name, package, tree, next(filter(None, (s.find(name) for s in sources)), None))
+
+
+def merge(layers: Sequence[Layer]) -> Tree:
+    tree: Tree = {}
+    for layer in layers:
+        # A section whose keys are all commented out reads as null. It must not erase the others'.
+        empty = [k for k, v in layer.tree.items() if v is None and isinstance(tree.get(k), dict)]
+        tree = _merged(
+            tree, {k: v for k, v in layer.tree.items() if k == "sweep" or k not in empty}
+        )
+    return tree
+
+
+def _merged(weak: Tree, strong: Tree) -> Tree:
+    both = [k for k in strong if isinstance(strong[k], dict) and isinstance(weak.get(k), dict)]
+    return weak | strong | {key: _merged(weak[key], strong[key]) for key in both}

@@ -1,0 +1,119 @@
+"""Resolves `${…}` references within a fixed limit, and can keep the environment out of them."""
+
+import contextlib
+import copy
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, cast
+
+from omegaconf import OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.resolvers import oc
+
+from ...contracts import ConfigError
+from .overrides import dotted
+from .yaml_files import MAX_BYTES, MAX_VALUES, Tree
+
+Keys = tuple[Any, ...]
+
+MAX_EXPANSION = MAX_BYTES  # Characters that references may add.
+_CHARACTERS_PER_VALUE = MAX_BYTES // MAX_VALUES
+_KEY = re.compile(r"\$\{([^:${}]*)\}")
+_DECODED_VARIABLE = re.compile(r"\$\{oc\.decode:\s*\$\{oc\.env:[^$\\{}]*\}\s*\}")
+# These follow a name that is only known once it is resolved, so their size cannot be foreseen.
+_COMPUTED_NAME = re.compile(r"\$\{[^:${}]*\$\{|\$\{\s*oc\.(?!env\s*:)")
+
+
+def resolve(tree: Tree, section: str = "") -> Tree:
+    """The values of the whole tree, or of one section."""
+    if not (section or "${" in repr(tree) or "???" in repr(tree)):
+        return copy.deepcopy(tree)  # OmegaConf would take most of a job's time to do the same.
+    refuse_unbounded(tree)
+    try:
+        node = OmegaConf.select(OmegaConf.create(tree), section)
+        return cast(Tree, OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
+    except MissingMandatoryValue as error:
+        raise ConfigError("it is left open. Give it a value.", error.full_key) from None
+    except (OmegaConfBaseException, RecursionError) as error:
+        cause = str(error).splitlines()[0].rpartition("resolving interpolation: ")[2].strip('".')
+        raise ConfigError(f"{cause}. Give it a value.", getattr(error, "full_key", None)) from None
+
+
+@contextlib.contextmanager
+def environment_hidden() -> Iterator[None]:
+    """Within this, `${oc.env:NAME}` stands for its own text, and the variable is not read."""
+
+    def as_written(name: str, *default: Any) -> str:
+        fallback = "".join(f",{json.dumps(each, default=str)}" for each in default)
+        return f"${{oc.env:{name}{fallback}}}"
+
+    OmegaConf.register_new_resolver("oc.env", as_written, replace=True)
+    try:
+        yield
+    finally:
+        OmegaConf.register_new_resolver("oc.env", oc.env, replace=True)
+
+
+def refuse_unbounded(tree: Tree) -> None:
+    """Measures the references without expanding them."""
+    sizes: dict[Keys, int | None] = {}
+
+    def size(path: Keys, value: Any) -> int:
+        if path not in sizes:
+            sizes[path] = None
+            inside = sum(size((*path, key), each) for key, each in _children(value).items())
+            text = len(value) + added(path, value) if isinstance(value, str) else 0
+            sizes[path] = _CHARACTERS_PER_VALUE + inside + text
+        if (known := sizes[path]) is None:
+            raise ConfigError("it refers to itself. Give it a value.", dotted(path))
+        return known
+
+    def added(path: Keys, text: str) -> int:
+        if _COMPUTED_NAME.search(_DECODED_VARIABLE.sub("", text)):
+            raise ConfigError(
+                "a reference must spell its key out. Use ${some.key} or ${oc.env:NAME}.",
+                dotted(path),
+            )
+        names = _KEY.findall(text.replace("${hydra:", "${hydra."))
+        return sum(size(*_target(tree, path, name.strip())) for name in names)
+
+    total = 0
+    for path, text in _texts(tree):
+        try:
+            total += added(path, text)
+        except RecursionError:
+            total += MAX_EXPANSION + 1
+        if total > MAX_EXPANSION:
+            raise ConfigError(
+                f"references may expand to at most {MAX_EXPANSION:,} characters. Use fewer.",
+                dotted(path),
+            )
+
+
+def _children(value: Any) -> dict[Any, Any]:
+    if isinstance(value, list):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else {}
+
+
+def _texts(value: Any, path: Keys = ()) -> Iterator[tuple[Keys, str]]:
+    if isinstance(value, str) and "${" in value:
+        yield path, value
+    for key, each in _children(value).items():
+        yield from _texts(each, (*path, key))
+
+
+def _target(tree: Tree, start: Keys, name: str) -> tuple[Keys, Any]:
+    """What a reference leads to. One that passes through another counts as all of that one."""
+    ups = len(name) - len(name.lstrip("."))
+    path: Keys = ()
+    value: Any = tree
+    for step in (*(start[:-ups] if ups else ()), *re.findall(r"[^.\[\]]+", name)):
+        if isinstance(value, str):
+            break
+        if isinstance(value, list) and value:
+            with contextlib.suppress(ValueError):
+                step = int(step) % len(value)
+        path, value = (*path, step), _children(value).get(step)
+    return path, value

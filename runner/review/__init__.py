@@ -1,0 +1,1 @@
+"""Says what configs mean without running them. Nothing here imports torch."""

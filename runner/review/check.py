@@ -1,0 +1,101 @@
+"""Validates config files, and collects what a reviewer should know about them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...contracts import ConfigError
+from ..config.compose import COMMAND_LINE, short_path
+from ..config.folders import GIVEN_FILE
+from ..config.jobs import Job
+from ..config.overrides import dotted, leaves
+from .named_code import named_code
+from .origins import departures
+from .reviewer import Reviewer
+from .scopes import scope_of
+
+
+@dataclass
+class Findings:
+    """A fault in one file shows in many commands, so each line is kept once."""
+
+    jobs: int = 0
+    errors: dict[str, None] = field(default_factory=dict)
+    unchecked: dict[str, None] = field(default_factory=dict)
+    # For each setting's place and key, why it is idle. None if it has an effect in any job.
+    idle: dict[tuple[str, str], str | None] = field(default_factory=dict)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"{at}: {key} has no effect: {why}." for (at, key), why in self.idle.items() if why]
+
+    def note_effect(self, place: str, key: str, why_idle: str | None) -> None:
+        self.idle[place, key] = self.idle.get((place, key), why_idle) and why_idle
+
+
+def check(paths: Sequence[Path], extra_folders: Sequence[Path]) -> Findings:
+    findings = Findings()
+    for path in paths or [None]:
+        try:
+            reviewer, commands = scope_of(path, extra_folders)
+        except ConfigError as error:
+            findings.errors[str(error)] = None
+            continue
+        for command in commands:
+            _check_command(reviewer, command, path, findings)
+    return findings
+
+
+def _check_command(reviewer: Reviewer, command: str, path: Path | None, findings: Findings) -> None:
+    file = _file_of(reviewer, command) or path
+    try:
+        jobs = reviewer.jobs(command)
+    except ConfigError as error:
+        has_place = ".yaml:" in str(error) or ".yml:" in str(error) or str(file) in str(error)
+        findings.errors[str(error) if has_place else f"{file or command}: {error}"] = None
+        return
+    findings.jobs += len(jobs)
+    for job in jobs:
+        for setting in departures(reviewer, job):
+            # A recipe is shared, so an experiment that makes one of its values idle is no fault.
+            if file and setting.origin.startswith(f"{file}:"):
+                findings.note_effect(setting.origin, setting.key, setting.idle)
+        if file:
+            _note_overruled(reviewer, job, file, findings)
+        _note_unchecked(reviewer, job, file or command, findings)
+
+
+def _file_of(reviewer: Reviewer, command: str) -> Path | None:
+    """The experiment file that a command stands for."""
+    name = command.removeprefix("+experiment=") or GIVEN_FILE
+    path = reviewer.files.get(f"experiment/{name}")
+    return short_path(path) if path else None
+
+
+def _note_overruled(reviewer: Reviewer, job: Job, file: Path, findings: Findings) -> None:
+    for layer in job.composition.layers:
+        if not layer.path or layer.path.resolve() != file.resolve():
+            continue
+        for key in map(dotted, leaves(layer.tree)):
+            if key not in layer.lines or key.startswith(("sweep.", "hydra.")):
+                continue
+            place, origin = f"{file}:{layer.lines[key]}", reviewer.origin(job.composition, key)
+            why = None if origin == place else f"{origin} sets it again"
+            if why and origin != COMMAND_LINE and not str(origin).startswith(f"{file}:"):
+                why += ". List _self_ last in `defaults`"
+            if why or (place, key) not in findings.idle:
+                findings.note_effect(place, key, why)
+
+
+def _note_unchecked(reviewer: Reviewer, job: Job, where: Path | str, findings: Findings) -> None:
+    settings = reviewer.settings(job)
+    notes = [(key, f"names the code {path}") for key, path in named_code(settings)]
+    notes += [
+        (key, "reads an environment variable")
+        for key, value in settings.items()
+        if "${oc.env:" in repr(value)
+    ]
+    for key, note in notes:
+        findings.unchecked[f"{reviewer.origin(job.composition, key) or where}: {key} {note}."] = (
+            None
+        )

@@ -1,0 +1,56 @@
+"""Describes the jobs of a plan."""
+
+from ..config.compose import Composer
+from ..config.jobs import Job, Plan
+from .origins import Setting, departures
+from .text import columns, counted, printable, shown
+
+
+def describe_plan(composer: Composer, plan: Plan) -> str:
+    settings = [departures(composer, job) for job in plan.jobs]
+    if plan.sweep_folder is None:
+        return "\n".join([*_job(plan.jobs[0], ""), "", "Not the defaults:", *_rows(settings[0])])
+
+    shared = [each for each in settings[0] if all(each in others for others in settings)]
+    lines = [printable(f"A sweep of {counted(len(plan.jobs), 'job')} in {plan.sweep_folder}")]
+    lines += ["", "Not the defaults, in every job:", *_rows(shared)]
+    for number, (job, own) in enumerate(zip(plan.jobs, settings, strict=True), 1):
+        lines += ["", *_job(job, f"Job {number}: ")]
+        lines += _rows([each for each in own if each not in shared], indent="    ")
+    return "\n".join(lines)
+
+
+def _job(job: Job, prefix: str) -> list[str]:
+    config, env = job.config, job.document["env"]
+    title = f"{prefix}{job.document['algo']['name']} on {env['id'] or env['entry_point']}"
+    unit, amount = config.budget
+    budget = counted(amount, unit.removesuffix("s"))
+    batch = counted(config.num_envs, "env")
+    if (steps := config.algo.steps_per_iteration()) > 1:
+        batch = f"{counted(steps, 'step')} an iteration, from {batch}"
+        if unit == "steps":
+            budget += f", in {counted(int(amount) // steps, 'iteration')}"
+    facts = [("Budget", budget), ("Batch", batch), ("Placement", _placement(job))]
+    facts += [("Folder", str(job.folder)), *(("Note", note) for note in job.notes)]
+    return [printable(f"{title} ({job.label})" if job.label else title), *columns(facts)]
+
+
+def _placement(job: Job) -> str:
+    launcher = job.config.launcher
+    each = [counted(launcher.threads or 1, "thread")]
+    if workers := min(launcher.workers, -(-job.config.num_envs // launcher.ranks)):
+        each.append(counted(workers, "env worker"))
+    ranks = f"{launcher.ranks} MPI ranks, each" if launcher.ranks > 1 else "1 process"
+    return f"{ranks} with {' and '.join(each)}; device {job.config.device}"
+
+
+def _rows(settings: list[Setting], indent: str = "  ") -> list[str]:
+    rows = [
+        (
+            each.key,
+            shown(each.value),
+            each.origin + (f" (no effect: {each.idle})" if each.idle else ""),
+        )
+        for each in settings
+    ]
+    return columns(rows, indent)

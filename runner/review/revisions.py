@@ -1,0 +1,58 @@
+"""Copies the conf folders out of a git revision."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from ...contracts import ConfigError
+from ..config.folders import SUFFIXES, with_built_in
+
+
+def find_commit(name: str) -> str | None:
+    try:
+        found = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+    except ConfigError:
+        return None
+    return found.decode().strip()
+
+
+def folders_at(commit: str, extra_folders: Sequence[Path], into: Path) -> list[Path]:
+    """The conf folders as they were then. One outside the repository stays as it is now."""
+    root = Path(os.fsdecode(_git("rev-parse", "--show-toplevel").rstrip(b"\n"))).resolve()
+    folders = []
+    for folder in (each.resolve() for each in (*extra_folders, Path("conf"))):
+        if folder.is_relative_to(root):
+            inside = folder.relative_to(root)
+            _copy(root, commit, inside, into)
+            folder = into / inside
+        if (folder / "config.yaml").is_file() and not (folder / "schema.json").is_file():
+            raise ConfigError(f"{folder} has no schema.json, so its defaults are not known.")
+        folders += [folder] if folder.is_dir() else []
+    return with_built_in(folders)
+
+
+def _copy(root: Path, commit: str, folder: Path, into: Path) -> None:
+    # Not `git archive`, from which a revision can hide files with export-ignore.
+    listing = _git("-C", str(root), "ls-tree", "-r", "-z", "--name-only", commit, "--", str(folder))
+    for name in listing.split(b"\0"):
+        path = PurePosixPath(os.fsdecode(name))
+        if path.suffix.lower() not in (*SUFFIXES, ".json") or ".." in path.parts:
+            continue
+        request = commit.encode() + b":" + name + b"\n"
+        answer = _git("cat-file", "--batch", "--follow-symlinks", stdin=request)
+        header, _, content = answer.partition(b"\n")
+        if header.split()[1:2] != [b"blob"]:
+            raise ConfigError(f"{into / path} is not a file of the repository. Commit it as one.")
+        (into / path).parent.mkdir(parents=True, exist_ok=True)
+        (into / path).write_bytes(content.removesuffix(b"\n"))
+
+
+def _git(*arguments: str, stdin: bytes = b"") -> bytes:
+    command = ["git", "--literal-pathspecs", *arguments]
+    try:
+        return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout
+    except FileNotFoundError:
+        raise ConfigError("comparing revisions needs git. Install it.") from None
+    except subprocess.CalledProcessError as error:
+        raise ConfigError(f"git says: {os.fsdecode(error.stderr).strip()}") from None
