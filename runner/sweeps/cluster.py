@@ -61,7 +61,7 @@ class Submitit:
     def _parameters(self, task: Task) -> Tree:
         hydra = {
             "launcher": self._launcher,
-            "sweep": {"dir": str(self._sweep.path)},
+            "sweep": {"dir": str(self._sweep.path).replace("${", r"\${")},
             "job": {"name": "drillbook", "num": task.number},
         }
         parameters = resolve({**task.job.config, "hydra": hydra}, "hydra.launcher")

@@ -1,0 +1,75 @@
+"""The Optuna search."""
+
+import json
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import optuna
+import pytest
+from omegaconf import OmegaConf
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from running import DRILLBOOK, TINY, assert_same_run, info
+
+import drillbook
+from drillbook.contracts import ConfigError
+
+# In a world of one rank all trials run in one process, which spares the time of importing torch.
+ONE_PROCESS = [Path(sys.executable).with_name("mpiexec"), "-n", "1", DRILLBOOK]
+SEARCH = """
+sweep:
+  grid:
+    seed: [1, 2]
+  search:
+    trials: 2
+    parallel: 2
+    space:
+      algo.lr: {low: 1e-4, high: 1e-1, log: true}
+      algo.network.hidden: [[8], [8, 8]]
+"""
+
+
+def in_one_process(*arguments):
+    result = subprocess.run([*ONE_PROCESS, *arguments], capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def trials(sweep):
+    storage = JournalStorage(JournalFileBackend(f"{sweep}/study.jsonl"))
+    return optuna.load_study(study_name="drillbook", storage=storage).trials
+
+
+def test_a_search_goes_on_and_its_best_setting_runs(experiment, moody):
+    in_one_process("train", experiment(SEARCH), *TINY, *moody, "hydra.sweep.dir=search")
+    before = trials("search")
+    Path("conf/experiment/mine.yaml").unlink()
+    with pytest.raises(ConfigError, match="steps: it cannot change"):
+        drillbook.resume("search", ["steps=512"])
+    output = in_one_process("resume", "search", "sweep.search.trials=3")
+
+    found = trials("search")
+    assert found[:2] == before
+    assert len({each.params["algo.lr"] for each in found}) == 3
+    for trial in found:
+        runs = [Path("search", str(2 * trial.number + each)) for each in (0, 1)]
+        assert trial.value == statistics.fmean(info(r)["last_row"]["eval/return"] for r in runs)
+        assert OmegaConf.load(runs[1] / "config.yaml").algo.lr == trial.params["algo.lr"]
+
+    best, text = max(found, key=lambda each: each.value), Path("search/best.yaml").read_text()
+    assert text in output
+    again = [experiment(text, "best"), "sweep=null", "seed=1", "launcher.threads=1"]
+    assert_same_run(drillbook.train(again).run_dir, f"search/{2 * best.number}")
+
+
+def test_a_failed_trial_does_not_end_the_search(experiment, moody):
+    text = "sweep: {search: {trials: 2, seed: 4, space: {env.kwargs.fault: [pole, null]}}}"
+    arguments = [DRILLBOOK, "train", experiment(text), *TINY, *moody, "hydra.sweep.dir=search"]
+    result = subprocess.run(arguments, capture_output=True, text=True, timeout=300)
+
+    assert [each.state.name for each in trials("search")] == ["FAIL", "COMPLETE"]
+    assert result.returncode == 1
+    assert "the pole broke" in result.stderr
+    assert OmegaConf.load("search/best.yaml").env.kwargs.fault is None
+    assert len(json.loads(Path("search/sweep.json").read_text())["jobs"]) == 2
