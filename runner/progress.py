@@ -92,7 +92,7 @@ def summarize(episodes: Sequence[Episode], info_keys: list[str]) -> Metrics:
     infos = [each.info for each in episodes if each.info]
     # Where some episodes tell of success, one that does not, as when it was cut, had none.
     told = [success for each in episodes if (success := succeeded(each)) is not None]
-    columns = {
+    columns: dict[str, list[float]] = {
         "return": [each.score for each in episodes],
         "length": [each.length for each in episodes],
         "success_rate": [sum(told) / len(episodes)] if told else [],

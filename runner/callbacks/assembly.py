@@ -9,7 +9,6 @@ from ..config.schema import RunConfig
 from .base import Callback
 from .evaluation import Evaluation, global_randomness_kept
 from .users import UserCallbacks
-from .videos import Videos
 
 
 def make_callbacks(
@@ -29,6 +28,8 @@ def make_callbacks(
                 envs = make_envs(config.evaluation_env, range(index, index + 1))
         callbacks["evaluation"] = Evaluation(envs, collector, comm)
     if config.wandb.wants_videos and comm.rank == 0:
+        from .videos import Videos  # It needs the video extra.
+
         callbacks["videos"] = Videos(collector.envs)
     if config.callbacks:
         callbacks["users"] = UserCallbacks(config.callbacks, comm)

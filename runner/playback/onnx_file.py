@@ -41,7 +41,7 @@ def export_run(folder: RunFolder, best: bool, checkpoint: int | None, path: Path
 
 
 def check_against(policy: Policy, path: Path, observations: Array) -> None:
-    import onnxruntime
+    import onnxruntime  # type: ignore[import-untyped]
 
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     for batch in (observations, observations[:1]):
@@ -77,8 +77,8 @@ def _convert(policy: Policy, example: Array) -> bytes:
 def _draw_observations(space: Space) -> Array:
     if isinstance(space, Box) and space.low.dtype.kind == "f":
         # Envs write "unbounded" as infinity or as the largest float.
-        low = np.where(space.low > -1e30, space.low, -np.inf)
-        space = Box(low, np.where(space.high < 1e30, space.high, np.inf), dtype=np.float64)
+        low = np.where(space.low > -1e30, space.low, -np.inf).astype(np.float32)
+        space = Box(low, np.where(space.high < 1e30, space.high, np.inf).astype(np.float32))
     space.seed(0)
     return np.array([space.sample() for _ in range(CHECKED_OBSERVATIONS)], storage_dtype(space))
 

@@ -28,7 +28,6 @@ from .rendering import (
 from .scores import Scores
 from .settings import playback_config
 from .trace import tracing
-from .video import filming
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,11 @@ def _check_spaces(config: RunConfig, policy: Policy) -> None:
 
 
 def _open_outputs(outputs: Outputs, envs: VectorEnvs, stack: contextlib.ExitStack) -> StepObserver:
-    add_frame = stack.enter_context(filming(envs, outputs.video)) if outputs.video else None
+    add_frame = None
+    if outputs.video:
+        from .video import filming  # It needs the video extra.
+
+        add_frame = stack.enter_context(filming(envs, outputs.video))
     add_step = stack.enter_context(tracing(outputs.trace)) if outputs.trace else None
 
     def observe(seed: int, observation: Array, action: Array, reward: float) -> None:

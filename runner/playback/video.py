@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
+import imageio_ffmpeg  # type: ignore[import-untyped]
 import numpy as np
 
 from ...contracts import Array, Envs, RunError
@@ -15,8 +16,6 @@ _DEFAULT_FPS = 30
 @contextlib.contextmanager
 def filming(envs: Envs, path: Path) -> Iterator[Callable[[], None]]:
     """Gives a function that adds the first env's present picture to an MP4 file."""
-    import imageio_ffmpeg
-
     with staged(path) as partial:
         with contextlib.closing(_encode(envs, partial)) as frames:
             yield lambda: next(frames)
@@ -28,8 +27,6 @@ def filming(envs: Envs, path: Path) -> Iterator[Callable[[], None]]:
 
 
 def _encode(envs: Envs, path: Path) -> Generator[None]:
-    import imageio_ffmpeg
-
     frame, metadata = _picture(envs), envs.call("metadata")[0]
     fps = metadata.get("render_fps") if isinstance(metadata, dict) else None
     encoder = imageio_ffmpeg.write_frames(

@@ -18,6 +18,8 @@ def ending(folder):
 def test_stop_at_an_evaluation_return():
     run = train("run", *SCRIPTED, "eval.kwargs.returns=[1,2,3,4]", "stop.mean_return=3")
     assert ending(run) == (192, "stop.mean_return=3 is reached")
+    drillbook.resume(run, ["stop.mean_return=null"])
+    assert ending(run) == (640, "the budget is used")
 
 
 def test_a_training_return_counts_only_once_the_window_is_full():

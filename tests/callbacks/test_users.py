@@ -28,9 +28,8 @@ def test_on_finish_comes_once_and_after_the_final_evaluation():
     assert column(run, "saw_final_evaluation") == {256: True}
 
 
-@pytest.mark.parametrize("ranks", [1, 2])
-def test_a_callback_finishes_the_run(ranks):
-    run = train("run", counters("finish_at: 2"), f"launcher.num_cpu={ranks}")
+def test_a_callback_finishes_the_run_on_every_rank():
+    run = train("run", counters("finish_at: 2"), "launcher.num_cpu=2")
     assert (info(run)["status"], info(run)["steps"]) == ("finished", 128)
     assert info(run)["reason"] == "it has counted enough"
 
