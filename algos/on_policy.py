@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import torch
@@ -16,10 +16,11 @@ from .parts.actor_critic import ActorCritic
 from .parts.networks import uses_cnn
 from .parts.normalizers import RewardScaler, Standardize, standardized
 from .parts.returns import generalized_advantages
+from .updates.optimizers import Adam
 from .updates.transfer import to_device
-from .updates.updater import Batch, Updater
+from .updates.updater import Batch, Loss, Updater
 
-_IMAGE_CHUNK = 64  # As floats, this many images still fit the processor's cache.
+_IMAGE_CHUNK = 128  # As floats, this many images still fit the processor's cache.
 _CHUNK = 8192
 
 
@@ -52,6 +53,18 @@ class OnPolicy(Algorithm):
         metrics = self.learn(batch, rows, progress)
         self._iteration += 1
         return {**metrics, "explained_variance": explained_variance, "updates": self.updater.steps}
+
+    def make_updater(
+        self, parameters: Iterable[Tensor], loss: Loss, max_grad_norm: float | None = None
+    ) -> Updater:
+        adam, comm, compiler = (
+            Adam(eps=self.config.adam_eps),
+            self.context.comm,
+            self.context.compiler,
+        )
+        return Updater(
+            self.policy, parameters, loss, adam, comm, compiler, self.chunk_size, max_grad_norm
+        )
 
     def run_epochs(self, batch: Batch, rows: Tensor, progress: float, **settings: float) -> Metrics:
         """Step `updater` through shuffled minibatches of one size, which may wrap around."""

@@ -38,7 +38,7 @@ def space_to_state(space: Space) -> State:
         case MultiDiscrete():
             return {"kind": "multi_discrete", "n": space.nvec, "start": space.start}
         case MultiBinary():
-            return {"kind": "multi_binary", "shape": list(space.shape)}
+            return {"kind": "multi_binary", "n": space.n}
     raise TypeError(f"cannot store {space}")
 
 
@@ -50,4 +50,4 @@ def space_from_state(state: State) -> Space:
             return Discrete(state["n"], start=state["start"])
         case "multi_discrete":
             return MultiDiscrete(state["n"], start=state["start"])
-    return MultiBinary(state["shape"])
+    return MultiBinary(state["n"])

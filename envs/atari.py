@@ -1,18 +1,15 @@
 """Atari games with the standard preprocessing, straight on the emulator."""
 
 import re
-from collections import deque
 from typing import Any
 
-import cv2
 import gymnasium
 import numpy as np
 from ale_py import Action, ALEInterface, ALEState, LoggerMode, roms
 
 from ..contracts import Array, ConfigError, State
 from .imports import suggest
-
-cv2.setNumThreads(0)  # Frames are too small to be worth threads.
+from .resize import AreaResize
 
 
 def find_game(name: str) -> str:
@@ -30,7 +27,7 @@ class Atari(gymnasium.Env[Array, int]):
     """Observations are the last grey frames, channels last.
 
     A lost life ends the episode for the learner, and the next `reset` carries on with the game.
-    The `info` of a last step has the game's unclipped `raw_return` so far and `game_goes_on`.
+    `info` has the game's unclipped `raw_return` so far, and `game_goes_on` after a lost life.
     """
 
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": 15}  # noqa: RUF012
@@ -72,9 +69,8 @@ class Atari(gymnasium.Env[Array, int]):
         self._life_loss_ends_episode = life_loss_ends_episode
         self._clip_rewards = clip_rewards
         self._stickiness = repeat_action_probability
-        self._size = (screen_size, screen_size)
+        self._resize = AreaResize(self.ale.getScreenDims(), (screen_size, screen_size))
         self._screens = np.zeros((2, *self.ale.getScreenDims()), np.uint8)
-        self._frames: deque[Array] = deque(maxlen=frame_stack)
         self._stack = np.zeros(shape, np.uint8)
         self._held = Action.NOOP
         self._score = 0.0
@@ -95,13 +91,15 @@ class Atari(gymnasium.Env[Array, int]):
         if Action.FIRE in self._actions:  # Some games wait for it, and then for a move.
             self._play(Action.FIRE)
             self._play(self._actions[2])
-        self._frames.extend([self._frame()] * self._stack.shape[-1])
-        return self._observe(), {}
+        self._stack[:] = self._frame()[..., None]
+        return self._stack.copy(), {}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         lives = self.ale.lives()
         reward = self._play(self._actions[action])
-        self._frames.append(self._frame())
+        flat = self._stack.reshape(-1)
+        flat[:-1] = flat[1:]  # Moves every pixel's frames down by one.
+        self._stack[..., -1] = self._frame()
         game_over = self.ale.game_over(with_truncation=False)
         truncated = self.ale.game_truncated()
         lost_life = self._life_loss_ends_episode and 0 < self.ale.lives() < lives
@@ -109,7 +107,7 @@ class Atari(gymnasium.Env[Array, int]):
         if self._clip_rewards:
             reward = (reward > 0) - (reward < 0)
         info = {"raw_return": self._score, "game_goes_on": self._game_goes_on}
-        return self._observe(), reward, game_over or lost_life, truncated, info
+        return self._stack.copy(), reward, game_over or lost_life, truncated, info
 
     def render(self) -> Any:
         return self.ale.getScreenRGB()
@@ -141,7 +139,4 @@ class Atari(gymnasium.Env[Array, int]):
     def _frame(self) -> Array:
         # Sprites flicker, so a frame is the brighter of the last two screens.
         screen = np.maximum(self._screens[0], self._screens[1], out=self._screens[0])
-        return cv2.resize(screen, self._size, interpolation=cv2.INTER_AREA)
-
-    def _observe(self) -> Array:
-        return cv2.merge(list(self._frames)).reshape(self._stack.shape)
+        return self._resize(screen)

@@ -43,7 +43,8 @@ class BatchedGroup:
         elif self._is_envpool:
             out.observation[slots] = self._env.reset(np.array(slots, np.int32))[0]
         else:
-            mask = np.isin(np.arange(len(out.idle)), slots)
+            mask = np.zeros_like(out.idle)
+            mask[slots] = True
             out.observation[slots] = self._env.reset(options={"reset_mask": mask})[0][slots]
         self._ended.difference_update(slots)
         return dict.fromkeys(starts)
@@ -66,8 +67,11 @@ class BatchedGroup:
         if self.may_idle:
             out.reward[out.idle] = 0
             out.idle[:] = False
-        self._ended = set((out.terminated | out.truncated).nonzero()[0].tolist())
-        if self._ended and self._mode is AutoresetMode.SAME_STEP:
+        ended = np.logical_or(terminated, truncated).nonzero()[0]
+        if not len(ended):
+            return {}
+        self._ended = set(ended.tolist())
+        if self._mode is AutoresetMode.SAME_STEP:
             self._first_observations = {slot: observation[slot].copy() for slot in self._ended}
             for slot in self._ended:
                 out.observation[slot] = info["final_obs"][slot]

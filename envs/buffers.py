@@ -15,6 +15,8 @@ _ALIGNMENT = 64
 @dataclass(frozen=True)
 class Buffers(Step):
     action: Array
+    # The episode's return before any shaping, where the env tells it, and NaN elsewhere.
+    raw_return: Array
     # The `time.monotonic()` by which a busy env must have answered, and 0 for the others.
     deadline: Array
 
@@ -25,7 +27,7 @@ class Buffers(Step):
         layout = {
             "observation": (observation.shape or (), np.dtype(observation.dtype)),
             "action": (action.shape or (), np.dtype(action.dtype)),
-            **dict.fromkeys(("reward", "deadline"), ((), np.dtype(float))),
+            **dict.fromkeys(("reward", "raw_return", "deadline"), ((), np.dtype(float))),
             **dict.fromkeys(("terminated", "truncated", "idle"), ((), np.dtype(bool))),
         }
         offsets, size = {}, 0

@@ -29,7 +29,7 @@ class GroupSpec:
     info_keys: tuple[str, ...] = ()
 
     def pick(self, info: Mapping[str, Any]) -> dict[str, float]:
-        wanted = ("raw_return", "game_goes_on", "is_success", "success", *self.info_keys)
+        wanted = ("game_goes_on", "is_success", "success", *self.info_keys)
         return {key: float(np.mean(info[key])) for key in wanted if info.get(key) is not None}
 
 
@@ -115,6 +115,8 @@ class EnvGroup:
             out.reward[slot : slot + 1] = reward  # Some envs give an array of one element.
             out.terminated[slot] = terminated
             out.truncated[slot] = truncated
+            if "raw_return" in info:
+                out.raw_return[slot] = info["raw_return"]
             if terminated or truncated:
                 endings[self._first + slot] = self._spec.pick(info)
         return endings

@@ -39,6 +39,7 @@ class VectorEnvs:
         self.may_idle = self._group.may_idle
         self.latest: Step = self._buffers
         self.restarts = 0
+        self._buffers.raw_return[:] = math.nan
 
         self._may_restart = bool(workers) and spec.config.on_timeout == "restart"
         self._journal = Journal(self._buffers.action)
@@ -53,7 +54,7 @@ class VectorEnvs:
             slot = index - self.indices.start
             self._journal.open(slot, carried, starts[index])
             if index not in self._games_going_on:
-                self._scores[slot] = 0
+                self._scores[slot], self._buffers.raw_return[slot] = 0, math.nan
                 self._began[slot] = self._journal.clock + int(self._buffers.idle[slot])
         self._games_going_on.difference_update(starts)
         self._refuse_nonfinite("reset")
@@ -71,7 +72,9 @@ class VectorEnvs:
 
     def so_far(self, index: int) -> Episode:
         slot = index - self.indices.start
-        return Episode(float(self._scores[slot]), self._journal.clock - self._began[slot], {})
+        raw = self._buffers.raw_return[slot]
+        score = self._scores[slot] if math.isnan(raw) else raw
+        return Episode(float(score), self._journal.clock - self._began[slot], {})
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> list[Any]:
         return list(self._group.call(name, *args, **kwargs).values())
@@ -113,7 +116,7 @@ class VectorEnvs:
             self._games_going_on.add(index)
             return None
         counted = self.so_far(index)
-        return Episode(info.pop("raw_return", counted.score), counted.length, info)
+        return Episode(counted.score, counted.length, info)
 
     def _refuse_nonfinite(self, call: str) -> None:
         checked = {"reward": self._buffers.reward} if call == "step" else {}

@@ -4,6 +4,7 @@ import faulthandler
 import signal
 import threading
 import time
+import traceback
 from types import FrameType
 
 from ..contracts import Array, RunError
@@ -70,6 +71,9 @@ class Watchdog:
     def _raise(self, number: int, frame: FrameType | None) -> None:
         if self._timeout:
             faulthandler.cancel_dump_traceback_later()
+            self._timeout.add_note(
+                f"It was at:\n{''.join(traceback.format_stack(frame, 3))}".rstrip()
+            )
             raise self._timeout
 
 

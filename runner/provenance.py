@@ -13,7 +13,7 @@ from typing import Any
 
 _PACKAGES = (
     *("drillbook", "torch", "numpy", "gymnasium", "hydra-core", "omegaconf", "mpi4py", "mpich"),
-    *("wandb", "ale-py", "opencv-python-headless", "mujoco", "box2d", "envpool"),
+    *("wandb", "ale-py", "mujoco", "box2d", "envpool"),
 )
 
 

@@ -15,3 +15,8 @@ os.environ.update(WANDB_MODE="offline", OMP_NUM_THREADS="1", PYTHONPATH=str(SUPP
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+@pytest.fixture(autouse=True)
+def notes_in_caplog(caplog):
+    caplog.set_level("INFO", logger="drillbook")

@@ -40,13 +40,13 @@ class ActorCritic(Policy):
         features = self._features(observations)
         return self._distribution(features), self._value(features)
 
-    def acting_parameters(self) -> list[nn.Parameter]:
-        return [*self.shared.parameters(), *self.pi.parameters(), *self.head.parameters()]
+    def acting_layers(self) -> list[nn.Module]:
+        """The layers from observations to the head's inputs."""
+        return [*self.input, *self.shared, *self.pi]
 
     def actor(self, batch_size: int) -> Actor:
         shape = (batch_size, *(self.observation_space.shape or ()))
-        layers = nn.Sequential(self.input, self.shared, self.pi)
-        outputs = array_function(layers, shape, next(self.parameters()).device)
+        outputs = array_function(self.acting_layers(), shape, next(self.parameters()).device)
         sample = self.head.sampler()
         return lambda observations, noise: sample(outputs(observations), noise)
 

@@ -83,7 +83,7 @@ class Gaussian(Head):
     def __init__(self, space: Box, log_std: float) -> None:
         super().__init__()
         self.size = math.prod(space.shape)
-        self.log_std = nn.Parameter(torch.full((self.size,), log_std))
+        self.log_std = nn.Parameter(torch.full((self.size,), float(log_std)))
         self._shape = (-1, *space.shape)
         low, high = space.low.reshape(1, -1), space.high.reshape(1, -1)
         # Envs write "unbounded" as infinity or as the largest float.

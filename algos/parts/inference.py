@@ -1,6 +1,6 @@
 """Runs a stack of layers on NumPy arrays with as little overhead as its layers allow."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,12 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Array
+from .networks import AsVectors
 from .normalizers import Standardize
 
 Forward = Callable[[Array], Array]
 
 
-def array_function(layers: nn.Sequential, shape: tuple[int, ...], device: torch.device) -> Forward:
+def array_function(
+    layers: Sequence[nn.Module], shape: tuple[int, ...], device: torch.device
+) -> Forward:
     """`layers` for inputs of one shape. The next call overwrites the result.
 
     A small network costs torch five times more in dispatch than in arithmetic. So where every
@@ -21,7 +24,7 @@ def array_function(layers: nn.Sequential, shape: tuple[int, ...], device: torch.
     """
     value = first = np.empty(shape, np.float32)
     calls: list[Callable[[], object]] = []
-    for layer in _leaves(layers):
+    for layer in layers:
         if type(layer) is nn.Linear:
             result = np.empty((len(value), layer.out_features), np.float32)
             calls.append(partial(np.dot, value, _view(layer.weight).T, result))
@@ -37,7 +40,7 @@ def array_function(layers: nn.Sequential, shape: tuple[int, ...], device: torch.
             calls.append(partial(np.maximum, value, np.zeros_like(value), out=value))
         elif type(layer) is nn.Tanh:
             calls.append(partial(np.tanh, value, value))
-        elif type(layer) is nn.Flatten:
+        elif type(layer) is AsVectors:
             value = value.reshape(len(value), -1)
         else:
             return _through_torch(layers, device)
@@ -51,25 +54,15 @@ def array_function(layers: nn.Sequential, shape: tuple[int, ...], device: torch.
     return forward
 
 
-def _through_torch(layers: nn.Sequential, device: torch.device) -> Forward:
-    leaves = list(_leaves(layers))
-
+def _through_torch(layers: Sequence[nn.Module], device: torch.device) -> Forward:
     @torch.inference_mode()
     def forward(inputs: Array) -> Array:
         value = torch.from_numpy(inputs).to(device)
-        for layer in leaves:
+        for layer in layers:
             value = layer(value)
         return _view(value)
 
     return forward
-
-
-def _leaves(layer: nn.Module) -> Iterator[nn.Module]:
-    if type(layer) is nn.Sequential:
-        for child in layer:
-            yield from _leaves(child)
-    else:
-        yield layer
 
 
 def _view(tensor: Tensor) -> Array:

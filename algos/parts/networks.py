@@ -30,6 +30,13 @@ class OneHot(nn.Module):
         return (values[:, None] == choices).float()
 
 
+class AsVectors(nn.Module):
+    """Unlike `nn.Flatten`, this also takes observations that are single numbers."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return values.reshape(values.shape[0], -1)
+
+
 class AsImages(nn.Module):
     """Indexes images as torch wants them. In memory their channels are last, which is quicker."""
 
@@ -60,10 +67,10 @@ def make_input(space: Space, config: NetworkConfig, clip: float | None) -> nn.Se
         return nn.Sequential(OneHot(int(space.start), int(space.n)))
     shape = space.shape or ()
     if isinstance(space, Box) and image_shape(space):
-        arrange = AsImages(has_channels_first(space)) if uses_cnn(space, config) else nn.Flatten()
+        arrange = AsImages(has_channels_first(space)) if uses_cnn(space, config) else AsVectors()
         return nn.Sequential(StandardizeImages(shape), arrange)
     bound = [nn.Hardtanh(-clip, clip)] if clip else []
-    return nn.Sequential(Standardize(shape), *bound, nn.Flatten())
+    return nn.Sequential(Standardize(shape), *bound, AsVectors())
 
 
 def make_tower(space: Space, config: NetworkConfig) -> tuple[nn.Sequential, int]:
@@ -73,7 +80,7 @@ def make_tower(space: Space, config: NetworkConfig) -> tuple[nn.Sequential, int]
         height, width, channels = shape
         convolutions, dense = _CNNS["cnn_small" if config.encoder == "auto" else config.encoder]
         for filters, kernel, stride in convolutions:
-            layers += [nn.Conv2d(channels, filters, kernel, stride), nn.ReLU(inplace=True)]
+            layers += [nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()]
             height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
             channels = filters
         layers += [FlattenImages(), nn.Linear(height * width * channels, dense), nn.ReLU()]

@@ -7,8 +7,7 @@ from ...contracts import Metrics
 from ..algorithm import Context
 from ..on_policy import OnPolicy
 from ..parts.actor_critic import ActorCritic
-from ..updates.optimizers import Adam
-from ..updates.updater import Batch, Updater
+from ..updates.updater import Batch
 from .config import PPOConfig
 
 
@@ -38,16 +37,7 @@ class PPO(OnPolicy):
 
     def __init__(self, config: PPOConfig, context: Context) -> None:
         super().__init__(config, context)
-        self.updater = Updater(
-            self.policy,
-            self.policy.parameters(),
-            ppo_loss,
-            Adam(eps=config.adam_eps),
-            context.comm,
-            context.compiler,
-            self.chunk_size,
-            config.max_grad_norm,
-        )
+        self.updater = self.make_updater(self.policy.parameters(), ppo_loss, config.max_grad_norm)
 
     def evaluate(self, batch: Batch) -> Tensor:
         chunks = batch["observations"].split(self.chunk_size)

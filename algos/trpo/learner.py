@@ -11,9 +11,8 @@ from ..on_policy import OnPolicy
 from ..parts.actor_critic import ActorCritic
 from ..updates.flat import flat_gradient, flatten_parameters
 from ..updates.natural_gradient import Product, conjugate_gradient, fisher_product
-from ..updates.optimizers import Adam
 from ..updates.transfer import sum_over_ranks
-from ..updates.updater import Batch, Updater
+from ..updates.updater import Batch
 from .config import TRPOConfig
 
 _KL_SLACK = 1.5  # The quadratic model of the KL divergence may be off by this factor.
@@ -30,17 +29,10 @@ class TRPO(OnPolicy):
     def __init__(self, config: TRPOConfig, context: Context) -> None:
         super().__init__(config, context)
         # A shared tower belongs to the policy: the value fit must not move it out of the region.
-        self._parameters = self.policy.acting_parameters()
+        self._layers = [*self.policy.acting_layers(), self.policy.head]
+        self._parameters = [each for layer in self._layers for each in layer.parameters()]
         self._weights = flatten_parameters(self._parameters)
-        self.updater = Updater(
-            self.policy,
-            self.policy.vf.parameters(),
-            value_loss,
-            Adam(eps=config.adam_eps),
-            context.comm,
-            context.compiler,
-            self.chunk_size,
-        )
+        self.updater = self.make_updater(self.policy.vf.parameters(), value_loss)
 
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         max_kl = scheduled(self.config.max_kl, self.config.max_kl_schedule, progress)
@@ -57,7 +49,7 @@ class TRPO(OnPolicy):
         # At the start the new policy is the old one, so one pass gives it and the gradient.
         old, gradient, sums = [], torch.zeros_like(self._weights), self._weights.new_zeros(3)
         for chunk in chunks:
-            distribution = self.policy.distribution(batch["observations"][chunk])
+            distribution = self._distribution(batch, chunk)
             old.append(distribution.detach())
             terms = self._terms(batch, chunk, old[-1], distribution)
             gradient += flat_gradient(terms[0], self._parameters)
@@ -94,6 +86,9 @@ class TRPO(OnPolicy):
         self._weights.copy_(start)
         return skipped
 
+    def _distribution(self, batch: Batch, rows: Tensor) -> Tensor:
+        return self.policy.distribution(batch["observations"].index_select(0, rows))
+
     def _terms(self, batch: Batch, rows: Tensor, old: Tensor, new: Tensor) -> Tensor:
         """The objective, the KL divergence and the entropy, each summed over `rows`."""
         head, actions = self.policy.head, batch["actions"][rows]
@@ -105,7 +100,7 @@ class TRPO(OnPolicy):
     @torch.no_grad()
     def _measure(self, batch: Batch, chunks: tuple[Tensor, ...], old: list[Tensor]) -> Tensor:
         terms = [
-            self._terms(batch, rows, before, self.policy.distribution(batch["observations"][rows]))
+            self._terms(batch, rows, before, self._distribution(batch, rows))
             for rows, before in zip(chunks, old, strict=True)
         ]
         return sum_over_ranks(torch.stack(terms).sum(0), self.context.comm)
@@ -116,9 +111,8 @@ class TRPO(OnPolicy):
         time, env = rows // len(envs), rows % len(envs) + envs.start
         rows = rows[(time + env) % self.config.fisher_stride == 0]
         count = max(comm.sum(np.array([len(rows)], float))[0], 1)
-        head, distribution = self.policy.head, self.policy.distribution
         products = [
-            fisher_product(distribution(observations[chunk]), head.kl, self._parameters)
+            fisher_product(self._layers, observations.index_select(0, chunk), self.policy.head.kl)
             for chunk in rows.split(self.chunk_size)
             if len(chunk)
         ]

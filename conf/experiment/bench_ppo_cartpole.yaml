@@ -2,7 +2,7 @@
 # Speed workload: PPO on CartPole, 8 envs x 128 steps, two 64-64 towers.
 defaults:
   - override /algo: ppo
-  - override /env: cartpole
+  - override /env: cartpole_batched
 
 use_recipes: false
 steps: 512_000

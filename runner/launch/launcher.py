@@ -32,6 +32,8 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
     """Raises if the job fails."""
     mpiexec = Mpiexec(folder, config) if config.ranks > 1 and world is None else None
     stop = StopRequest()
+    # Read when torch is imported. On a busy machine, threads that spin cost a factor of twenty.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
     def ask_to_stop(number: int) -> None:
         with contextlib.suppress(OSError):

@@ -1,0 +1,4 @@
+# CartPole-v1 as one batched env: the same dynamics, several times quicker, and no rendering.
+entry_point: drillbook.envs.cartpole:CartPoles
+batched: true
+family: cartpole

@@ -1,0 +1,83 @@
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from running import ROOT, TINY, info
+
+OWN_ENV = "from toys import Counting as Mine\n"
+
+
+def imports_of(path):
+    package = ["drillbook", *path.relative_to(ROOT).parent.parts]
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            parent = package[: len(package) - node.level + 1] if node.level else []
+            yield ".".join([*parent, node.module or ""])
+
+
+@pytest.mark.parametrize(
+    ("folder", "other"), [("algos", "drillbook.envs"), ("envs", "drillbook.algos")]
+)
+def test_imports_point_one_way(folder, other):
+    forbidden = ("hydra", "omegaconf", "wandb", "mpi4py", "drillbook.runner", other)
+    found = {name for path in (ROOT / folder).rglob("*.py") for name in imports_of(path)}
+    assert "drillbook.contracts" in found
+    assert [name for name in found if name.startswith(forbidden)] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], "torch"),
+        (["train", "algo.gamma=2"], "torch"),
+        (["train", *TINY, "launcher.num_cpu=2"], "torch"),  # The parent of the ranks.
+        (["train", *TINY], "mpi4py"),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(arguments, unwanted):
+    program = [sys.executable, "-X", "importtime", "-m", "drillbook.runner.cli", *arguments]
+    lines = subprocess.run(program, capture_output=True, text=True, check=False).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "drillbook.contracts" in imported
+    assert unwanted not in imported
+
+
+def test_run_py_finds_the_user_s_envs_package_and_not_ours():
+    Path("envs").mkdir()
+    Path("envs/__init__.py").write_text(OWN_ENV)
+    arguments = [*TINY, "env=gym", "env.entry_point=envs:Mine", "hydra.run.dir=run"]
+    subprocess.run([sys.executable, ROOT / "run.py", *arguments], check=True)
+    assert info("run")["status"] == "finished"
+
+
+def test_the_wheel_trains_from_a_folder_with_its_own_envs_package():
+    ignored = shutil.ignore_patterns(".*", "outputs", "benchmarks", "build", "*.egg-info")
+    source = shutil.copytree(ROOT, Path("source").absolute(), ignore=ignored)
+    target = Path("installed").absolute()
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+    ]
+    subprocess.run([*pip, "--quiet", "--target", target, source], check=True)
+    shutil.rmtree(source)
+    Path("envs").mkdir()
+    Path("envs/__init__.py").write_text(f"{OWN_ENV}import drillbook\nprint(drillbook.__file__)\n")
+
+    arguments = [*TINY, "env=gym", "env.entry_point=envs:Mine", "launcher=subproc", "algo=trpo"]
+    environment = {**os.environ, "PYTHONPATH": f"{target}{os.pathsep}{os.environ['PYTHONPATH']}"}
+    printed = subprocess.check_output(
+        [target / "bin/drillbook", "train", *arguments], env=environment, text=True
+    )
+    assert printed.count(f"{target}/drillbook/__init__.py") == 2  # The learner and its worker.
+    assert "Finished" in printed
