@@ -45,7 +45,7 @@ def expand(sweep: SweepConfig, typed: Sequence[Override]) -> list[Point]:
         for key, values in sweep.grid.items()
     ]
     corners = _corners(sweep.search) if sweep.search else [{}]
-    combinations = math.prod(map(len, [*grid, *(lines for _, lines in axes)]))
+    combinations = math.prod(map(len, grid)) * math.prod(len(lines) for _, lines in axes)
     refuse_too_many(combinations * (sweep.search.trials if sweep.search else 1))
 
     def points() -> Iterator[Point]:

@@ -13,7 +13,7 @@ from types import FrameType
 from typing import Any
 
 import submitit
-from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
+from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf  # type: ignore[import-untyped]
 
 from ...contracts import ConfigError
 from ..config.validation import resolve
@@ -112,7 +112,9 @@ class _Work(submitit.helpers.Checkpointable):
 
 
 class _Submitted:
-    def __init__(self, job: submitit.Job[int], sweep: SweepFolder, task: Task, is_local: bool):
+    def __init__(
+        self, job: submitit.Job[int], sweep: SweepFolder, task: Task, is_local: bool
+    ) -> None:
         self._job, self._run, self._is_local = job, sweep.run_of(task.job), is_local
         self._was_asked = False
 

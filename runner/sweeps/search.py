@@ -37,6 +37,8 @@ class Search:
     ) -> None:
         self._sweep, self._record, self._search = sweep, record, search
         self._world_size = world_size
+        # Whether a trial failed under this command, perhaps without ever having a job.
+        self.has_failures = False
         self._space = {key: _distribution(values) for key, values in search.config.space.items()}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         # The sweep's lock keeps other writers out, and Optuna's own would outlast a SIGKILL.
@@ -121,6 +123,7 @@ class Search:
         returns = [info["last_row"].get("eval/return") for info in finished]
         if not numbers or None in returns or "failed" in map(ends.get, numbers):
             self._study.tell(trial, state=TrialState.FAIL)
+            self.has_failures = True
         elif len(returns) == len(numbers):
             mean = statistics.fmean(returns)
             self._study.tell(trial, mean)

@@ -91,7 +91,7 @@ def _run(
         else:
             scheduler.run(tasks)
         scheduler.board.show_table(record.jobs)
-        has_result = search is None or search.report_best()
+        search_went_well = search is None or (search.report_best() and not search.has_failures)
 
     ends, stopped_by = set(scheduler.board.ends.values()), scheduler.stop.signal
     if stopped_by:
@@ -102,7 +102,7 @@ def _run(
         say(f"Sweep: {sweep.path}")
     if stopped_by:
         return Result(sweep.path, 128 + stopped_by)
-    return Result(sweep.path, 0 if has_result and ends <= {"finished"} else 1)
+    return Result(sweep.path, 0 if search_went_well and ends <= {"finished"} else 1)
 
 
 def _stored(job: Job, plan: Plan, sweep: SweepFolder) -> StoredJob:

@@ -10,7 +10,7 @@ from running import DRILLBOOK, wait_until
 def moody(in_empty_folder):
     """The overrides that choose the env in moody_env.py."""
     shutil.copy(Path(__file__).with_name("moody_env.py"), ".")
-    return ["env=gym", "env.entry_point=moody_env:Moody", "eval.max_steps=50", "eval.episodes=2"]
+    return ["env=gym", "env.entry_point=moody_env:Moody", "eval.max_steps=500", "eval.episodes=2"]
 
 
 @pytest.fixture
@@ -25,10 +25,10 @@ def experiment(in_empty_folder):
 
 @pytest.fixture
 def held_sweep(moody):
-    """Starts a sweep, and returns it once a job is held in its first step."""
+    """Starts a sweep whose jobs are held in their first step. By default it waits for that."""
     started = []
 
-    def start(*arguments):
+    def start(*arguments, until="holding"):
         Path("hold").touch()
         process = subprocess.Popen(
             [DRILLBOOK, "train", "-m", *moody, "hydra.sweep.dir=sweep", *arguments],
@@ -38,7 +38,7 @@ def held_sweep(moody):
             start_new_session=True,
         )
         started.append(process)
-        wait_until(lambda: Path("holding").exists() or process.poll() is not None)
+        wait_until(lambda: Path(until).exists() or process.poll() is not None)
         assert process.poll() is None, process.communicate()[0]
         return process
 

@@ -12,7 +12,7 @@ class Moody(CartPoleEnv):
         self.fault = fault
 
     def step(self, action):
-        if self.fault and not Path("mended").exists():
+        if self.fault:
             raise RuntimeError(f"the {self.fault} broke")
         while Path("hold").exists():
             Path("holding").touch()

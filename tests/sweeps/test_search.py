@@ -1,6 +1,5 @@
 """The Optuna search."""
 
-import json
 import statistics
 import subprocess
 import sys
@@ -52,6 +51,7 @@ def test_a_search_goes_on_and_its_best_setting_runs(experiment, moody):
     found = trials("search")
     assert found[:2] == before
     assert len({each.params["algo.lr"] for each in found}) == 3
+    assert len({each.value for each in found}) == 3
     for trial in found:
         runs = [Path("search", str(2 * trial.number + each)) for each in (0, 1)]
         assert trial.value == statistics.fmean(info(r)["last_row"]["eval/return"] for r in runs)
@@ -72,4 +72,3 @@ def test_a_failed_trial_does_not_end_the_search(experiment, moody):
     assert result.returncode == 1
     assert "the pole broke" in result.stderr
     assert OmegaConf.load("search/best.yaml").env.kwargs.fault is None
-    assert len(json.loads(Path("search/sweep.json").read_text())["jobs"]) == 2

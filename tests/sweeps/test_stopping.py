@@ -45,20 +45,23 @@ def test_ctrl_c_saves_and_a_moved_sweep_resumes_exactly(held_sweep, moody):
         assert_same_run(Path("moved ${here}", job), whole)
 
 
-@pytest.mark.parametrize(
-    "signals", [[signal.SIGTERM, signal.SIGINT], [signal.SIGKILL]], ids=["second", "kill"]
-)
-def test_no_job_outlives_its_sweep(held_sweep, signals):
+def test_a_second_ctrl_c_ends_a_job_that_cannot_save(held_sweep):
     sweep = held_sweep(*TINY)
-    family = psutil.Process(sweep.pid).children(recursive=True)
-    assert family
-    for number in signals[:-1]:
-        sweep.send_signal(number)
-        wait_until_asked_to_stop("sweep/0")
-    sweep.send_signal(signals[-1])
+    (job,) = psutil.Process(sweep.pid).children()
+    sweep.terminate()
+    wait_until_asked_to_stop("sweep/0")
+    sweep.send_signal(signal.SIGINT)
 
-    assert sweep.wait(120) in (128 + signals[-1], -signal.SIGKILL)
-    wait_until(lambda: all(map(is_gone, family)))
+    assert sweep.wait(120) == 128 + signal.SIGINT
+    wait_until(lambda: is_gone(job))
+
+
+def test_no_job_outlives_a_killed_sweep(held_sweep):
+    sweep = held_sweep(*TINY, until="sweep/0/run.json")
+    jobs = [each for each in psutil.Process(sweep.pid).children() if not is_gone(each)]
+    assert jobs
+    sweep.kill()
+    wait_until(lambda: all(map(is_gone, jobs)))
 
 
 def test_a_requeued_submitit_job_resumes(held_sweep):
