@@ -1,6 +1,7 @@
 """Show the effective difference between two runs, config files or git revisions."""
 
 import argparse
+import contextlib
 
 from ..options import add_config_dir
 
@@ -20,5 +21,6 @@ def run(args: argparse.Namespace) -> int:
     from ..review.sides import read_side
 
     before, after = (read_side(name, args.config_dir) for name in (args.before, args.after))
-    print(describe_difference(compare(before, after), args.markdown))
+    with contextlib.suppress(BrokenPipeError):  # As in `drillbook diff | head`.
+        print(describe_difference(compare(before, after), args.markdown), flush=True)
     return 0

@@ -1,6 +1,7 @@
 """Show what `train` would run, and where each value comes from. Starts nothing."""
 
 import argparse
+import contextlib
 
 from ..options import add_job_options
 
@@ -18,5 +19,7 @@ def run(args: argparse.Namespace) -> int:
 
     find_users_modules()
     composer = Composer(config_folders(args.config_dir), args.config)
-    print(describe_plan(composer, make_plan(composer, args.overrides, args.multirun)))
+    plan = make_plan(composer, args.overrides, args.multirun)
+    with contextlib.suppress(BrokenPipeError):  # As in `drillbook plan | head`.
+        print(describe_plan(composer, plan, args.overrides), flush=True)
     return 0

@@ -32,6 +32,8 @@ from .validation import validate
 from .yaml_files import Tree, key_lines, read_yaml
 
 COMMAND_LINE = "the command line"
+# By all that went into them. Hydra is slow to compose its section, and few jobs differ in it.
+_HYDRA_SECTIONS: dict[tuple[str, ...], Tree] = {}
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,6 @@ class Composer:
             ConfigStore.instance().store(name, {"name": name, "entry_point": path}, group="algo")
         self.loader = ConfigLoaderImpl(search_path)
         self._layers = Layers(self.loader)
-        self._hydra_sections: dict[tuple[str, ...], Tree] = {}
 
     def compose(self, lines: Sequence[str]) -> Composition:
         picks, values = list(self._file_picks), []
@@ -123,14 +124,14 @@ class Composer:
 
     def _hydra_section(self, selection: Sequence[str], layers: Sequence[Layer]) -> Tree:
         sources = (
-            *(each.name for each in layers if "hydra" in each.tree),
+            *(f"{each.name}: {each.tree['hydra']}" for each in layers if "hydra" in each.tree),
             *(each for each in selection if each.lstrip("+~").startswith("hydra")),
         )
-        if sources not in self._hydra_sections:
+        if sources not in _HYDRA_SECTIONS:
             section = cast(Tree, OmegaConf.to_container(self.hydra_config(selection).hydra))
             unused = ("help", "hydra_help", "hydra_logging", "job_logging", "overrides")
-            self._hydra_sections[sources] = {k: v for k, v in section.items() if k not in unused}
-        return self._hydra_sections[sources]
+            _HYDRA_SECTIONS[sources] = {k: v for k, v in section.items() if k not in unused}
+        return _HYDRA_SECTIONS[sources]
 
     @contextlib.contextmanager
     def _explained(self, selection: Sequence[str]) -> Iterator[None]:

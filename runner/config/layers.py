@@ -50,7 +50,9 @@ class Layers:
         return layers, found.overrides.known_choices
 
     def _read(self, name: str, package: str) -> Layer:
-        if name.startswith("hydra/"):
+        sources = (s for s in self._repository.get_sources() if isinstance(s, FolderSource))
+        path = next(filter(None, (source.find(name) for source in sources)), None)
+        if name.startswith("hydra/") and path is None:
             tree: Tree = {}  # Hydra merges and checks its own section.
         else:
             loaded = self._repository.load_config(name)
@@ -59,10 +61,7 @@ class Layers:
             tree.pop("defaults", None)
         for key in reversed(package.split(".") if package else []):
             tree = {key: tree}
-        sources = (
-            each for each in self._repository.get_sources() if isinstance(each, FolderSource)
-        )
-        return Layer(name, package, tree, next(filter(None, (s.find(name) for s in sources)), None))
+        return Layer(name, package, tree, path)
 
 
 def merge(layers: Sequence[Layer]) -> Tree:

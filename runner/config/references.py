@@ -5,6 +5,7 @@ import copy
 import json
 import re
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any, cast
 
 from omegaconf import OmegaConf
@@ -23,6 +24,7 @@ _KEY = re.compile(r"\$\{([^:${}]*)\}")
 _DECODED_VARIABLE = re.compile(r"\$\{oc\.decode:\s*\$\{oc\.env:[^$\\{}]*\}\s*\}")
 # These follow a name that is only known once it is resolved, so their size cannot be foreseen.
 _COMPUTED_NAME = re.compile(r"\$\{[^:${}]*\$\{|\$\{\s*oc\.(?!env\s*:)")
+_hidden = ContextVar("environment_hidden", default=False)
 
 
 def resolve(tree: Tree, section: str = "") -> Tree:
@@ -43,16 +45,19 @@ def resolve(tree: Tree, section: str = "") -> Tree:
 @contextlib.contextmanager
 def environment_hidden() -> Iterator[None]:
     """Within this, `${oc.env:NAME}` stands for its own text, and the variable is not read."""
-
-    def as_written(name: str, *default: Any) -> str:
-        fallback = "".join(f",{json.dumps(each, default=str)}" for each in default)
-        return f"${{oc.env:{name}{fallback}}}"
-
-    OmegaConf.register_new_resolver("oc.env", as_written, replace=True)
+    before = _hidden.set(True)
+    OmegaConf.register_new_resolver("oc.env", _as_written, replace=True)
     try:
         yield
     finally:
-        OmegaConf.register_new_resolver("oc.env", oc.env, replace=True)
+        _hidden.reset(before)
+        if not _hidden.get():
+            OmegaConf.register_new_resolver("oc.env", oc.env, replace=True)
+
+
+def _as_written(name: str, *default: Any) -> str:
+    fallback = "".join(f",{json.dumps(each, default=str)}" for each in default)
+    return f"${{oc.env:{name}{fallback}}}"
 
 
 def refuse_unbounded(tree: Tree) -> None:

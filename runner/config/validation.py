@@ -1,8 +1,10 @@
 """Turns a tree of values into the typed config, or says in one message what is wrong."""
 
+import copy
 import dataclasses
 import functools
 import json
+import re
 import typing
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +24,7 @@ from .schema import RunConfig
 from .yaml_files import Tree
 
 _UNKNOWN_KEY = ("unexpected_keyword_argument", "invalid_key")
+_OF_THE_CLASS = "(the default of the algorithm's class)"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -33,7 +36,8 @@ class UncheckedAlgo(AlgoConfig):
 
 def validate(tree: Tree) -> RunConfig:
     """Fill in the defaults, resolve the interpolations and check every value."""
-    schema = schema_with(config_class(*_algo_named(tree)))
+    algo: type = config_class(*_algo_named(tree))
+    schema = schema_with(algo)
     return _typed(schema, resolve(_merged(defaults_of(schema), tree)), tree)
 
 
@@ -41,9 +45,13 @@ def validate_as_data(tree: Tree) -> RunConfig:
     """Like `validate`, but it imports none of the user's code and reads no variable."""
     name, entry_point = _algo_named(tree)
     is_users = entry_point is not None or bool({":", "."} & set(name))
-    schema = schema_with(UncheckedAlgo if is_users else config_class(name, None))
+    algo: type = UncheckedAlgo if is_users else config_class(name, None)
+    schema = schema_with(algo)
+    given = copy.deepcopy(_merged(defaults_of(schema), tree))
+    for key in re.findall(r"\$\{algo\.(\w+)\}", repr(tree)) if is_users else ():
+        given["algo"].setdefault(key, _OF_THE_CLASS)
     with environment_hidden():
-        values = resolve(_merged(defaults_of(schema), tree))
+        values = resolve(given)
     if is_users:
         keys = values["algo"]
         values["algo"] = {key: keys.pop(key, None) for key in ("name", "entry_point")}
@@ -59,7 +67,7 @@ def _algo_named(tree: Tree) -> tuple[str, str | None]:
     return str(tree["algo"].get("name")), None if entry_point is None else str(entry_point)
 
 
-def _typed(schema: type[RunConfig], values: Tree, tree: Tree) -> RunConfig:
+def _typed(schema: type, values: Tree, tree: Tree) -> RunConfig:
     while True:
         try:
             config = RunConfig(**vars(_adapter(schema).validate_python(values)))
@@ -70,9 +78,8 @@ def _typed(schema: type[RunConfig], values: Tree, tree: Tree) -> RunConfig:
             given = error["input"]
             is_choice = any(e["type"] == "literal_error" and e["input"] is given for e in errors)
             is_text = isinstance(given, str) and error["type"] not in _UNKNOWN_KEY
-            if is_text and "${oc.env:" in given:
-                # Only a hidden variable looks like this. Its key's default stands in for it.
-                _drop(values, path)
+            if is_text and ("${oc.env:" in given or _OF_THE_CLASS in given):
+                _stand_in(values, path, given)
             elif is_text and is_choice and given != given.lower():
                 _set(values, path, given.lower())
             else:
@@ -116,7 +123,7 @@ def schema_with(algo: type) -> type[RunConfig]:
 
 
 def defaults_of(schema: type) -> Tree:
-    defaults = {}
+    defaults: Tree = {}
     for each in dataclasses.fields(schema):
         value = (
             each.default if each.default_factory is dataclasses.MISSING else each.default_factory()
@@ -131,7 +138,7 @@ def defaults_of(schema: type) -> Tree:
 
 
 @functools.cache
-def _adapter(schema: type[RunConfig]) -> TypeAdapter[RunConfig]:
+def _adapter(schema: type) -> TypeAdapter[RunConfig]:
     return TypeAdapter(schema)
 
 
@@ -158,8 +165,20 @@ def _set(tree: Any, path: Sequence[Any], value: Any) -> None:
     tree[path[-1]] = value
 
 
-def _drop(tree: Any, path: Sequence[Any]) -> None:
-    del functools.reduce(lambda node, key: node[key], path[:-1], tree)[path[-1]]
+def _stand_in(values: Any, path: Sequence[Any], unknown: str) -> None:
+    """For a value that a review cannot know: the variable's default, or else the key's."""
+    if default := re.fullmatch(r'\$\{oc\.env:\w+,"?([\w.+-]+)"?\}', unknown):
+        _set(values, path, None if default[1] == "null" else default[1])
+    else:
+        del functools.reduce(lambda node, key: node[key], path[:-1], values)[path[-1]]
+
+
+def _written(tree: Any, path: Sequence[Any]) -> object:
+    for key in path:
+        if not (isinstance(tree, list) or (isinstance(tree, dict) and key in tree)):
+            return "this value"
+        tree = tree[key]
+    return tree
 
 
 def _shown(value: object) -> str:
@@ -184,7 +203,7 @@ def _explain(
     if error["type"] in _UNKNOWN_KEY:
         return _unknown_key(path, schema, tree)
     # Shown as written, so that a value from the environment is not printed.
-    given = leaves(tree).get(tuple(path), "this value")
+    given = _written(tree, path)
     if error["type"] == "dataclass_type":
         return _not_a_section(key, given)
     if error["type"] == "missing":

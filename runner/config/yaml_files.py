@@ -89,9 +89,10 @@ def _check_shape(text: str, path: Path) -> None:
     anchors: dict[str | None, _Extent] = {}
     values = 0
     for event in yaml.parse(text, yaml.SafeLoader):
-        where = f"{path}:{event.start_mark.line + 1}"
+        where = f"{path}:{event.start_mark.line + 1 if event.start_mark else 1}"
         is_root = len(nest) == 1 and isinstance(event, yaml.NodeEvent)
-        if is_root and not isinstance(event, yaml.MappingStartEvent) and getattr(event, "value", 1):
+        is_empty = isinstance(event, yaml.ScalarEvent) and not event.value
+        if is_root and not (is_empty or isinstance(event, yaml.MappingStartEvent)):
             raise ConfigError(f"{where}: a config must consist of `key: value` lines.")
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
             raise ConfigError(f"{where}: a config takes no tags. Quote text that starts with !.")

@@ -1,18 +1,21 @@
 """Validates config files, and collects what a reviewer should know about them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...contracts import ConfigError
-from ..config.compose import COMMAND_LINE, short_path
+from ..config.compose import short_path
 from ..config.folders import GIVEN_FILE
 from ..config.jobs import Job
 from ..config.overrides import dotted, leaves
 from .named_code import named_code
-from .origins import departures
+from .origins import departures, origin_of
 from .reviewer import Reviewer
 from .scopes import scope_of
+
+_OURS = re.compile(r"drillbook\.envs(\.\w+)+:\w+")
 
 
 @dataclass
@@ -35,7 +38,8 @@ class Findings:
 
 def check(paths: Sequence[Path], extra_folders: Sequence[Path]) -> Findings:
     findings = Findings()
-    for path in paths or [None]:
+    scopes: Sequence[Path | None] = paths or (None,)
+    for path in scopes:
         try:
             reviewer, commands = scope_of(path, extra_folders)
         except ConfigError as error:
@@ -51,8 +55,9 @@ def _check_command(reviewer: Reviewer, command: str, path: Path | None, findings
     try:
         jobs = reviewer.jobs(command)
     except ConfigError as error:
-        has_place = ".yaml:" in str(error) or ".yml:" in str(error) or str(file) in str(error)
-        findings.errors[str(error) if has_place else f"{file or command}: {error}"] = None
+        message = " ".join([str(error), *getattr(error, "__notes__", ())])
+        has_place = re.match(r".*?\.ya?ml:\d+: ", message) or message.startswith(f"{file}:")
+        findings.errors[message if has_place else f"{file or command}: {message}"] = None
         return
     findings.jobs += len(jobs)
     for job in jobs:
@@ -79,23 +84,23 @@ def _note_overruled(reviewer: Reviewer, job: Job, file: Path, findings: Findings
         for key in map(dotted, leaves(layer.tree)):
             if key not in layer.lines or key.startswith(("sweep.", "hydra.")):
                 continue
-            place, origin = f"{file}:{layer.lines[key]}", reviewer.origin(job.composition, key)
+            place, origin = f"{file}:{layer.lines[key]}", origin_of(reviewer, job, key)
             why = None if origin == place else f"{origin} sets it again"
-            if why and origin != COMMAND_LINE and not str(origin).startswith(f"{file}:"):
-                why += ". List _self_ last in `defaults`"
             if why or (place, key) not in findings.idle:
                 findings.note_effect(place, key, why)
 
 
 def _note_unchecked(reviewer: Reviewer, job: Job, where: Path | str, findings: Findings) -> None:
     settings = reviewer.settings(job)
-    notes = [(key, f"names the code {path}") for key, path in named_code(settings)]
+    notes = [
+        (key, f"names the code {path}")
+        for key, path in named_code(settings)
+        if not _OURS.fullmatch(path)
+    ]
     notes += [
         (key, "reads an environment variable")
         for key, value in settings.items()
         if "${oc.env:" in repr(value)
     ]
     for key, note in notes:
-        findings.unchecked[f"{reviewer.origin(job.composition, key) or where}: {key} {note}."] = (
-            None
-        )
+        findings.unchecked[f"{origin_of(reviewer, job, key) or where}: {key} {note}."] = None

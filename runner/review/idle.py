@@ -42,8 +42,8 @@ def _of_outputs(config: RunConfig) -> Iterator[Finding]:
     if config.eval.every:
         yield ("eval.final",), "eval.every already evaluates the final policy"
     if config.wandb.mode == "disabled":
-        keys = ("project", "entity", "group", "tags", "video")
-        yield tuple(f"wandb.{each}" for each in keys), "wandb.mode is disabled"
+        names = ("project", "entity", "group", "tags", "video")
+        yield tuple(f"wandb.{each}" for each in names), "wandb.mode is disabled"
     if not config.wandb.video.every:
         yield ("wandb.video.episode", "wandb.video.max_steps"), "wandb.video.every is 0"
 

@@ -69,7 +69,7 @@ def keys_of(node: Tree) -> dict[str, Tree]:
 
 
 def every_key(node: Tree, path: Keys = ()) -> dict[Keys, Tree]:
-    found = {}
+    found: dict[Keys, Tree] = {}
     for name, child in keys_of(node).items():
         found |= {(*path, name): child} | every_key(child, (*path, name))
     return found

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 # These may also stand at the end of a longer key, as in a search space.
-_ALWAYS = re.compile(r"(^|\.)(entry_point|_target_|env\.wrappers|callbacks|launcher\.mpiexec)$")
+_ALWAYS = re.compile(
+    r"(^|\.)(entry_point|_target_|env\.wrappers|callbacks|launcher\.(mpiexec(_args)?|setup))$"
+)
 _IF_DOTTED = re.compile(r"(^|\.)(algo\.name|encoder)$")
 
 

@@ -1,11 +1,13 @@
 """The values of a job that are not defaults, and where each was set."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from ..config.compose import Composer
+from ..config.compose import COMMAND_LINE, Composer
 from ..config.jobs import Job
-from ..config.overrides import dotted, leaves
+from ..config.layers import merge
+from ..config.overrides import dotted, leaves, override_line
 from ..config.validation import defaults_of, schema_with
 from .idle import why_idle
 
@@ -19,17 +21,34 @@ class Setting:
     idle: str | None
 
 
-def departures(composer: Composer, job: Job) -> list[Setting]:
-    defaults = leaves(defaults_of(schema_with(type(job.config.algo))))
+def departures(composer: Composer, job: Job, typed: Collection[str] = ()) -> list[Setting]:
+    """`typed` is the keys on the command line."""
+    algo: type = type(job.config.algo)
+    defaults = leaves(defaults_of(schema_with(algo)))
     written = leaves(job.composition.tree)
     found = []
     for path, value in leaves(job.document).items():
         key = dotted(path)
         if path not in written or (path in defaults and written[path] == defaults[path]):
             continue
-        if origin := composer.origin(job.composition, key):
+        if origin := origin_of(composer, job, key, typed):
             # Another budget has replaced `steps`, which the document then lacks.
             value = written[path] if value is None else value
             idle = None if value is None else why_idle(job.config, key)
             found.append(Setting(key, value, origin, idle))
     return found
+
+
+def origin_of(composer: Composer, job: Job, key: str, typed: Collection[str] = ()) -> str | None:
+    """A sweep file's values reach a job as overrides, and this leads back to their lines."""
+    origin = composer.origin(job.composition, key)
+    if origin != COMMAND_LINE or any(f"{key}.".startswith(f"{each}.") for each in typed):
+        return origin
+    pairs = (merge(job.composition.layers).get("sweep") or {}).get("paired") or []
+    places = [f"sweep.grid.{key}", f"sweep.search.space.{key}"]
+    for number, pair in enumerate(pairs):
+        lines = [override_line(dotted(at), value) for at, value in leaves(pair).items()]
+        if all(f" {line} " in f" {job.label} " for line in lines):
+            places.append(f"sweep.paired.{number}.{key}")
+    places += ["sweep.paired", "sweep.search", "hydra.sweeper.params"]
+    return next(filter(None, (composer.origin(job.composition, at) for at in places)), origin)

@@ -1,23 +1,44 @@
 """Describes the jobs of a plan."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from ..config.compose import Composer
 from ..config.jobs import Job, Plan
+from ..config.overrides import parse_overrides
+from ..config.sweep_schema import Interval
 from .origins import Setting, departures
 from .text import columns, counted, printable, shown
 
 
-def describe_plan(composer: Composer, plan: Plan) -> str:
-    settings = [departures(composer, job) for job in plan.jobs]
+def describe_plan(composer: Composer, plan: Plan, overrides: Sequence[str]) -> str:
+    typed = [each.key_or_group for each in parse_overrides(overrides)]
+    settings = [departures(composer, job, typed) for job in plan.jobs]
     if plan.sweep_folder is None:
         return "\n".join([*_job(plan.jobs[0], ""), "", "Not the defaults:", *_rows(settings[0])])
 
     shared = [each for each in settings[0] if all(each in others for others in settings)]
-    lines = [printable(f"A sweep of {counted(len(plan.jobs), 'job')} in {plan.sweep_folder}")]
+    search = plan.sweep.search if plan.sweep else None
+    kind = (
+        f"search of {counted(search.trials, 'trial')}"
+        if search
+        else f"sweep of {counted(len(plan.jobs), 'job')}"
+    )
+    lines = [printable(f"A {kind} in {plan.sweep_folder}")]
+    if search:
+        lines += columns([(key, _range(each)) for key, each in search.space.items()])
+        lines.append("The jobs below are the corners of this space. They are checked, and not run.")
     lines += ["", "Not the defaults, in every job:", *_rows(shared)]
     for number, (job, own) in enumerate(zip(plan.jobs, settings, strict=True), 1):
-        lines += ["", *_job(job, f"Job {number}: ")]
+        lines += ["", *_job(job, f"{'Corner' if search else 'Job'} {number}: ")]
         lines += _rows([each for each in own if each not in shared], indent="    ")
     return "\n".join(lines)
+
+
+def _range(values: Interval | list[Any]) -> str:
+    if isinstance(values, list):
+        return f"one of {shown(values)}"
+    return f"{values.low:g} to {values.high:g}{', logarithmic' if values.log else ''}"
 
 
 def _job(job: Job, prefix: str) -> list[str]:

@@ -65,15 +65,16 @@ class Reviewer(Composer):
         return {dotted(at): value for at, value in values.items()}
 
     def settings_beside_jobs(self, command: str) -> Settings:
-        """What a file says about folders, the cluster and a search, which no job's config holds."""
+        """What a file says about the cluster and a search, which no job's config holds."""
         with environment_hidden():
             composition = self.compose(command.split())
         written = merge([each for each in composition.layers if each.path])
         values = leaves({key: written[key] for key in ("hydra", "sweep") if written.get(key)})
         if (launcher := composition.hydra["runtime"]["choices"].get("hydra/launcher")) != "basic":
             values["hydra/launcher",] = launcher
-        shown_by_jobs = (("sweep", "grid"), ("sweep", "paired"))
-        return {dotted(at): value for at, value in values.items() if at[:2] not in shown_by_jobs}
+        # The jobs show the first two, and a folder's name is no part of an experiment.
+        left_out = (("sweep", "grid"), ("sweep", "paired"), ("hydra", "run"), ("hydra", "sweep"))
+        return {dotted(at): value for at, value in values.items() if at[:2] not in left_out}
 
     def _as_of_its_revision(self, tree: Tree) -> tuple[Tree, set[Keys], set[Keys]]:
         """The tree with that revision's defaults, the keys retired since, and those added since."""

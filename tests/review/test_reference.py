@@ -1,0 +1,19 @@
+import json
+
+from drillbook.runner.config.validation import defaults_of, schema_with
+from drillbook.runner.registry import BUILT_IN, config_class
+from drillbook.runner.review.json_schema import current_schema, every_key, for_algo, with_defaults
+from drillbook.runner.review.reference import generated_files
+
+
+def test_the_schema_and_the_key_reference_are_current():
+    stale = [path.name for path, text in generated_files().items() if path.read_text() != text]
+    assert not stale, "Run: python -m drillbook.runner.review.reference"
+
+
+def test_the_schema_has_each_algorithms_defaults_and_help():
+    for name in BUILT_IN:
+        schema = for_algo(current_schema(), {"name": name})
+        defaults = json.loads(json.dumps(defaults_of(schema_with(config_class(name, None)))))
+        assert with_defaults(schema, {}) == defaults | {"sweep": None}
+        assert not [key for key, node in every_key(schema).items() if node.get("description") == ""]
