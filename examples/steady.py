@@ -1,6 +1,6 @@
 """A callback of your own. From this folder:
 
-drillbook train eval.every=5000 'callbacks=[{_target_: steady.StopWhenSteady, at_least: 450}]'
+drillbook train eval.every=5000 'callbacks=[{_target_: steady.StopWhenSteady, at_least: 200}]'
 """
 
 from typing import Any

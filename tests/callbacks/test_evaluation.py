@@ -56,20 +56,25 @@ def test_a_simulator_that_exists_once_is_evaluated_on_the_training_env():
         train("second", *keys)
 
 
-@pytest.mark.parametrize(
-    "keys",
-    [
-        [*own_env("RandomlyBuilt"), "eval.episodes=3"],
-        ["eval.episodes=1", "eval.on_training_env=true", "eval.deterministic=false"],
-    ],
-    ids=["own envs", "training envs"],
-)
-def test_one_and_two_ranks_agree(keys):
+def assert_ranks_agree(keys, on_two=()):
     # Ranks draw other minibatches, so the weights must stay as they are.
     keys = [*keys, "eval.every=64", "algo.lr=1e-30"]
-    one, two = train("one", *keys), train("two", *keys, "launcher.num_cpu=2")
+    one, two = train("one", *keys), train("two", *keys, *on_two, "launcher.num_cpu=2")
     assert evaluations(two) == evaluations(one) != {}
     assert episodes(two) == episodes(one)
+    return two
+
+
+def test_two_ranks_score_film_and_finish_like_one():
+    finish = "callbacks=[{_target_: watched_envs.Counter, finish_at: 2}]"
+    filmed = ["wandb.mode=offline", "wandb.video.every=128"]
+    two = assert_ranks_agree([*own_env("RandomlyBuilt"), "eval.episodes=3", finish], filmed)
+    assert list(evaluations(two)) == [64, 128]
+    assert len(list(two.glob("wandb/offline-run-*/**/*.mp4"))) == 1
+
+
+def test_two_ranks_agree_with_one_on_the_training_envs():
+    assert_ranks_agree(["eval.episodes=1", "eval.on_training_env=true", "eval.deterministic=false"])
 
 
 def test_a_batched_env_plays_the_same_episodes_each_time():

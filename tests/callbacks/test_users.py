@@ -28,14 +28,9 @@ def test_on_finish_comes_once_and_after_the_final_evaluation():
     assert column(run, "saw_final_evaluation") == {256: True}
 
 
-def test_a_callback_finishes_the_run_on_every_rank():
-    run = train("run", counters("finish_at: 2"), "launcher.num_cpu=2")
-    assert (info(run)["status"], info(run)["steps"]) == ("finished", 128)
-    assert info(run)["reason"] == "it has counted enough"
-
-
 def test_only_another_budget_lifts_a_request_to_finish():
     run = train("run", counters("finish_at: 2"))
+    assert info(run)["reason"] == "it has counted enough"
     drillbook.resume(run)
     assert info(run)["steps"] == 128
     drillbook.resume(run, ["steps=320"])

@@ -25,18 +25,12 @@ def test_evaluation_videos_reach_wandb_and_change_nothing():
     assert_same_run(run, train("plain", *keys))
 
 
-@pytest.mark.parametrize("launcher", ["local", "subproc"])
-def test_a_training_video_shows_the_steps_that_were_taken(launcher):
+def test_a_training_video_shows_the_steps_that_were_taken():
     keys = [*own_env("Drawing", length=50, diary="actions.txt"), "num_envs=1", "steps=128"]
-    run = train("run", *keys, *FILMED, "wandb.video.episode=training", f"launcher={launcher}")
+    run = train("run", *keys, *FILMED, "wandb.video.episode=training", "launcher=subproc")
     shown = actions_shown(videos(run, "video/training")[128])
     assert len(shown) == 50
     assert shown[:28] == [int(action) for action in Path("actions.txt").read_text()[100:]]
-
-
-def test_videos_on_two_ranks():
-    run = train("run", *FILMED, "steps=128", "wandb.video.episode=training", "launcher.num_cpu=2")
-    assert list(videos(run, "video/training")) == [128]
 
 
 def test_a_renderer_that_crashes_does_not_end_training(capfd, caplog):

@@ -5,7 +5,7 @@ from statistics import median, pstdev
 
 import gymnasium
 import pytest
-from running import DRILLBOOK, TINY, command, rows, train, wait_until
+from running import DRILLBOOK, TINY, rows, train, wait_until
 from watched_envs import own_env
 
 import drillbook
@@ -67,13 +67,15 @@ def test_the_text_has_rows_histograms_and_a_summary(capfd):
     assert lines[-1] == "Success rate 66.7%"
 
 
-def test_stdout_is_only_json_and_the_run_is_untouched():
+def test_stdout_is_only_json_and_the_run_is_untouched(capfd):
     run = train("run", *own_env("Chatty"))
     before = {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
-    done = command("eval", run, "--json")
-    assert json.loads(done.stdout)["success_rate"] == 0.5
-    assert "from Python" in done.stderr
-    assert "from C" in done.stderr
+    capfd.readouterr()
+    assert main(["eval", str(run), "--json"]) == 0
+    printed = capfd.readouterr()
+    assert json.loads(printed.out)["success_rate"] == 0.5
+    assert "from Python" in printed.err
+    assert "from C" in printed.err
     assert {path: path.read_bytes() for path in run.rglob("*") if path.is_file()} == before
 
 

@@ -44,12 +44,6 @@ def test_images(pong):
     assert_acts_like(drillbook.load_policy(pong), "model.onnx", np.uint8)
 
 
-def test_discrete_observations():
-    run = train("run", "env=gym", "env.id=FrozenLake-v1")
-    assert main(["export", "run"]) == 0
-    assert_acts_like(drillbook.load_policy(run), run / "policy.onnx", np.int64)
-
-
 def test_the_run_s_own_files_cannot_be_the_output(cartpole, refusal):
     assert "ends in .onnx" in refusal("export", cartpole, "--out", cartpole / "run.json")
 

@@ -57,8 +57,11 @@ class GloballyRandom(Counting):
 
 
 class RandomlyBuilt(Counting):
-    def __init__(self):
+    def __init__(self, render_mode=None):
         super().__init__(reward=np.random.random())
+
+    def render(self):
+        return np.zeros((16, 16, 3), np.uint8)
 
 
 class OneOfAKind(Counting):
