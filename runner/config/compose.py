@@ -115,6 +115,7 @@ class Composer:
             layers, chosen = self._layers.of(selection)
         if self._whole_config:
             layers = [*(each for each in layers if "hydra" in each.tree), self._whole_config]
+            chosen = chosen | _names_in(self._whole_config.tree)
         try:
             # Already here, because OmegaConf follows references even while it merges.
             refuse_unbounded(merge(layers))
@@ -206,6 +207,13 @@ def _is_whole_config(tree: Tree) -> bool:
     ):
         return False
     return "name" in algo and bool({"id", "entry_point"} & env.keys())
+
+
+def _names_in(whole_config: Tree) -> dict[str, str]:
+    """In the place of the groups' choices, which a run's folder is named after."""
+    env = whole_config["env"].get("id") or whole_config["env"].get("entry_point")
+    names = {"algo": whole_config["algo"]["name"], "env": env}
+    return {group: re.sub(r"[^\w-]+", "_", str(name))[:40] for group, name in names.items()}
 
 
 def _wants_recipes(tree: Tree) -> bool:

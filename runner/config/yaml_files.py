@@ -15,6 +15,7 @@ Tree = dict[str, Any]
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 20_000  # With aliases expanded.
+MAX_REFERENCES = 32  # In one value. OmegaConf's parser takes seconds over thousands.
 
 
 def read_text(path: Path) -> str:
@@ -42,6 +43,9 @@ def read_yaml(path: Path) -> Tree:
             problem = "YAML allows no tab here. Use spaces"
         elif "duplicate key" in problem:
             problem += ". Keep one of the two"
+        elif ":\xa0" in text:
+            line = text.count("\n", 0, text.index(":\xa0")) + 1
+            problem = "a no-break space follows the colon. Use a plain space"
         elif error.context and error.context_mark:
             problem += f" ({error.context} from line {error.context_mark.line + 1})"
         raise ConfigError(f"{path}:{line}: {problem}.") from None
@@ -96,6 +100,8 @@ def _check_shape(text: str, path: Path) -> None:
             raise ConfigError(f"{where}: a config must consist of `key: value` lines.")
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
             raise ConfigError(f"{where}: a config takes no tags. Quote text that starts with !.")
+        if isinstance(event, yaml.ScalarEvent) and event.value.count("${") > MAX_REFERENCES:
+            raise ConfigError(f"{where}: a value may hold at most {MAX_REFERENCES} references.")
         done = None
         if isinstance(event, yaml.CollectionStartEvent):
             nest.append(_Extent(event.anchor, depth=1))

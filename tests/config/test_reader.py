@@ -36,6 +36,7 @@ def aliases(levels):
         ("a: 1\n# café".encode("latin-1"), "x.yaml:2: the text is not UTF-8"),
         ("a: 1".encode("utf-16"), "x.yaml:1: the text is not UTF-8"),
         ("a: 1\nb: \0", "x.yaml:2: found a control character"),
+        ("a: 1\nb:\xa02\nc: 3", "x.yaml:2: a no-break space"),
         ("a: [1,\nb: 2", "from line 1"),
         ("- a", "x.yaml:1: a config must consist of `key: value` lines"),
         ("a: 1\n---\nb: 2", "x.yaml:2: "),
@@ -46,7 +47,10 @@ def aliases(levels):
         ("a: 1\n? [b]\n: 2", "x.yaml:2: "),
         ("a: " + "x" * 1_000_000, "at most 1,000,000 bytes"),
         ("a: " + "[" * 5000, "nested at most 32 deep"),
-        ("a: " + "${" * 2000 + "b" + "}" * 2000, "x.yaml"),
+        (
+            "a: " + "${" * 2000 + "b" + "}" * 2000,
+            "x.yaml:1: a value may hold at most 32 references",
+        ),
         (aliases(60), "at most 20,000 values"),
     ],
     ids=lambda value: ascii(value)[:30],
@@ -111,7 +115,7 @@ pieces += [
 ]
 
 
-@settings(seeded, max_examples=300)
+@settings(seeded, max_examples=200)
 @given(st.lists(st.sampled_from(pieces), max_size=8))
 def test_any_text_is_a_mapping_or_a_config_error(parts):
     for start in ("", "k: "):

@@ -36,6 +36,13 @@ def test_plan_leads_a_swept_value_back_to_its_line(drillbook, write):
     assert rows(out).count(["seed", "2", "the command line"]) == 2
 
 
+def test_a_whole_config_gets_no_recipe_and_names_its_own_folder(drillbook, write):
+    write("x.yaml", "algo: {name: trpo}\nenv: {id: ALE/Pong-v5, family: atari}")
+    out = drillbook("plan", "--config", "x.yaml").out
+    assert "recipe" not in out
+    assert re.search(r"Folder +outputs/[^/]+_trpo_ALE_Pong-v5_\w+\n", out)
+
+
 def test_plan_of_a_search_counts_its_trials(drillbook, write):
     write("x.yaml", "sweep: {search: {trials: 7, space: {algo.lr: {low: 0.1, high: 0.2}}}}")
     out = drillbook("plan", "--config", "x.yaml").out
