@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .runner.api import resume as resume
     from .runner.api import train as train
     from .runner.callbacks.base import Callback as Callback
+    from .runner.callbacks.base import Run as Run
     from .runner.registry import register_algo as register_algo
     from .runner.stored import load_policy as load_policy
 
@@ -24,6 +25,7 @@ _HOMES = {
     "ConfigError": "contracts",
     "LoadMonitorResultsError": "envs.monitor_files",
     "Monitor": "envs.monitor",
+    "Run": "runner.callbacks.base",
     "RunError": "contracts",
     "get_monitor_files": "envs.monitor_files",
     "load_policy": "runner.stored",

@@ -20,7 +20,7 @@ from .updates.optimizers import Adam
 from .updates.transfer import to_device
 from .updates.updater import Batch, Loss, Updater
 
-_IMAGE_CHUNK = 128  # As floats, this many images still fit the processor's cache.
+_IMAGE_CHUNK = 256  # The activations of this many images still fit the processor's cache.
 _CHUNK = 8192
 
 

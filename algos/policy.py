@@ -47,7 +47,7 @@ class Policy(nn.Module, ABC):
         if deterministic:
             noise[:] = 0
         action = self.to_env(self.actor(1)(batch, noise))[0].astype(self.action_space.dtype)
-        return action.item() if np.isscalar(action) else action
+        return action.item() if isinstance(action, np.integer) else action
 
     def reset(self) -> None:
         """Forget the episode so far. Call it between episodes."""

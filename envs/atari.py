@@ -23,7 +23,7 @@ def find_game(name: str) -> str:
     return games[bare]
 
 
-class Atari(gymnasium.Env[Array, int]):
+class Atari(gymnasium.Env[Array, Any]):
     """Observations are the last grey frames, channels last.
 
     A lost life ends the episode for the learner, and the next `reset` carries on with the game.

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..contracts import Array, EpisodeStart, Spaces, State
+from ..contracts import Array, EpisodeStart, RunError, Spaces, State
 from .buffers import Buffers
 from .config import EnvConfig
 from .factory import make_env, spaces_of
@@ -30,7 +30,14 @@ class GroupSpec:
 
     def pick(self, info: Mapping[str, Any]) -> dict[str, float]:
         wanted = ("game_goes_on", "is_success", "success", *self.info_keys)
-        return {key: float(np.mean(info[key])) for key in wanted if info.get(key) is not None}
+        return {key: _as_number(key, info[key]) for key in wanted if info.get(key) is not None}
+
+
+def _as_number(key: str, value: Any) -> float:
+    try:
+        return float(np.mean(value))
+    except TypeError:
+        raise RunError(f"info[{key!r}] is {value!r}, and only numbers can be logged.") from None
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,8 @@ class VectorEnvs:
         return exact
 
     def close(self) -> None:
-        WATCHDOG.forget(self.indices)
+        if not isinstance(self._group, WorkerPool):
+            WATCHDOG.forget(self.indices)
         self._group.close()
 
     def _close_episode(self, index: int, info: dict[str, float]) -> Episode | None:

@@ -99,7 +99,8 @@ class WorkerPool:
         for worker in self._workers:
             worker.send(("step", (), {}))
         endings: Endings = {}
-        hung, lost = set(), set()
+        hung: set[int] = set()
+        lost: set[int] = set()
         for number, worker in enumerate(self._workers):
             try:
                 endings |= self._await(worker)

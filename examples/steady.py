@@ -16,7 +16,7 @@ class StopWhenSteady(drillbook.Callback):
         self.times = times
         self.streak = 0
 
-    def on_iteration(self, run: Any) -> None:
+    def on_iteration(self, run: drillbook.Run) -> None:
         if "eval/return" not in run.metrics:
             return
         self.streak = self.streak + 1 if run.metrics["eval/return"] >= self.at_least else 0

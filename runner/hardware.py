@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from ..algos.updates.compiler import find_cpp_compiler
 from ..contracts import Spaces
@@ -29,7 +30,7 @@ class Choices:
 def choose(config: RunConfig, spaces: Spaces, recorded: dict[str, Any]) -> Choices:
     """`recorded` is run.json, which has the choices of a run that is being resumed."""
     heavy = config.algo.is_compute_bound(spaces)
-    device = config.device
+    device: str = config.device
     if device == "auto":
         device = recorded.get("device") or (
             "cuda" if heavy and torch.cuda.is_available() else "cpu"
@@ -59,6 +60,7 @@ def _compiling_pays(config: RunConfig) -> bool:
 
 def set_up_torch(device: str, threads: int, local_rank: int) -> torch.device:
     torch.set_num_threads(threads)
+    threadpool_limits(1, user_api="blas")  # NumPy's products here are small, and its threads spin.
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is a fresh mapping, whose pages all fault in again.
         libc = ctypes.CDLL(None)

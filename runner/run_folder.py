@@ -19,7 +19,7 @@ from .config.yaml_files import Tree, read_yaml
 
 _CONTENTS = (
     *("run.json", "config.yaml", "metrics.jsonl", "monitor.csv"),
-    *("checkpoints", "superseded", "tensorboard", "wandb"),
+    *("checkpoints", "superseded", "tensorboard", "wandb", "policy.onnx"),
 )
 
 

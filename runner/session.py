@@ -72,6 +72,7 @@ class _Session:
         if self._leads:
             self._open_reporters(loop)
 
+        ranks.broadcast(ranks.gather(None))  # The clock starts when every rank is ready.
         signal = loop.train(partial(snapshot.save, loop, folder))
         if self._leads:
             folder.update_info(

@@ -13,12 +13,20 @@ log = logging.getLogger(__name__)
 
 def save(loop: Loop, folder: RunFolder) -> None:
     parts = loop.comm.gather((loop.collector.env_states(), loop.algorithm.env_states()))
+    sums = loop.comm.gather(
+        sum(float(each.detach().double().sum()) for each in loop.run.policy.parameters())
+    )
     if loop.files is None:
         return
     policy, progress, spaces = loop.run.policy, loop.run.progress, loop.collector.envs.spaces
     for name, weights in policy.named_parameters():
         if not weights.isfinite().all():
             raise RunError(f"the weights {name} are not finite at step {progress.steps}.")
+    if len(set(sums)) > 1:
+        log.warning(
+            "The ranks' weights have drifted apart, as on processors that round differently. "
+            "Rank 0's are saved, and a resume makes them equal again."
+        )
     state = {
         "spaces": {name: space_to_state(space) for name, space in vars(spaces).items()},
         "policy": dict(policy.state_dict()),

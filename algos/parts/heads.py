@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -90,6 +90,7 @@ class Gaussian(Head):
         bounded = (low > -1e30) & (high < 1e30)
         start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
         self._range = ((end + start) / 2, (end - start) / 2, low, high)
+        self._rescales = bool((start != -1).any() or (end != 1).any())
 
     def forward(self, mean: Tensor) -> Tensor:
         return torch.stack([mean, self.log_std.expand_as(mean)], 1)
@@ -119,10 +120,15 @@ class Gaussian(Head):
         return lambda mean, normal: mean + std * normal
 
     def to_env(self, actions: Actions) -> Actions:
-        centre, radius, low, high = (
-            map(actions.new_tensor, self._range) if isinstance(actions, Tensor) else self._range
-        )
-        return (centre + radius * actions).clip(low, high).reshape(self._shape)
+        library: Any
+        if isinstance(actions, Tensor):
+            library, (centre, radius, low, high) = torch, map(actions.new_tensor, self._range)
+        else:
+            library, (centre, radius, low, high) = np, self._range
+        if self._rescales:
+            actions = centre + radius * actions
+        clipped: Actions = library.minimum(library.maximum(actions, low), high)
+        return clipped.reshape(self._shape)
 
 
 def make_head(space: Space, log_std: float) -> Head:

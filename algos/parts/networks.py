@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from ...contracts import Space
 from ..config import NetworkConfig
 from ..spaces import has_channels_first, image_shape
+from .images import FirstConvolution, FlattenImages, ImageInput
 from .normalizers import Standardize, StandardizeImages
 
 # (filters, kernel, stride) of each convolution, and the width of the dense layer after them.
@@ -37,26 +38,6 @@ class AsVectors(nn.Module):
         return values.reshape(values.shape[0], -1)
 
 
-class AsImages(nn.Module):
-    """Indexes images as torch wants them. In memory their channels are last, which is quicker."""
-
-    def __init__(self, channels_first: bool) -> None:
-        super().__init__()
-        self.channels_first = channels_first
-
-    def forward(self, images: Tensor) -> Tensor:
-        if self.channels_first:
-            return images.contiguous(memory_format=torch.channels_last)
-        return images.reshape(*images.shape[:3], -1).permute(0, 3, 1, 2)
-
-
-class FlattenImages(nn.Module):
-    """Flattens in the order of memory, which needs no copy."""
-
-    def forward(self, images: Tensor) -> Tensor:
-        return images.permute(0, 2, 3, 1).flatten(1)
-
-
 def uses_cnn(space: Space, config: NetworkConfig) -> bool:
     return config.encoder != "mlp" and image_shape(space) is not None
 
@@ -66,9 +47,10 @@ def make_input(space: Space, config: NetworkConfig, clip: float | None) -> nn.Se
     if isinstance(space, Discrete):
         return nn.Sequential(OneHot(int(space.start), int(space.n)))
     shape = space.shape or ()
-    if isinstance(space, Box) and image_shape(space):
-        arrange = AsImages(has_channels_first(space)) if uses_cnn(space, config) else AsVectors()
-        return nn.Sequential(StandardizeImages(shape), arrange)
+    if isinstance(space, Box) and uses_cnn(space, config):
+        return nn.Sequential(ImageInput(shape, has_channels_first(space)))
+    if image_shape(space):
+        return nn.Sequential(StandardizeImages(shape), AsVectors())
     bound = [nn.Hardtanh(-clip, clip)] if clip else []
     return nn.Sequential(Standardize(shape), *bound, AsVectors())
 
@@ -80,7 +62,10 @@ def make_tower(space: Space, config: NetworkConfig) -> tuple[nn.Sequential, int]
         height, width, channels = shape
         convolutions, dense = _CNNS["cnn_small" if config.encoder == "auto" else config.encoder]
         for filters, kernel, stride in convolutions:
-            layers += [nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()]
+            if layers:
+                layers += [nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()]
+            else:
+                layers += [FirstConvolution(channels, filters), nn.ReLU()]
             height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
             channels = filters
         layers += [FlattenImages(), nn.Linear(height * width * channels, dense), nn.ReLU()]

@@ -1,5 +1,7 @@
 """TRPO (Schulman et al., 2015, "Trust Region Policy Optimization")."""
 
+import functools
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,7 +11,7 @@ from ..algorithm import Context
 from ..config import scheduled
 from ..on_policy import OnPolicy
 from ..parts.actor_critic import ActorCritic
-from ..updates.flat import flat_gradient, flatten_parameters
+from ..updates.flat import flatten, flatten_parameters
 from ..updates.natural_gradient import Product, conjugate_gradient, fisher_product
 from ..updates.transfer import sum_over_ranks
 from ..updates.updater import Batch
@@ -52,7 +54,7 @@ class TRPO(OnPolicy):
             distribution = self._distribution(batch, chunk)
             old.append(distribution.detach())
             terms = self._terms(batch, chunk, old[-1], distribution)
-            gradient += flat_gradient(terms[0], self._parameters)
+            gradient += flatten(torch.autograd.grad(terms[0], self._parameters))
             sums += terms.detach()
         gradient = sum_over_ranks(gradient, self.context.comm) / count
         objective, _, entropy = (sum_over_ranks(sums, self.context.comm) / count).tolist()
@@ -118,7 +120,8 @@ class TRPO(OnPolicy):
         ]
 
         def damped(vector: Tensor) -> Tensor:
-            total = sum((product(vector) for product in products), torch.zeros_like(vector))
-            return sum_over_ranks(total, comm).div_(count).add_(vector, alpha=self.config.damping)
+            images = [product(vector) for product in products] or [torch.zeros_like(vector)]
+            total = sum_over_ranks(functools.reduce(Tensor.add_, images), comm)
+            return total.div_(count).add_(vector, alpha=self.config.damping)
 
         return damped

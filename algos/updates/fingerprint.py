@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import inspect
-import platform
 import types
 import uuid
 from collections.abc import Callable
@@ -24,7 +23,8 @@ def fingerprint(network: nn.Module, loss: Callable[..., Any], *facts: object) ->
     ]
     shapes = [(name, tensor.shape) for name, tensor in network.state_dict().items()]
     function, bound = _unwrap(loss)
-    machine = (torch.__version__, platform.machine(), torch.backends.cpu.get_cpu_capability())
+    # The code is tuned to this processor, and a cluster's nodes may share one cache.
+    machine = (torch.__version__, sorted(torch.cpu.get_capabilities().items()))
     described = (layers, shapes, bound, facts, machine, torch.get_num_threads())
     digest = hashlib.sha256(repr(described).encode())
 
@@ -46,7 +46,7 @@ def _unwrap(loss: Callable[..., Any]) -> tuple[Any, object]:
     return _unwrap, uuid.uuid4()
 
 
-def _names_used_by(function: types.FunctionType) -> list[object]:
+def _names_used_by(function: types.FunctionType) -> list[Any]:
     """The functions and modules that a loss calls on, whose files count too."""
     used = inspect.getclosurevars(function).globals.values()
     return [each for each in used if inspect.isfunction(each) or hasattr(each, "__file__")]

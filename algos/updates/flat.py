@@ -8,7 +8,7 @@ from torch import Tensor
 
 def flatten_parameters(parameters: Sequence[Tensor]) -> Tensor:
     """Move parameters into one vector, of which they are views from then on."""
-    flat = torch.cat([parameter.detach().flatten() for parameter in parameters])
+    flat = flatten(parameters)
     for parameter, view in zip(parameters, unflatten(flat, parameters), strict=True):
         parameter.data = view
     return flat
@@ -19,8 +19,5 @@ def unflatten(flat: Tensor, like: Sequence[Tensor]) -> list[Tensor]:
     return [piece.view(each.shape) for piece, each in zip(pieces, like, strict=True)]
 
 
-def flat_gradient(
-    output: Tensor, parameters: Sequence[Tensor], weights: Tensor | None = None, **options: bool
-) -> Tensor:
-    gradients = torch.autograd.grad(output, parameters, weights, **options)
-    return torch.cat([gradient.flatten() for gradient in gradients])
+def flatten(tensors: Sequence[Tensor]) -> Tensor:
+    return torch.cat([each.detach().flatten() for each in tensors])

@@ -6,7 +6,7 @@ from itertools import islice
 import torch
 from torch import Tensor, nn
 
-from .flat import flat_gradient, unflatten
+from .flat import flatten, unflatten
 
 Product = Callable[[Tensor], Tensor]
 _TangentMap = Callable[[Tensor | None, Iterator[Tensor]], Tensor]
@@ -21,12 +21,13 @@ def conjugate_gradient(product: Product, target: Tensor, iterations: int) -> tup
         curvature = direction.dot(image)
         if curvature <= 0:
             break
-        x += squared / curvature * direction
-        residual -= squared / curvature * image
+        length = float(squared / curvature)
+        x.add_(direction, alpha=length)
+        residual.sub_(image, alpha=length)
         previous, squared = squared, residual.dot(residual)
         if squared < 1e-10:
             break
-        direction = residual + squared / previous * direction
+        torch.add(residual, direction, alpha=float(squared / previous), out=direction)
     return x, target - residual
 
 
@@ -51,36 +52,45 @@ def fisher_product(
         changes, tangent = iter(unflatten(vector, parameters)), None
         for tangent_map in tangent_maps:
             tangent = tangent_map(tangent, changes)
-        (curved,) = torch.autograd.grad(slope, moved, tangent, retain_graph=True)
-        return flat_gradient(distribution, parameters, curved, retain_graph=True)
+        assert tangent is not None
+        curved = _pull_back([slope], [tangent], [moved])
+        return flatten(_pull_back([distribution], curved, parameters))
 
     return product
 
 
 def _tangent_map(layer: nn.Module, before: Tensor, after: Tensor) -> _TangentMap:
     """How a layer's output changes with its input, if that changes, and with its parameters."""
-    if type(layer) is nn.Conv2d and layer.bias is not None:
-        # The general way below would work out two more convolutions, only to drop them.
-        images, weight = before.detach(), layer.weight.detach()
+    if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
+        # The general way below would work out two more products, only to drop them.
+        apply = layer._conv_forward if isinstance(layer, nn.Conv2d) else nn.functional.linear
 
-        def convolve(tangent: Tensor | None, changes: Iterator[Tensor]) -> Tensor:
-            result = layer._conv_forward(images, next(changes), next(changes))
-            return (
-                result
-                if tangent is None
-                else result.add_(layer._conv_forward(tangent, weight, None))
-            )
+        @torch.no_grad()
+        def product_rule(tangent: Tensor | None, changes: Iterator[Tensor]) -> Tensor:
+            result: Tensor = apply(before, next(changes), next(changes))
+            return result if tangent is None else result.add_(apply(tangent, layer.weight, None))
 
-        return convolve
+        return product_rule
 
     # The backward pass Jᵀu is linear in u, so differentiating it by u gives J v.
     own = list(layer.parameters())
     probe = torch.zeros_like(after, requires_grad=True)
     sources = [before, *own] if before.requires_grad else own
-    backward = torch.autograd.grad(after, sources, probe, create_graph=True)
+    backward = _pull_back([after], [probe], sources, create_graph=True)
 
     def differentiate(tangent: Tensor | None, changes: Iterator[Tensor]) -> Tensor:
         directions = [*([] if tangent is None else [tangent]), *islice(changes, len(own))]
-        return torch.autograd.grad(backward, probe, directions, retain_graph=True)[0]
+        return _pull_back(backward, directions, [probe])[0]
 
     return differentiate
+
+
+def _pull_back(
+    outputs: Sequence[Tensor],
+    weights: Sequence[Tensor],
+    sources: Sequence[Tensor],
+    create_graph: bool = False,
+) -> tuple[Tensor, ...]:
+    # Torch could apply the weights itself, but spends a second on importing SymPy for that.
+    total = torch.stack([(a * b).sum() for a, b in zip(outputs, weights, strict=True)]).sum()
+    return torch.autograd.grad(total, sources, retain_graph=True, create_graph=create_graph)

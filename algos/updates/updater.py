@@ -60,6 +60,9 @@ class Updater:
         self._fixed = {name: each for name, each in named.items() if name not in self._trained}
         self.weights = flatten_parameters(self._parameters)
         self._state = optimizer.initial_state(self.weights)
+        # A layer may choose its work on a CPU by what the data holds. Then only `_apply` compiles.
+        adapts = any(getattr(layer, "data_dependent", False) for layer in network.modules())
+        self._traceable = not (adapts and self.weights.is_cpu)
         self.steps = 0
         self._stages: dict[object, Stage] = {}
         self._metric_names: list[str] = []
@@ -87,7 +90,7 @@ class Updater:
         inputs = [*data.values(), *(each.detach() for each in self._fixed.values())]
         outputs = [totals, *self._state]
 
-        if self._comm.size == 1 and size <= self._chunk_size:
+        if self._comm.size == 1 and size <= self._chunk_size and self._traceable:
             arguments = [*shared, *outputs, *inputs]
             step = self._stage(self._fused, [minibatches[0], *arguments])
             for rows in minibatches:
@@ -157,6 +160,8 @@ class Updater:
         self._metric_names = list(self._objective(sample, values))
 
     def _stage(self, function: Callable[..., None], example: list[Tensor]) -> Stage:
+        if function == self._gradient and not self._traceable:
+            return lambda arguments: function(*arguments)
         signature = (function.__name__, *[(each.shape, each.dtype) for each in example])
         if signature not in self._stages:
             facts = (self._optimizer, self._max_grad_norm, self._trained, self._settings)

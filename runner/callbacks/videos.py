@@ -56,9 +56,8 @@ class Videos(Callback):
 def _twin(config: RunConfig, env: EnvConfig, index: int) -> VectorEnvs:
     """An env that draws, and is made from the same seed as the one at `index`."""
     env = rendering_env(replace(env, on_timeout="fail"), "rgb_array")
-    vacant = config.num_envs + 1  # The watchdog tells envs apart by their indices.
-    seed = derive_seed(config.seed, "envs") + index - vacant
-    return VectorEnvs(GroupSpec(env, range(vacant, vacant + 1), seed), workers=1)
+    spec = GroupSpec(env, range(index, index + 1), derive_seed(config.seed, "envs"))
+    return VectorEnvs(spec, workers=1)
 
 
 def _replay_and_play_on(envs: Envs, episode: State, run: Run, shoot: Callable[[], None]) -> None:

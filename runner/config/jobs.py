@@ -110,7 +110,8 @@ def settle(
 def refuse_second_budget(config: RunConfig, overrides: Sequence[Override]) -> None:
     """Another budget silently replaces a recipe's `steps`, but not one that the user typed."""
     unit, _ = config.budget
-    if unit != "steps" and any(each.key_or_group == "steps" and each.value() for each in overrides):
+    typed = {each.key_or_group: each.value() for each in overrides}
+    if unit != "steps" and typed.get("steps"):
         raise ConfigError(
             f"{unit} is set too, and a run has one budget. Drop one, or add {unit}=null.", "steps"
         )

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..closing import describe_end, resume_command
 from ..config.schema import LauncherConfig
-from ..messages import describe_end, resume_command
 from ..run_folder import RunFolder
 from .mpiexec import Mpiexec
 from .ranks import Solo

@@ -1,15 +1,18 @@
 """The communicator over mpi4py. Importing this module initialises MPI."""
 
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from mpi4py import MPI
 
 from ...contracts import Array, RunError, T
 from ..messages import describe_failure
+from .shared_sum import SharedSum
 
 _DATA, _FAILURE = 1, 2  # Message tags.
 _EAGER_SECONDS = 0.002
@@ -21,23 +24,33 @@ class _OtherRankError(RunError):
     """Raised on rank 0, with the text of another rank's failure."""
 
 
+def _unlink_shared_memory() -> None:
+    """MPICH's would stay behind after a kill. Once every rank has it open, it needs no name."""
+    if (maps := Path("/proc/self/maps")).exists():
+        for name in set(re.findall(rb"/dev/shm/mpich_\w+", maps.read_bytes())):
+            Path(name.decode()).unlink(missing_ok=True)
+
+
 class MpiRanks:
     """MPI's own waits spin at full speed, so every call here is non-blocking and polled."""
 
     def __init__(self) -> None:
         self._world = MPI.COMM_WORLD
         self.rank, self.size = self._world.rank, self._world.size
-        self.local_rank = int(
-            os.environ.get("MPI_LOCALRANKID")
-            or os.environ.get("OMPI_COMM_WORLD_LOCAL_RANK")
-            or os.environ.get("SLURM_LOCALID")
-            or 0
-        )
         self.waited = 0.0
         self._has_failed = False
+        self._wait(self._world.Ibarrier().Test)  # The next calls block, so all must be there.
+        host = self._world.Split_type(MPI.COMM_TYPE_SHARED)
+        self.local_rank = host.rank
+        self._shared_sum = SharedSum(self._world, self._wait) if host.size == self.size else None
+        self._wait(self._world.Ibarrier().Test)
+        _unlink_shared_memory()
 
     def sum(self, values: Array) -> Array:
-        self._wait(self._world.Iallreduce(MPI.IN_PLACE, values).Test)
+        if self._shared_sum:
+            self._shared_sum(values)
+        else:
+            self._wait(self._world.Iallreduce(MPI.IN_PLACE, values).Test)
         return values
 
     def gather(self, value: T) -> list[T]:

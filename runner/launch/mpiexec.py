@@ -1,9 +1,11 @@
 """Starts MPI ranks on a run folder, and waits for them. This process never initialises MPI."""
 
 import contextlib
+import functools
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -45,10 +47,14 @@ def find_mpiexec(config: LauncherConfig) -> str:
     return found
 
 
-def mpiexec_command(config: LauncherConfig) -> list[str]:
-    mpiexec = find_mpiexec(config)
+@functools.cache
+def _is_open_mpi(mpiexec: str) -> bool:
     version = subprocess.run([mpiexec, "--version"], capture_output=True, text=True, check=False)
-    if re.search(r"Open ?(MPI|RTE)", version.stdout + version.stderr):
+    return bool(re.search(r"Open ?(MPI|RTE)", version.stdout + version.stderr))
+
+
+def mpiexec_command(config: LauncherConfig) -> list[str]:
+    if _is_open_mpi(mpiexec := find_mpiexec(config)):
         binding = (
             config.bind_to if config.bind_to == "none" else f"{config.bind_to}:overload-allowed"
         )
@@ -65,6 +71,8 @@ class Mpiexec:
     def __init__(self, folder: RunFolder, config: LauncherConfig) -> None:
         self._folder, self._config = folder, config
         self._process: subprocess.Popen[str] | None = None
+        # On SIGTERM Open MPI kills its ranks and removes their shared memory. MPICH passes it on.
+        self._fatal = signal.SIGTERM if _is_open_mpi(find_mpiexec(config)) else signal.SIGKILL
 
     def run(self) -> None:
         program = [*python_command(f"{__package__}.rank"), str(self._folder.path)]
@@ -77,7 +85,7 @@ class Mpiexec:
             errors="replace",
             # On Ctrl-C Open MPI would kill the ranks before they have saved.
             start_new_session=True,
-            preexec_fn=die_with_parent,
+            preexec_fn=lambda: die_with_parent(self._fatal),
         )
         with self._process as process:
             try:
@@ -90,7 +98,7 @@ class Mpiexec:
 
     def kill(self) -> None:
         if self._process:
-            self._process.kill()
+            self._process.send_signal(self._fatal)
 
     def _relay_output(self, process: "subprocess.Popen[str]") -> str:
         """Print the ranks' output, and return what MPICH added about a rank's death."""

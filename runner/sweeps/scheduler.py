@@ -10,9 +10,10 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from ..closing import resume_command
 from ..config.fitting import available_cores
 from ..launch.signals import StopRequest
-from ..messages import describe_failure, resume_command
+from ..messages import describe_failure
 from .board import Board
 from .cores import cores_of
 from .folder import Record, SweepFolder

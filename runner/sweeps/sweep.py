@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from ...contracts import ConfigError
 from ...envs.imports import missing_extra
+from ..closing import resume_command
 from ..config.jobs import Job, Plan
 from ..config.sweep_schema import SearchConfig
 from ..launch.launcher import Result
-from ..messages import resume_command
 from .amendments import amend
 from .board import say
 from .folder import Record, StoredJob, StoredSearch, SweepFolder

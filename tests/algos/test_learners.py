@@ -81,11 +81,14 @@ def test_conjugate_gradient_solves_a_system():
     assert image.tolist() == pytest.approx([1, 2])
 
 
-@pytest.mark.parametrize("env", [{"id": "Pendulum-v1"}, {"entry_point": "toys:BrightSide"}])
+@pytest.mark.parametrize(
+    "env",
+    [{"id": "Pendulum-v1"}, {"entry_point": "toys:BrightSide"}, {"library": "atari", "id": "Pong"}],
+)
 def test_the_fisher_product_is_the_hessian_of_the_kl_divergence(env):
     with open_envs(**env) as envs:
         learner = make_learner(envs, "trpo", network=NetworkConfig(shared=True), **SMALL)
-        observations, policy = batch_of(learner, envs)["observations"][:8], learner.policy
+        observations, policy = batch_of(learner, envs)["observations"][-16:], learner.policy
     policy.pi[-1].weight.data.mul_(50)
     layers = [*policy.acting_layers(), policy.head]
     parameters = [each for layer in layers for each in layer.parameters()]
@@ -106,7 +109,7 @@ def test_a_trpo_iteration_fills_the_trust_region_and_stays_inside(shared):
     with open_envs(id="Pendulum-v1") as envs:
         make = lambda: make_learner(
             envs, "trpo", network=NetworkConfig(shared=shared), **config, **SMALL
-        )  # noqa: E731
+        )
         before, after = make(), make()
         observations = batch_of(before, envs)["observations"]
         metrics = iterate(after, envs)
@@ -135,7 +138,7 @@ def test_trpo_skips_the_update_when_nothing_varies():
 def test_it_learns_continuous_actions_within_their_bounds(name):
     with open_envs(range(8), entry_point="toys:Aim") as envs:
         sizes = {"batch_size": 256, "minibatch_size": 256, "epochs": 5}
-        learner = make_learner(envs, name, lr=3e-3, network=NetworkConfig(log_std=-2), **sizes)
+        learner = make_learner(envs, name, lr=3e-3, network=NetworkConfig(log_std=-1.2), **sizes)
         iterate(learner, envs, times=40)
     assert (learner.policy.act(0) - [9, -0.1]) / [10, 0.4] == pytest.approx([0, 0], abs=0.08)
 

@@ -7,6 +7,7 @@ from torch import distributions
 from drillbook.algos.config import NetworkConfig
 from drillbook.algos.parts.actor_critic import ActorCritic
 from drillbook.algos.parts.heads import Categorical, Gaussian
+from drillbook.algos.parts.images import SparseImages
 from drillbook.algos.ppo.config import PPOConfig
 from drillbook.algos.spaces import space_from_state, space_to_state
 from drillbook.contracts import Spaces
@@ -114,3 +115,25 @@ def test_a_batch_given_to_act_is_refused():
 @pytest.mark.parametrize("space", OBSERVATIONS, ids=repr)
 def test_spaces_are_stored_whole(space):
     assert space_from_state(space_to_state(space)) == space
+
+
+@pytest.mark.parametrize("shape", [(84, 84, 4), (40, 36, 3), (36, 40)])
+@pytest.mark.parametrize("sprites", [0, 3])
+def test_sparse_images_give_the_plain_convolution_s_results_and_gradients(shape, sprites):
+    rng = np.random.default_rng(0)
+    images = np.tile(rng.integers(256, size=shape, dtype=np.uint8), (20, *[1] * len(shape)))
+    for image in images:
+        for _ in range(sprites):
+            image[rng.integers(shape[0]), rng.integers(shape[1])] ^= 255
+    images[3, [0, 0, -1, -1], [0, -1, 0, -1]] ^= 255 * bool(sprites)  # The corners.
+    batch = torch.from_numpy(images)
+    policy = make_policy(Box(0, 255, shape, np.uint8), Discrete(2))
+    policy.input[0].update(torch.randint(256, (4, *shape), dtype=torch.uint8), Solo())
+    assert isinstance(policy.input(batch), SparseImages)
+    assert isinstance(policy.input(torch.randint_like(batch, 256)), torch.Tensor)
+
+    first, results = policy.vf[0], []
+    for given in (batch, batch.float()):
+        output = first(policy.input(given))
+        results.append([output, *torch.autograd.grad(output.sin().mean(), [*first.parameters()])])
+    torch.testing.assert_close(*results)

@@ -172,7 +172,7 @@ def test_a_full_disk_fails_the_run_and_keeps_the_last_checkpoint():
     disk = Path("disk")
     disk.mkdir()
     if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=600k", "none", disk], check=False
+        ["mount", "-t", "tmpfs", "-o", "size=480k", "none", disk], check=False
     ).returncode:
         pytest.skip("needs the right to mount")
     try:
