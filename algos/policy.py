@@ -13,6 +13,8 @@ from .spaces import storage_dtype
 # Takes a batch of observations and a batch of noise. Zero noise gives the likeliest action.
 Actor = Callable[[Array, Array], Array]
 
+_RNG = np.random.default_rng()  # For `act` alone: training and evaluation bring their own noise.
+
 
 class Policy(nn.Module, ABC):
     """Calling it maps a batch of raw observations to the env's deterministic actions, in torch."""
@@ -21,7 +23,6 @@ class Policy(nn.Module, ABC):
         super().__init__()
         self.observation_space = spaces.observation
         self.action_space = spaces.action
-        self._rng = np.random.default_rng()
 
     @abstractmethod
     def actor(self, batch_size: int) -> Actor:
@@ -43,7 +44,7 @@ class Policy(nn.Module, ABC):
                 f"expected one observation of shape {self.observation_space.shape}, "
                 f"and got {batch.shape[1:]}"
             )
-        noise = self.draw_noise(self._rng, 1)
+        noise = self.draw_noise(_RNG, 1)
         if deterministic:
             noise[:] = 0
         action = self.to_env(self.actor(1)(batch, noise))[0].astype(self.action_space.dtype)

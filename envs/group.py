@@ -1,5 +1,6 @@
 """Several envs, stepped one after another in this process."""
 
+import copy
 import random
 import time
 from collections.abc import Collection, Mapping
@@ -12,8 +13,7 @@ from ..contracts import Array, EpisodeStart, RunError, Spaces, State
 from .buffers import Buffers
 from .config import EnvConfig
 from .factory import make_env, spaces_of
-
-RESET_PATIENCE = 10  # A reset may take this many times `env.step_timeout`.
+from .watchdog import RESET_PATIENCE
 
 # The envs whose episodes ended, each with the numbers that are wanted from its last `info`.
 Endings = dict[int, dict[str, float]]
@@ -29,15 +29,15 @@ class GroupSpec:
     info_keys: tuple[str, ...] = ()
 
     def pick(self, info: Mapping[str, Any]) -> dict[str, float]:
-        wanted = ("game_goes_on", "is_success", "success", *self.info_keys)
-        return {key: _as_number(key, info[key]) for key in wanted if info.get(key) is not None}
-
-
-def _as_number(key: str, value: Any) -> float:
-    try:
-        return float(np.mean(value))
-    except TypeError:
-        raise RunError(f"info[{key!r}] is {value!r}, and only numbers can be logged.") from None
+        numbers = {}
+        for key in ("game_goes_on", "is_success", "success", *self.info_keys):
+            if (value := info.get(key)) is None:
+                continue
+            if np.asarray(value).dtype.kind in "biuf":
+                numbers[key] = float(np.mean(value))
+            elif key in self.info_keys:
+                raise RunError(f"log.info: info[{key!r}] is {value!r}, which is not a number.")
+        return numbers
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class EnvGroup:
             slot = index - self._first
             env = self._envs[slot]
             get_state = getattr(env.unwrapped, "state_dict", None)
-            carried[index] = get_state() if get_state else None
+            carried[index] = copy.deepcopy(get_state()) if get_state else None
             seed_globals(start.seed)
             if self._timeout:
                 self._buffers.deadline[slot] = time.monotonic() + RESET_PATIENCE * self._timeout
@@ -137,7 +137,7 @@ class EnvGroup:
     def _replay(self, index: int, history: History) -> bool:
         slot = index - self._first
         if history.carried is not None:
-            self._envs[slot].get_wrapper_attr("load_state_dict")(history.carried)
+            self._envs[slot].get_wrapper_attr("load_state_dict")(copy.deepcopy(history.carried))
         self.reset({index: history.start})
         for action in history.actions:
             self._buffers.action[slot] = action

@@ -9,6 +9,7 @@ from types import FrameType
 
 from ..contracts import Array, RunError
 
+RESET_PATIENCE = 10  # A reset may take this many times `env.step_timeout`.
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 5.0
 _STDERR = 2
@@ -59,7 +60,7 @@ class Watchdog:
     def _patrol(self) -> None:
         while not self._done.wait(_TICK_SECONDS):
             watched = dict(self._watched)
-            longest = max((seconds for _, seconds in watched.values()), default=0)
+            longest = RESET_PATIENCE * max((seconds for _, seconds in watched.values()), default=0)
             faulthandler.dump_traceback_later(longest + _GRACE_SECONDS, file=_STDERR, exit=True)
             for indices, (deadlines, seconds) in watched.items():
                 if (slot := find_overdue(deadlines)) is not None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import os
 import socket
 from collections.abc import Callable
@@ -31,6 +32,8 @@ from .reporters.files import LogFiles, strict
 from .reporters.terminal import Terminal
 from .run_folder import RunFolder
 from .stored import load_policy, stored_config
+
+log = logging.getLogger(__name__)
 
 
 def train_rank(folder: RunFolder, ranks: Ranks, stop_signal: Callable[[], int]) -> None:
@@ -129,9 +132,12 @@ class _Session:
         loop.files = LogFiles(folder, config, self._info["started"])
         add(loop.files)
         if config.wandb.mode != "disabled":
-            from .reporters.wandb import Wandb
-
-            add(Wandb(config.wandb, folder.read_config(), folder.path, self._info["id"]))
+            try:
+                from .reporters.wandb import Wandb
+            except Exception as error:
+                log.warning("wandb cannot be imported, and the run goes on without it: %s", error)
+            else:
+                add(Wandb(config.wandb, folder.read_config(), folder.path, self._info["id"]))
         if config.log.tensorboard:
             from .reporters.tensorboard import TensorBoard
 

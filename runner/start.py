@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..contracts import ConfigError
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def start_plan(plan: Plan, arguments: Sequence[str], world: MpiRanks | None) -> Result:
+    _refuse_overwriting_the_source(plan)
     if plan.sweep:
         from .sweeps.sweep import start_sweep
 
@@ -34,6 +36,17 @@ def start_plan(plan: Plan, arguments: Sequence[str], world: MpiRanks | None) -> 
     folder.check_usable(job.config.overwrite)
     Preflight(joined=world is not None).check(job.config)
     return start_run(folder, job.config, job.document, job.notes, arguments, world)
+
+
+def _refuse_overwriting_the_source(plan: Plan) -> None:
+    target = (plan.sweep_folder or plan.jobs[0].folder).resolve()
+    for config in (job.config for job in plan.jobs):
+        source = config.init_from
+        if config.overwrite and source and Path(source).resolve().is_relative_to(target):
+            raise ConfigError(
+                f"overwrite=true would delete {source} before it is read. Train in another folder.",
+                "init_from",
+            )
 
 
 def start_run(

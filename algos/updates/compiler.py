@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 Stage = Callable[[list[Tensor]], object]
 
+_NARROW = 6
+
 
 def find_cpp_compiler() -> str | None:
     return shutil.which(
@@ -78,14 +80,31 @@ def _compile(function: Callable[..., None], example: list[Tensor], package: Path
         function(*arguments)
         return ()
 
-    # Inductor's vectorised sigmoid is several times quicker than its tanh.
-    rewrites = {torch.ops.aten.tanh.default: lambda x: 2 * torch.sigmoid(2 * x) - 1}
+    aten = torch.ops.aten
+    rewrites = {
+        # Inductor's vectorised sigmoid is several times quicker than its tanh.
+        aten.tanh.default: lambda x: 2 * torch.sigmoid(2 * x) - 1,
+        aten.mm.default: _narrow_product,
+        aten.addmm.default: _narrow_affine,
+    }
     options = {"compile_threads": 1, "cpp.threads": torch.get_num_threads()}
     copies = tuple(tensor.clone() for tensor in example)
     with warnings.catch_warnings(action="ignore"):
         graph = make_fx(returning, decomposition_table=rewrites)(*copies)
         program = torch.export.export(graph, copies)
         aoti_compile_and_package(program, package_path=str(package), inductor_configs=options)
+
+
+def _narrow_product(left: Tensor, right: Tensor) -> Tensor:
+    """A matrix library is slow where one side is only a few numbers long. A plain sum fuses."""
+    if min(*left.shape, *right.shape) > _NARROW:
+        return NotImplemented
+    return (left[:, :, None] * right).sum(1)
+
+
+def _narrow_affine(bias: Tensor, left: Tensor, right: Tensor, **scales: float) -> Tensor:
+    product = NotImplemented if scales else _narrow_product(left, right)
+    return product if product is NotImplemented else bias + product
 
 
 def _load(package: Path) -> Stage:

@@ -12,13 +12,17 @@ from typing import Any
 import torch
 from torch import nn
 
-_PLAIN = (bool, int, float, str, tuple, type(None))
+_TORCH_ATTRIBUTES = frozenset(vars(nn.Module()))
 
 
 def fingerprint(network: nn.Module, loss: Callable[..., Any], *facts: object) -> str:
     """`facts` count by their `repr`, and code by the text of the files that define it."""
     layers = [
-        (name, type(layer), {k: v for k, v in vars(layer).items() if isinstance(v, _PLAIN)})
+        (
+            name,
+            type(layer),
+            {k: _in_full(v) for k, v in vars(layer).items() if k not in _TORCH_ATTRIBUTES},
+        )
         for name, layer in network.named_modules()
     ]
     shapes = [(name, tensor.shape) for name, tensor in network.state_dict().items()]
@@ -34,6 +38,17 @@ def fingerprint(network: nn.Module, loss: Callable[..., Any], *facts: object) ->
     for path in sorted(files | set(Path(__file__).parents[1].rglob("*.py"))):
         digest.update(path.read_bytes() if path.is_file() else uuid.uuid4().bytes)
     return digest.hexdigest()[:32]
+
+
+def _in_full(value: Any) -> object:
+    """Compiling bakes in whatever a layer holds beside its parameters and buffers."""
+    if isinstance(value, list | tuple):
+        return [_in_full(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _in_full(each) for key, each in value.items()}
+    if hasattr(value, "tolist"):  # The `repr` of an array is rounded and shortened.
+        return value.tolist()
+    return uuid.uuid4() if " at 0x" in repr(value) else value
 
 
 def _unwrap(loss: Callable[..., Any]) -> tuple[Any, object]:

@@ -38,9 +38,7 @@ class Wandb:
                 os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
             self._run = run = wandb.init(
                 id=run_id,
-                name=f"{folder.parent.name}/{folder.name}"
-                if folder.name.isdigit()
-                else folder.name,
+                name="/".join(folder.parts[-2:]) if folder.name.isdigit() else folder.name,
                 dir=folder,
                 config=document,
                 mode=mode,

@@ -107,10 +107,10 @@ def test_the_fisher_product_is_the_hessian_of_the_kl_divergence(env):
 def test_a_trpo_iteration_fills_the_trust_region_and_stays_inside(shared):
     config = {"damping": 1e-3, "fisher_stride": 1, "lr": 0.05, "normalize_observations": False}
     with open_envs(id="Pendulum-v1") as envs:
-        make = lambda: make_learner(
-            envs, "trpo", network=NetworkConfig(shared=shared), **config, **SMALL
+        network = NetworkConfig(shared=shared)
+        before, after = (
+            make_learner(envs, "trpo", network=network, **config, **SMALL) for _ in "ab"
         )
-        before, after = make(), make()
         observations = batch_of(before, envs)["observations"]
         metrics = iterate(after, envs)
     old, new = (each.policy.distribution(observations) for each in (before, after))

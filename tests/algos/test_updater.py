@@ -96,6 +96,10 @@ def test_whatever_changes_the_code_changes_its_name_in_the_cache():
         fingerprint(nn.Sequential(nn.Linear(3, 9), nn.Hardtanh(-5, 5)), regression, Adam()),
         fingerprint(nn.Sequential(nn.Linear(3, 8), nn.Hardtanh(-4, 4)), regression, Adam()),
     ]
+    for temperature in (1.0, 1.00001):
+        network[0].temperatures = [torch.tensor(temperature)]
+        names.append(fingerprint(network, regression, Adam()))
+    del network[0].temperatures
     assert len(set(names)) == len(names)
     assert fingerprint(copy.deepcopy(network), regression, Adam()) == names[0]
 

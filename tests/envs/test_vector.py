@@ -53,6 +53,17 @@ def test_every_preset_is_restored_exactly_in_mid_episode(env):
     assert restored.take_tally().episodes == collector.take_tally().episodes
 
 
+def test_state_that_an_env_carries_between_episodes_is_restored():
+    with open_envs(entry_point="toys:Keeping") as envs:
+        collector = Collector(envs, 0)
+        collector.collect(make_learner(envs).policy, 7)
+        states = collector.env_states()
+    with open_envs(entry_point="toys:Keeping") as envs:
+        restored = Collector(envs, 0)
+        restored.load_env_states(states)
+        assert restored.collect(make_learner(envs).policy, 2).rewards[:, 0].tolist() == [8, 9]
+
+
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 700)), max_size=6))
 def test_the_journal_holds_each_env_s_actions_since_its_reset(resets):

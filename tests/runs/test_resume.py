@@ -147,6 +147,8 @@ def test_a_new_run_starts_from_another_s_weights_and_normaliser():
     for misfit in ("env=cartpole", "algo.network.activation=relu", "init_from=nowhere"):
         with pytest.raises(drillbook.ConfigError, match="init_from"):
             train("refused", *config, misfit)
+    with pytest.raises(drillbook.ConfigError, match="would delete"):
+        train("source", *config, "overwrite=true")
 
 
 def test_pruning_keeps_the_newest_and_the_best_and_stores_shared_data_once():

@@ -198,3 +198,22 @@ def opaque_wanders(num_envs, mode="NextStep"):
 
 
 gymnasium.register("Counting-v0", Counting, max_episode_steps=7)
+
+
+class Keeping(Counting):
+    """Pays more in each episode, by a list that it changes in place."""
+
+    def __init__(self):
+        super().__init__(length=5)
+        self.played = []
+
+    def step(self, action):
+        self.played.append(action)
+        observation, _, *flags, _ = super().step(action)
+        return observation, len(self.played), *flags, {"is_success": {"task": True}}
+
+    def state_dict(self):
+        return {"played": self.played}
+
+    def load_state_dict(self, state):
+        self.played = state["played"]
