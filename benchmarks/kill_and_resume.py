@@ -1,8 +1,11 @@
 """Kill runs with SIGKILL at random moments, resume them, and compare each with an unbroken one."""
 
 import argparse
+import contextlib
 import csv
+import io
 import json
+import logging
 import random
 import shutil
 import subprocess
@@ -10,9 +13,10 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import drillbook
 from drillbook.runner.run_folder import RunFolder
 
 DRILLBOOK = [sys.executable, "-m", "drillbook.runner.cli"]
@@ -80,8 +84,24 @@ def kill_and_resume(overrides, path, delay, waits_for_save):
         moment = "in a save"
     else:
         moment = "between saves" if folder.checkpoints.steps() else "before the first save"
-    subprocess.run([*DRILLBOOK, "resume", path], capture_output=True, check=True)
+    with contextlib.redirect_stdout(io.StringIO()):
+        drillbook.resume(path)
     return moment, outcome(path)
+
+
+def trial(number, scratch, reference):
+    logging.disable(logging.INFO)
+    overrides, expected, seconds = reference
+    rng, path = random.Random(number), scratch / f"killed-{number}"
+    moment = "after the end"
+    while moment == "after the end":  # That would prove nothing, so it is drawn again.
+        shutil.rmtree(path, ignore_errors=True)
+        moment, found = kill_and_resume(overrides, path, rng.uniform(0, seconds), number % 3 == 0)
+    print(
+        f"{number + 1}: killed {moment}: {'exact' if found == expected else 'DIFFERENT'}",
+        flush=True,
+    )
+    return moment, found == expected
 
 
 def main():
@@ -97,23 +117,10 @@ def main():
         seconds = RunFolder(path).read_info()["last_row"]["time"]
         references += [(overrides, outcome(path), seconds)] * share
 
-    def trial(number):
-        overrides, expected, seconds = references[number % len(references)]
-        rng, path = random.Random(number), scratch / f"killed-{number}"
-        moment = "after the end"
-        while moment == "after the end":  # That would prove nothing, so it is drawn again.
-            shutil.rmtree(path, ignore_errors=True)
-            moment, found = kill_and_resume(
-                overrides, path, rng.uniform(0, seconds), number % 3 == 0
-            )
-        print(
-            f"{number + 1}: killed {moment}: {'exact' if found == expected else 'DIFFERENT'}",
-            flush=True,
-        )
-        return moment, found == expected
-
-    with ThreadPoolExecutor(arguments.parallel) as pool:
-        results = list(pool.map(trial, range(arguments.kills)))
+    numbers = range(arguments.kills)
+    with ProcessPoolExecutor(arguments.parallel) as pool:
+        chosen = [references[number % len(references)] for number in numbers]
+        results = list(pool.map(trial, numbers, [scratch] * len(numbers), chosen))
     exact = sum(same for _, same in results)
     print(
         f"{exact} of {len(results)} resumed exactly. Killed: {dict(Counter(m for m, _ in results))}"

@@ -159,7 +159,7 @@ def test_an_algorithm_of_one_s_own_is_registered_and_resumes_in_a_fresh_process(
 
 
 @pytest.mark.parametrize(
-    ("algo", "env", "target"), [("trpo", "cartpole", 475), ("ppo", "pendulum", -250)]
+    ("algo", "env", "target"), [("ppo", "cartpole", 475), ("trpo", "pendulum", -250)]
 )
 def test_the_bare_command_learns(algo, env, target):
     result = drillbook.train(

@@ -1,13 +1,12 @@
 # @package _global_
-steps: 589_824
+steps: 409_600
 num_envs: 16
 algo:
-  batch_size: 2048
-  minibatch_size: 128
+  batch_size: 4096
+  minibatch_size: 128  # The value fit needs many small steps.
   epochs: 2
   lr: 1e-3
-  max_kl: 0.01
-  max_kl_schedule: linear  # A trust region that stays wide can lose a game that was already won.
+  max_kl: 0.02
   damping: 0.1
   freeze_normalizer_after: 4096
   network:
