@@ -37,5 +37,5 @@ $(VENV)/.base: pyproject.toml | torch
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | torch
-	$(PIP) --editable '.[dev]'
+	$(PIP) --no-compile --editable '.[dev]'
 	touch $@ $(VENV)/.base

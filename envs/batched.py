@@ -1,5 +1,6 @@
 """An env that is a vector env itself, with its autoreset mode hidden."""
 
+import copy
 import time
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -67,10 +68,10 @@ class BatchedGroup:
         if self.may_idle:
             out.reward[out.idle] = 0
             out.idle[:] = False
-        ended = np.logical_or(terminated, truncated).nonzero()[0]
-        if not len(ended):
+        # Searching bytes takes a tenth of the time of `any` on a few envs.
+        if 1 not in out.terminated.tobytes() and 1 not in out.truncated.tobytes():
             return {}
-        self._ended = set(ended.tolist())
+        self._ended = set(np.flatnonzero(out.terminated | out.truncated).tolist())
         if self._mode is AutoresetMode.SAME_STEP:
             self._first_observations = {slot: observation[slot].copy() for slot in self._ended}
             for slot in self._ended:
@@ -93,7 +94,11 @@ class BatchedGroup:
         if not hasattr(env, "state_dict"):
             return {}
         out = self._buffers
-        state = {"env": env.state_dict(), "latest": out.observation.copy(), "idle": out.idle.copy()}
+        state = {
+            "env": copy.deepcopy(env.state_dict()),
+            "latest": out.observation.copy(),
+            "idle": out.idle.copy(),
+        }
         return {self._first: state}
 
     def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:

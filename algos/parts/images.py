@@ -92,7 +92,8 @@ def _pick(blocks: Array, rows: Array, columns: Array) -> Array:
     """The bytes of some blocks, a row each. `rows` counts on through all the images."""
     width, line = blocks.shape[-2:]
     lines = (rows[:, None] * _BLOCK + np.arange(_BLOCK)) * width + columns[:, None]
-    return blocks.reshape(-1, line).take(lines, axis=0).reshape(len(rows), _BLOCK * line)
+    picked: Array = blocks.reshape(-1, line).take(lines, axis=0)
+    return picked.reshape(len(rows), _BLOCK * line)
 
 
 class FirstConvolution(nn.Conv2d):
@@ -105,7 +106,7 @@ class FirstConvolution(nn.Conv2d):
         self, images: Tensor | SparseImages, weight: Tensor, bias: Tensor | None
     ) -> Tensor:
         if isinstance(images, Tensor):
-            return super()._conv_forward(images, weight, bias)
+            return nn.functional.conv2d(images, weight, bias, _BLOCK)
         background = nn.functional.linear(
             images.patches, weight.permute(0, 2, 3, 1).flatten(1), bias
         )

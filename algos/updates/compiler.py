@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from filelock import FileLock
@@ -81,7 +82,7 @@ def _compile(function: Callable[..., None], example: list[Tensor], package: Path
         return ()
 
     aten = torch.ops.aten
-    rewrites = {
+    rewrites: dict[Any, Callable[..., Any]] = {
         # Inductor's vectorised sigmoid is several times quicker than its tanh.
         aten.tanh.default: lambda x: 2 * torch.sigmoid(2 * x) - 1,
         aten.mm.default: _narrow_product,
@@ -95,14 +96,14 @@ def _compile(function: Callable[..., None], example: list[Tensor], package: Path
         aoti_compile_and_package(program, package_path=str(package), inductor_configs=options)
 
 
-def _narrow_product(left: Tensor, right: Tensor) -> Tensor:
+def _narrow_product(left: Tensor, right: Tensor) -> Any:
     """A matrix library is slow where one side is only a few numbers long. A plain sum fuses."""
     if min(*left.shape, *right.shape) > _NARROW:
         return NotImplemented
     return (left[:, :, None] * right).sum(1)
 
 
-def _narrow_affine(bias: Tensor, left: Tensor, right: Tensor, **scales: float) -> Tensor:
+def _narrow_affine(bias: Tensor, left: Tensor, right: Tensor, **scales: float) -> Any:
     product = NotImplemented if scales else _narrow_product(left, right)
     return product if product is NotImplemented else bias + product
 

@@ -1,4 +1,4 @@
 # CartPole-v1 as one batched env: the same dynamics, several times quicker, and no rendering.
-entry_point: drillbook.envs.cartpole:CartPoles
+entry_point: drillbook.envs.tasks.cartpole:CartPoles
 batched: true
 family: cartpole

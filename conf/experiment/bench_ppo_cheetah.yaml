@@ -2,7 +2,7 @@
 # Speed workload: PPO on HalfCheetah, 1 env x 2,048 steps, two 64-64 towers, normalised.
 defaults:
   - override /algo: ppo
-  - override /env: halfcheetah
+  - override /env: halfcheetah_batched
 
 use_recipes: false
 steps: 102_400

@@ -23,7 +23,7 @@ class SharedSum:
         counters, rows = world.size * _COUNTER_BYTES, (world.size + 1) * _PIECE_BYTES
         self._window = MPI.Win.Allocate_shared(0 if world.rank else counters + rows, comm=world)
         self._window.Lock_all(MPI.MODE_NOCHECK)
-        memory = np.frombuffer(self._window.Shared_query(0)[0], np.uint8)
+        memory = np.asarray(self._window.Shared_query(0)[0], np.uint8)
         self._arrivals = memory[:counters].view(np.int64)[:: _COUNTER_BYTES // 8]
         # A row for each rank's values, and one for their sum.
         self._rows = memory[counters : counters + rows].reshape(world.size + 1, -1)

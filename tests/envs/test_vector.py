@@ -8,7 +8,8 @@ from stepping import make_learner, open_envs, roll_out
 from drillbook.algos.collector import Collector
 from drillbook.contracts import ConfigError, EpisodeStart, RunError
 from drillbook.envs import journal
-from drillbook.envs.cartpole import CartPoles
+from drillbook.envs.tasks.cartpole import CartPoles
+from drillbook.envs.tasks.half_cheetah import HalfCheetahs
 from drillbook.runner.config.folders import BUILT_IN_FOLDER
 from drillbook.runner.config.yaml_files import read_yaml
 
@@ -195,6 +196,19 @@ def test_the_batched_cartpole_has_gymnasium_s_dynamics():
             np.testing.assert_allclose(env.unwrapped.state, state, atol=1e-9)
             env.unwrapped.state = np.array(state)
     assert endings.all()
+
+
+def test_the_batched_half_cheetah_has_gymnasium_s_dynamics():
+    ours = HalfCheetahs(2)
+    theirs = gymnasium.make_vec("HalfCheetah-v5", 2, "sync", {"autoreset_mode": "Disabled"})
+    assert np.array_equal(ours.reset(seed=7)[0], theirs.reset(seed=7)[0])
+    for actions in np.random.default_rng(0).uniform(-1, 1, (1000, 2, 6)).astype(np.float32):
+        found, expected = ours.step(actions), theirs.step(actions)
+        assert all(np.array_equal(found[part], expected[part]) for part in (0, 2, 3))
+        assert found[1] == pytest.approx(expected[1], abs=1e-6)
+    assert found[3].all()
+    second = {"reset_mask": np.array([False, True])}
+    assert np.array_equal(ours.reset(options=second)[0], theirs.reset(options=second)[0])
 
 
 @pytest.mark.parametrize(

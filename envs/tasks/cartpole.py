@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ..contracts import Array, State
+from ...contracts import Array, State
 
 _GRAVITY, _FORCE, _SECONDS = 9.8, 10.0, 0.02
 _POLE_MASS, _TOTAL_MASS, _HALF_LENGTH = 0.1, 1.1, 0.5
