@@ -26,7 +26,7 @@ def measure_drillbook(workload):
             *(sys.executable, "-m", "drillbook.runner.cli", "train"),
             f"+experiment=bench_{workload.name}",
             f"steps={steps}",
-            "wandb.mode=offline",
+            "wandb.mode=disabled",  # No peer logs to a service either. metrics.jsonl is written.
             f"hydra.run.dir={run_dir}",
             cwd=scratch,
         )

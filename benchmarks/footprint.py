@@ -75,15 +75,15 @@ def compiling():
 
 
 def growth():
-    base = ["+experiment=bench_ppo_cartpole", "launcher.num_cpu=1", "steps=204800"]
+    base = ["+experiment=bench_ppo_cartpole", "launcher.num_cpu=1", "compile=false", "steps=30720"]
     changes = [
         [],
         ["num_envs=80", "algo.batch_size=10240"],
         ["algo.batch_size=10240"],
-        ["steps=2048000"],
+        ["steps=307200"],
     ]
     for change in changes:
-        row = train(*base, *change)
+        row = train(*base, *change, sample_every=0.2)
         print(f"{' '.join(change) or 'base'}: {row['sps']:,.0f} steps/s, {row['gigabytes']:.3f} GB")
 
 

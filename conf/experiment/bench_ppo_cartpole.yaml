@@ -6,10 +6,12 @@ defaults:
 
 use_recipes: false
 steps: 512_000
+wandb:
+  mode: disabled  # At this speed, a wandb row for each batch would take a tenth of the time.
 num_envs: 8
 compile: true
 launcher:
-  threads: 1
+  num_cpu: 2
 algo:
   batch_size: 1024
   minibatch_size: 256

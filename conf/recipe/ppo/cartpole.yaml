@@ -2,11 +2,10 @@
 steps: 99_328
 num_envs: 8
 algo:
-  batch_size: 512
+  batch_size: 1024
   minibatch_size: 256
-  epochs: 10
+  epochs: 8
   lr: 2e-3
   schedule: linear
-  gamma: 0.98
-  gae_lambda: 0.8
-  normalize_returns: true
+  value_coef: 0.05  # Returns near 100 would otherwise take up the whole clipped gradient.
+  normalize_observations: false
