@@ -1,9 +1,13 @@
 """Lets import paths name the user's own modules."""
 
+from __future__ import annotations
+
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from .run_folder import RunFolder
+if TYPE_CHECKING:
+    from .run_folder import RunFolder
 
 
 def find_users_modules(folder: RunFolder | None = None) -> None:

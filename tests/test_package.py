@@ -34,8 +34,9 @@ def test_imports_point_one_way(folder, other):
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        (["--help"], "torch"),
-        (["train", "algo.gamma=2"], "torch"),
+        (["--help"], "numpy"),
+        (["plan"], "numpy"),
+        (["train", "algo.gamma=2"], "numpy"),
         (["train", *TINY, "launcher.num_cpu=2"], "torch"),  # The parent of the ranks.
         (["train", *TINY], "mpi4py"),
     ],

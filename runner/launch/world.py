@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from ...contracts import ConfigError, T
 from ..messages import show_log
-from ..run_folder import RunFolder
 from .signals import StopRequest
 
 if TYPE_CHECKING:
+    from ..run_folder import RunFolder
     from .mpi_ranks import MpiRanks
 
 
@@ -76,6 +76,8 @@ def in_world(lead: Callable[[MpiRanks | None], T]) -> T:
 
 def _follow(ranks: MpiRanks) -> Any:
     """An order is a folder to train on, an exit to take, or the command's result."""
+    from ..run_folder import RunFolder  # It brings NumPy, which a config error need not wait for.
+
     stop = StopRequest()
     with stop.listening():
         while isinstance(order := ranks.broadcast(None), RunFolder):
