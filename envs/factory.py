@@ -36,8 +36,8 @@ class RawReturn(gymnasium.Wrapper[Any, Any, Any, Any]):
         return observation, reward, terminated, truncated, {"raw_return": self._total, **info}
 
 
-def make_env(config: EnvConfig) -> Env:
-    """One env with its wrappers."""
+def make_env(config: EnvConfig, index: int = 0) -> Env:
+    """The env at a global index, with its wrappers."""
     env: Env
     if config.library == "atari":
         from .atari import Atari
