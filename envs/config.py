@@ -10,7 +10,7 @@ from ..contracts import ConfigError, Positive, Section, Target
 class EnvConfig(Section):
     family: str | None = None
     """Envs of one family share a recipe: `recipe/<algo>/<family>.yaml`."""
-    library: Literal["gymnasium", "atari", "envpool"] = "gymnasium"
+    library: Literal["gymnasium", "atari", "envpool", "minigrid", "robotics"] = "gymnasium"
     """Who knows `id`."""
     id: str | None = None
     """A registered id or an Atari game. `module:Id-v0` imports the module first."""
@@ -42,6 +42,10 @@ class EnvConfig(Section):
             raise ConfigError("EnvPool's envs are batched. Set it to true.", "env.batched")
         if self.library == "atari" and self.batched:
             raise ConfigError("for batched Atari games, use env=envpool.", "env.batched")
+        if self.library in ("minigrid", "robotics") and self.batched:
+            raise ConfigError(
+                f"{self.library} has no batched envs. Set it to false.", "env.batched"
+            )
 
     @property
     def label(self) -> str:

@@ -11,8 +11,10 @@ from gymnasium.vector import VectorEnv
 
 from ..contracts import ConfigError, Spaces
 from .config import EnvConfig
+from .goals import WrappedGoalEnv
 from .imports import bind_target, check_arguments, import_path, missing_extra, suggest
 from .legacy import modernize
+from .libraries import adapt, library_to_register, register_envs
 
 Env = gymnasium.Env[Any, Any]
 
@@ -45,15 +47,16 @@ def make_env(config: EnvConfig, index: int = 0) -> Env:
         check_arguments(Atari, config.kwargs, "env.kwargs", positional=1)
         env = Atari(config.label, **config.kwargs)
     else:
-        env = _make_gymnasium(config)
-    return _wrap(RawReturn(env), config) if config.wrappers else env
+        register_envs(config.library)
+        env = adapt(_make_gymnasium(config), config.library)
+    return _wrap_single(RawReturn(env), config) if config.wrappers else env
 
 
 def make_batched(config: EnvConfig, num_envs: int, seed: int) -> Any:
     """An env that is a vector env itself, with its wrappers."""
     kwargs = {**config.kwargs, "num_envs": num_envs}
     if config.library == "envpool":
-        return _wrap(_make_envpool(config.label, {"seed": seed, **kwargs}), config)
+        return _wrap_batched(_make_envpool(config.label, {"seed": seed, **kwargs}), config)
     if config.entry_point:
         create = import_path(config.entry_point, "env.entry_point")
         check_arguments(create, kwargs, "env.kwargs")
@@ -67,7 +70,7 @@ def make_batched(config: EnvConfig, num_envs: int, seed: int) -> Any:
         env = gymnasium.make_vec(spec.id, vectorization_mode="vector_entry_point", **kwargs)
     if not isinstance(env, VectorEnv):
         raise ConfigError(f"{config.label} gave no Gymnasium VectorEnv.", "env.batched")
-    return _wrap(env, config)
+    return _wrap_batched(env, config)
 
 
 def spaces_of(env: Any) -> Spaces:
@@ -86,7 +89,17 @@ def probe_spaces(config: EnvConfig) -> Spaces:
         env.close()
 
 
-def _wrap(env: Any, config: EnvConfig) -> Any:
+def _wrap_single(env: Env, config: EnvConfig) -> Env:
+    wrappers = [bind_target(each, "env.wrappers", positional=1) for each in config.wrappers]
+    while wrappers:
+        sets_goals_later = any(hasattr(each.func, "set_goal") for each in wrappers)
+        if env.has_wrapper_attr("set_goal") and not sets_goals_later:
+            return WrappedGoalEnv(env, wrappers)
+        env = wrappers.pop(0)(env)
+    return env
+
+
+def _wrap_batched(env: Any, config: EnvConfig) -> Any:
     for wrapper in config.wrappers:
         env = bind_target(wrapper, "env.wrappers", positional=1)(env)
     return env
@@ -103,6 +116,10 @@ def _make_gymnasium(config: EnvConfig) -> Env:
         check_arguments(create, kwargs, "env.kwargs")
         return modernize(create(**kwargs))
 
+    # With this, Gymnasium opens a window for an env that only draws into arrays.
+    metadata = getattr(create, "metadata", None)
+    if isinstance(metadata, dict) and metadata.get("render_modes") == ["rgb_array"]:
+        create_modern.metadata = metadata  # type: ignore[attr-defined]
     # Gymnasium's two checking wrappers cost time on every step, and guard against our mistakes.
     lean = dataclasses.replace(spec, entry_point=create_modern, order_enforce=False)
     return gymnasium.make(lean, **{"disable_env_checker": True, **config.kwargs})
@@ -137,7 +154,9 @@ def _find_spec(name: str) -> EnvSpec:
             limit = old.max_episode_steps
             return EnvSpec(env_id, old.entry_point, max_episode_steps=limit, kwargs=kwargs)
     hint = suggest(env_id, gymnasium.registry)
-    if not module:
+    if library := library_to_register(env_id):
+        hint = f"Use env={library}, which knows such ids."
+    elif not module:
         hint += " For an env that a module of yours registers, write module:Id-v0."
     raise ConfigError(f"no env is registered as {env_id}. {hint}", "env.id")
 

@@ -1,0 +1,4 @@
+# A robot arm moves its gripper to a goal. Needs the robotics extra.
+library: robotics
+family: fetch
+id: FetchReach-v4

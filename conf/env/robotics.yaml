@@ -1,0 +1,2 @@
+# Any Gymnasium-Robotics task: give env.id, such as FetchSlide-v4. Needs the robotics extra.
+library: robotics

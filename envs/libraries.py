@@ -1,0 +1,49 @@
+"""The packages, each behind an extra, that register envs with Gymnasium when imported."""
+
+import contextlib
+import importlib
+import io
+import sys
+from typing import Any
+
+import gymnasium
+from gymnasium.spaces import Dict
+from gymnasium.wrappers import FilterObservation
+
+from .imports import missing_extra
+from .tasks.robotics import with_goals
+
+# By `env.library`, which is also the name of the extra and of the preset for any id.
+_PACKAGES = {"minigrid": "minigrid", "robotics": "gymnasium_robotics"}
+_ID_PREFIXES = {
+    "minigrid": ("MiniGrid-", "BabyAI-"),
+    "robotics": ("Fetch", "Hand", "AdroitHand", "AntMaze", "PointMaze", "FrankaKitchen"),
+}
+
+
+def register_envs(library: str) -> None:
+    if library not in _PACKAGES:
+        return
+    # Both greet whoever imports them.
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        try:
+            importlib.import_module(_PACKAGES[library])
+        except ImportError as error:
+            raise missing_extra(library, "env.library") from error
+
+
+def library_to_register(env_id: str) -> str | None:
+    """The library that an unknown id seems to be from, unless its ids are known already."""
+    for library, prefixes in _ID_PREFIXES.items():
+        if env_id.startswith(prefixes) and _PACKAGES[library] not in sys.modules:
+            return library
+    return None
+
+
+def adapt(env: gymnasium.Env[Any, Any], library: str) -> gymnasium.Env[Any, Any]:
+    """Not left to `env.wrappers`, where a user's own list would replace it."""
+    if library == "robotics":
+        return with_goals(env)
+    if library == "minigrid" and isinstance(space := env.observation_space, Dict):
+        return FilterObservation(env, [key for key in space if key != "mission"])
+    return env
