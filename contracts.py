@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, TypeAlias, TypeVar
 
@@ -11,6 +11,7 @@ from annotated_types import Ge, Gt, Le
 
 if TYPE_CHECKING:
     from gymnasium import Space as GymSpace
+    from numpy import dtype
     from numpy.typing import NDArray
 
 T = TypeVar("T")
@@ -67,6 +68,8 @@ class EpisodeStart:
 
     seed: int
     options: dict[str, Any] | None = None
+    # Given to the env's `set_goal` after the reset.
+    goal: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -100,17 +103,29 @@ class Envs(Protocol):
     spaces: Spaces
     latest: Step
     may_idle: bool
+    # Whether `step` can leave some envs out.
+    can_pause: bool
     restarts: int
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> None: ...
 
-    def step(self, actions: Array) -> Mapping[int, Episode | None]:
-        """Step every env and return those that need a reset, each with the episode to log."""
+    def set_goal(self, index: int, goal: Array) -> None:
+        """Change the goal of an episode that has just been reset."""
+
+    def step(
+        self, actions: Array, only: Collection[int] | None = None
+    ) -> Mapping[int, Episode | None]:
+        """Step the envs and return those that need a reset, each with the episode to log."""
+
+    def infos(self) -> list[dict[str, Array]]:
+        """The numbers in each env's `info` of the latest step."""
 
     def so_far(self, index: int) -> Episode:
         """An env's unfinished episode."""
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> list[Any]: ...
+
+    def call_one(self, index: int, name: str, *args: Any, **kwargs: Any) -> Any: ...
 
     def state_dict(self) -> dict[int, State]: ...
 
@@ -136,6 +151,27 @@ class Communicator(Protocol):
 
     def broadcast(self, value: T) -> T:
         """Rank 0's value."""
+
+
+def dtype_of(space: Space, floats: type | None = None) -> dtype[Any]:
+    """The dtype of arrays of a space's values. A `Dict` space has records, with a field a key."""
+    import numpy as np
+
+    if isinstance(space, Mapping):
+        fields = [(key, dtype_of(part, floats), part.shape or ()) for key, part in space.items()]
+        return np.dtype(fields, align=True)
+    return np.dtype(floats if floats and np.dtype(space.dtype).kind == "f" else space.dtype)
+
+
+def to_record(value: Any, layout: dtype[Any]) -> Any:
+    """An env's value in a form that can be assigned to an array of that dtype."""
+    return tuple(to_record(value[k], layout[k]) for k in layout.names) if layout.names else value
+
+
+def from_records(records: Any) -> Any:
+    """Records, or one of them, as the dictionary that an env knows."""
+    names = records.dtype.names
+    return {name: from_records(records[name]) for name in names} if names else records
 
 
 def derive_seed(*key: int | str) -> int:

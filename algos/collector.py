@@ -1,35 +1,24 @@
 """Runs a policy on the training envs, and counts what happens."""
 
+import dataclasses
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..contracts import Array, Envs, Episode, EpisodeStart, State, derive_seed
+from ..contracts import Array, Envs, Episode, EpisodeStart, RunError, State, derive_seed
 from .policy import Policy
+from .rollout import Ending
+from .rollout import Rollout as Rollout
 from .spaces import storage_dtype
 
 _NOISE_BLOCK = 1024
 
 # Given an env's global index and its default start, chooses how its next episode begins.
 StartHook = Callable[[int, EpisodeStart], EpisodeStart]
-
-
-@dataclass
-class Rollout:
-    """Arrays of [time, env, …], which the next `collect` overwrites."""
-
-    # One row more than the others: the last is what the next rollout starts from.
-    observations: Array
-    actions: Array
-    rewards: Array
-    terminated: Array
-    truncated: Array
-    # False for padding, which is no transition.
-    valid: Array
-    # The true last observation of each episode that ended, by (time, env).
-    final_observations: dict[tuple[int, int], Array] = field(default_factory=dict)
+# Given the same after the reset, chooses the episode's goal.
+GoalHook = Callable[[int, EpisodeStart], Array]
 
 
 @dataclass
@@ -50,46 +39,67 @@ class Collector:
     def __init__(self, envs: Envs, seed: int) -> None:
         self.envs = envs
         self.on_episode_start: StartHook = lambda index, start: start
+        self.choose_goal: GoalHook | None = None
         self._seed = seed
         self._clock = 0
         self._resets = dict.fromkeys(envs.indices, 0)
+        self._starts: dict[int, EpisodeStart] = {}
         self._awaiting_reset = set(envs.indices)
+        self._memory = np.zeros((len(envs.indices), 0), np.float32)
+        self._info_keys: Collection[str] = ()
         self._tally = Tally()
         self._rollout: Rollout | None = None
         self._noise_block: tuple[int, Array] | None = None
 
-    def collect(self, policy: Policy, length: int) -> Rollout:
-        """Step every env `length` times. Episodes carry on from one call to the next."""
+    def keep_info(self, keys: Collection[str]) -> None:
+        """From now on, rollouts hold these entries of each step's `info`."""
+        self._info_keys = keys
+
+    def collect(self, policy: Policy, length: int, overtime: int = 0) -> Rollout:
+        """Step every env `length` times. Episodes carry on from one call to the next.
+
+        With `overtime`, they do not: an env then has up to that many more steps to finish its
+        last episode, and rests when it has.
+        """
         began = time.perf_counter()
-        envs, latest, first = self.envs, self.envs.latest, self.envs.indices.start
+        envs, latest, restarts = self.envs, self.envs.latest, self.envs.restarts
+        if self._memory.shape[1] != policy.memory_size:
+            self._memory = policy.blank_memory(len(envs.indices))
         self._reset(sorted(self._awaiting_reset))
         self._awaiting_reset.clear()
-        env_seconds, restarts = time.perf_counter() - began, envs.restarts
+        env_seconds = time.perf_counter() - began
 
-        act, to_env = policy.actor(len(envs.indices)), policy.to_env
-        noise = self._noise(policy, length)
-        rollout = self._empty_rollout(length, act(latest.observation, noise[0]))
-        for t in range(length):
+        memory, remembers = self._memory, bool(policy.memory_size)
+        act, to_env = policy.actor_with(memory), policy.to_env
+        rollout = self._empty_rollout(policy, length + overtime)
+        rollout.memory[0], running = memory, None
+        for t, noise in enumerate(self._noise(policy, length + overtime)):
             rollout.observations[t] = latest.observation
-            rollout.actions[t] = actions = act(latest.observation, noise[t])
+            rollout.actions[t] = actions = act(rollout.observations[t], noise)
+            if remembers:
+                rollout.memory[t + 1] = memory
             if envs.may_idle:
-                rollout.valid[t] = ~latest.idle
+                rollout.valid[t] &= ~latest.idle
             env_actions = to_env(actions)
             stepping = time.perf_counter()
-            ended = envs.step(env_actions)
+            ended = envs.step(env_actions, running)
             rollout.rewards[t] = latest.reward
+            if self._info_keys:
+                self._store_infos(rollout, t)
             if ended:
-                rollout.terminated[t], rollout.truncated[t] = latest.terminated, latest.truncated
-                for index, episode in ended.items():
-                    slot = index - first
-                    rollout.final_observations[t, slot] = latest.observation[slot].copy()
-                    if episode:
-                        self._tally.episodes.append((self._clock + t, index, episode))
-                self._reset(ended)
+                self._close_episodes(rollout, t, ended, rest=overtime > 0 and t + 1 >= length)
+                if self._awaiting_reset and envs.can_pause:
+                    running = [i for i in envs.indices if i not in self._awaiting_reset]
             env_seconds += time.perf_counter() - stepping
-        rollout.observations[length] = latest.observation
+            if overtime and len(self._awaiting_reset) == len(envs.indices):
+                break
+        rollout.observations[t + 1] = latest.observation
+        if overtime:
+            rollout = rollout.head(t + 1)
+            self._reset(envs.indices)
+            self._awaiting_reset.clear()
 
-        self._clock += length
+        self._clock += length + overtime
         self._tally.steps += int(rollout.valid.sum())
         self._tally.env_restarts += envs.restarts - restarts
         self._tally.env_seconds += env_seconds
@@ -112,8 +122,9 @@ class Collector:
                 "resets": resets,
                 "under_way": index not in self._awaiting_reset,
                 "episode": episodes.get(index),
+                "memory": memory.copy(),
             }
-            for index, resets in self._resets.items()
+            for (index, resets), memory in zip(self._resets.items(), self._memory, strict=True)
         }
 
     def load_env_states(self, states: Mapping[int, State]) -> list[int]:
@@ -123,7 +134,33 @@ class Collector:
         episodes = {index: each["episode"] for index, each in states.items() if each["under_way"]}
         exact = self.envs.load_state_dict({i: each for i, each in episodes.items() if each})
         self._awaiting_reset -= exact
+        memories = {index: states[index].get("memory", ()) for index in exact}
+        size = max(map(len, memories.values()), default=0)
+        self._memory = np.zeros((len(self.envs.indices), size), np.float32)
+        for index, memory in memories.items():
+            self._memory[index - self.envs.indices.start] = memory
+            self._starts[index] = EpisodeStart(**episodes[index]["start"])
         return sorted(episodes.keys() - exact)
+
+    def _close_episodes(
+        self, rollout: Rollout, t: int, ended: Mapping[int, Episode | None], rest: bool
+    ) -> None:
+        latest, first = self.envs.latest, self.envs.indices.start
+        for index, episode in ended.items():
+            if index in self._awaiting_reset:  # It cannot pause, and has only played along.
+                continue
+            slot = index - first
+            terminated = rollout.terminated[t, slot] = bool(latest.terminated[slot])
+            rollout.truncated[t, slot] = latest.truncated[slot]
+            rollout.final_observations[t, slot] = latest.observation[slot].copy()
+            if episode:
+                self._tally.episodes.append((self._clock + t, index, episode))
+                rollout.endings.append(Ending(t, index, self._starts[index], episode, terminated))
+            if rest:
+                self._awaiting_reset.add(index)
+                rollout.valid[t + 1 :, slot] = False
+        if not (rest and self.envs.can_pause):
+            self._reset(ended)
 
     def _reset(self, indices: Iterable[int]) -> None:
         starts = {}
@@ -131,34 +168,44 @@ class Collector:
             seed = derive_seed(self._seed, "episode", index, self._resets[index])
             starts[index] = self.on_episode_start(index, EpisodeStart(seed))
             self._resets[index] += 1
+            self._memory[index - self.envs.indices.start] = 0
         if starts:
             self.envs.reset(starts)
+        if self.choose_goal:
+            for index, start in starts.items():
+                goal = self.choose_goal(index, start)
+                self.envs.set_goal(index, goal)
+                starts[index] = dataclasses.replace(start, goal=goal)
+        self._starts |= starts
 
-    def _noise(self, policy: Policy, length: int) -> Array:
+    def _store_infos(self, rollout: Rollout, t: int) -> None:
+        for slot, info in enumerate(self.envs.infos()):
+            for key in self._info_keys if rollout.valid[t, slot] else ():
+                if key not in info:
+                    raise RunError(f"a step's info has no number under {key!r}, only {[*info]}.")
+                if key not in rollout.infos:
+                    rollout.infos[key] = np.zeros((*rollout.rewards.shape, *info[key].shape))
+                rollout.infos[key][t, slot] = info[key]
+
+    def _noise(self, policy: Policy, length: int) -> Iterator[Array]:
         """Noise is drawn in blocks, each seeded by its env and its place in time."""
-        pieces, now, end = [], self._clock, self._clock + length
+        now, end = self._clock, self._clock + length
         while now < end:
             number, offset = divmod(now, _NOISE_BLOCK)
             if self._noise_block is None or self._noise_block[0] != number:
                 seeds = (derive_seed(self._seed, "noise", i, number) for i in self.envs.indices)
                 drawn = [policy.draw_noise(np.random.default_rng(s), _NOISE_BLOCK) for s in seeds]
                 self._noise_block = (number, np.stack(drawn, axis=1))
-            pieces.append(self._noise_block[1][offset : offset + end - now])
-            now += len(pieces[-1])
-        return np.concatenate(pieces)
+            piece = self._noise_block[1][offset : offset + end - now]
+            now += len(piece)
+            yield from piece
 
-    def _empty_rollout(self, length: int, actions: Array) -> Rollout:
+    def _empty_rollout(self, policy: Policy, length: int) -> Rollout:
         if self._rollout is None or len(self._rollout.rewards) != length:
-            shape = (length, len(actions))
-            dtype = storage_dtype(self.envs.spaces.observation)
-            self._rollout = Rollout(
-                observations=np.empty((length + 1, *self.envs.latest.observation.shape), dtype),
-                actions=np.empty((length, *actions.shape), actions.dtype),
-                rewards=np.empty(shape),
-                terminated=np.empty(shape, bool),
-                truncated=np.empty(shape, bool),
-                valid=np.ones(shape, bool),
-            )
-        self._rollout.terminated[:] = self._rollout.truncated[:] = False
-        self._rollout.final_observations.clear()
+            layout = storage_dtype(self.envs.spaces.observation)
+            observations = self.envs.latest.observation.astype(layout)
+            act = policy.actor_with(self._memory.copy())
+            actions = act(observations, next(self._noise(policy, 1)))
+            self._rollout = Rollout.allocate(length, observations, actions, self._memory)
+        self._rollout.clear()
         return self._rollout

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..contracts import Array, Envs, Episode, EpisodeStart, derive_seed
 from .policy import Policy
+from .spaces import storage_dtype
 
 # Called after each step of each episode: its seed, the observation, the action and the reward.
 StepObserver = Callable[[int, Array, Array, float], None]
@@ -49,14 +50,15 @@ def _play_round(
     envs.reset(
         {index: EpisodeStart(seed) for index, seed in zip(envs.indices, padded, strict=True)}
     )
-    policy.reset()
-    act = policy.actor(len(padded))
+    memory = policy.blank_memory(len(padded))
+    act = policy.actor_with(memory)
     generators = [np.random.default_rng(derive_seed(seed, "noise")) for seed in padded]
+    layout = storage_dtype(envs.spaces.observation)
     results: dict[int, ScoredEpisode] = {}
     for step in range(max_steps):
         noise = np.concatenate([policy.draw_noise(each, 1) for each in generators])
         observations = envs.latest.observation.copy()
-        actions = policy.to_env(act(observations, noise * (not deterministic)))
+        actions = policy.to_env(act(observations.astype(layout), noise * (not deterministic)))
         ended = envs.step(actions)
         for slot, (index, seed) in enumerate(zip(envs.indices, seeds, strict=False)):
             if slot in results:
@@ -72,6 +74,7 @@ def _play_round(
         if ended:
             later = {i: derive_seed(padded[i - envs.indices.start], step) for i in ended}
             envs.reset({index: EpisodeStart(seed) for index, seed in later.items()})
+            memory[[index - envs.indices.start for index in ended]] = 0
         if len(results) == len(seeds):
             break
     return [results[slot] for slot in range(len(seeds))]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from ..contracts import Array, Spaces
+from ..contracts import Array, Spaces, dtype_of, from_records, to_record
 from .spaces import storage_dtype
 
 # Takes a batch of observations and a batch of noise. Zero noise gives the likeliest action.
@@ -18,6 +18,10 @@ _RNG = np.random.default_rng()  # For `act` alone: training and evaluation bring
 
 class Policy(nn.Module, ABC):
     """Calling it maps a batch of raw observations to the env's deterministic actions, in torch."""
+
+    # How many numbers it carries from one step of an episode to the next.
+    memory_size = 0
+    _memory: "Array | None" = None
 
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()
@@ -38,17 +42,31 @@ class Policy(nn.Module, ABC):
 
     def act(self, observation: Any, deterministic: bool = True) -> Any:
         """The action for one unnormalised observation, as `env.step` accepts it."""
-        batch = np.array(observation, storage_dtype(self.observation_space))[None]
-        if batch.shape[1:] != self.observation_space.shape:
+        layout = storage_dtype(self.observation_space)
+        batch = np.array([to_record(observation, layout)], layout)
+        if batch.shape[1:] != (shape := self.observation_space.shape or ()):
             raise ValueError(
-                f"expected one observation of shape {self.observation_space.shape}, "
-                f"and got {batch.shape[1:]}"
+                f"expected one observation of shape {shape}, and got {batch.shape[1:]}"
             )
         noise = self.draw_noise(_RNG, 1)
         if deterministic:
             noise[:] = 0
-        action = self.to_env(self.actor(1)(batch, noise))[0].astype(self.action_space.dtype)
-        return action.item() if isinstance(action, np.integer) else action
+        actions = self.to_env(self._own_actor(batch, noise)).astype(dtype_of(self.action_space))
+        return actions[0].item() if isinstance(actions[0], np.integer) else from_records(actions[0])
 
     def reset(self) -> None:
         """Forget the episode so far. Call it between episodes."""
+        self._memory = None
+
+    def blank_memory(self, batch_size: int) -> Array:
+        """What some envs remember at the start of an episode. Zeroing a row starts it afresh."""
+        return np.zeros((batch_size, self.memory_size), np.float32)
+
+    def actor_with(self, memory: Array) -> Actor:
+        """An actor for as many envs as `memory` has rows. It keeps its memory there."""
+        return self.actor(len(memory))
+
+    def _own_actor(self, observations: Array, noise: Array) -> Array:
+        if self._memory is None:
+            self._memory = self.blank_memory(1)
+        return self.actor_with(self._memory)(observations, noise)

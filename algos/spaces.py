@@ -1,9 +1,9 @@
 """Tells kinds of spaces apart, and stores spaces as plain data."""
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ..contracts import Space, State
+from ..contracts import Space, State, dtype_of
 
 SMALLEST_IMAGE = 36  # The large CNN's kernels leave one pixel of this.
 
@@ -25,8 +25,7 @@ def has_channels_first(space: Box) -> bool:
 
 def storage_dtype(space: Space) -> np.dtype[np.generic]:
     """Networks compute in float32, so wider floats are not worth keeping."""
-    dtype = np.dtype(space.dtype)
-    return np.dtype(np.float32) if dtype.kind == "f" else dtype
+    return dtype_of(space, floats=np.float32)
 
 
 def space_to_state(space: Space) -> State:
@@ -39,6 +38,8 @@ def space_to_state(space: Space) -> State:
             return {"kind": "multi_discrete", "n": space.nvec, "start": space.start}
         case MultiBinary():
             return {"kind": "multi_binary", "n": space.n}
+        case Dict():
+            return {"kind": "dict", "parts": [[k, space_to_state(v)] for k, v in space.items()]}
     raise TypeError(f"cannot store {space}")
 
 
@@ -50,4 +51,6 @@ def space_from_state(state: State) -> Space:
             return Discrete(state["n"], start=state["start"])
         case "multi_discrete":
             return MultiDiscrete(state["n"], start=state["start"])
+        case "dict":
+            return Dict([(key, space_from_state(part)) for key, part in state["parts"]])
     return MultiBinary(state["n"])

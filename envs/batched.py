@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
-from ..contracts import Array, EpisodeStart, State
+from ..contracts import Array, EpisodeStart, RunError, State, from_records, to_record
 from .buffers import Buffers
 from .factory import make_batched, spaces_of
-from .group import Endings, GroupSpec, History, seed_globals
+from .group import Call, Endings, GroupSpec, History, numbers_in, seed_globals
 
 
 class BatchedGroup:
@@ -28,41 +28,51 @@ class BatchedGroup:
         resets_singly = self._is_envpool or isinstance(self._env, SyncVectorEnv | AsyncVectorEnv)
         self.may_idle = self._mode is AutoresetMode.NEXT_STEP and not resets_singly
         self._ended: set[int] = set()
-        self._first_observations: dict[int, Array] = {}
+        self._first_observations = np.empty(0)
+        self._info: Mapping[str, Any] = {}
 
     def attach(self, buffers: Buffers) -> None:
         self._buffers = buffers
+        self._has_records = bool(buffers.observation.dtype.names or buffers.action.dtype.names)
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
         out, slots = self._buffers, [index - self._first for index in starts]
         if not self._ended.issuperset(slots):
             self._reset_all(next(iter(starts.values())).seed)
         elif self._mode is AutoresetMode.SAME_STEP:
-            out.observation[slots] = [self._first_observations[slot] for slot in slots]
+            out.observation[slots] = self._first_observations[slots]
         elif self.may_idle:
             out.idle[slots] = True
         elif self._is_envpool:
-            out.observation[slots] = self._env.reset(np.array(slots, np.int32))[0]
+            out.observation[slots] = self._as_array(self._env.reset(np.array(slots, np.int32))[0])
         else:
             mask = np.zeros_like(out.idle)
             mask[slots] = True
-            out.observation[slots] = self._env.reset(options={"reset_mask": mask})[0][slots]
+            observation, _ = self._env.reset(options={"reset_mask": mask})
+            out.observation[slots] = self._as_array(observation)[slots]
         self._ended.difference_update(slots)
         return dict.fromkeys(starts)
 
     def _reset_all(self, seed: int) -> None:
         # EnvPool takes its seed when it is made, and no later.
         observation, _ = self._env.reset() if self._is_envpool else self._env.reset(seed=seed)
-        self._buffers.observation[:] = observation
+        self._buffers.observation[:] = self._as_array(observation)
         self._buffers.idle[:] = False
         self._ended.clear()
+
+    def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]:
+        raise RunError("env.batched: goals can only be set in envs that are stepped singly.")
 
     def step(self, only: Collection[int] | None = None) -> Endings:
         out, timeout = self._buffers, self._spec.config.step_timeout
         if timeout:
             out.deadline[0] = time.monotonic() + timeout
-        observation, reward, terminated, truncated, info = self._env.step(out.action.copy())
-        out.deadline[0] = 0
+        actions = from_records(out.action.copy())
+        observation, reward, terminated, truncated, self._info = self._env.step(actions)
+        if timeout:
+            out.deadline[0] = 0
+        if self._has_records:
+            observation = self._as_array(observation)
         out.observation[:], out.reward[:] = observation, reward
         out.terminated[:], out.truncated[:] = terminated, truncated
         if self.may_idle:
@@ -73,20 +83,29 @@ class BatchedGroup:
             return {}
         self._ended = set(np.flatnonzero(out.terminated | out.truncated).tolist())
         if self._mode is AutoresetMode.SAME_STEP:
-            self._first_observations = {slot: observation[slot].copy() for slot in self._ended}
+            self._first_observations = out.observation.copy()
             for slot in self._ended:
-                out.observation[slot] = info["final_obs"][slot]
-            info = info.get("final_info", info)
-        return {self._first + slot: self._info_of(slot, info) for slot in sorted(self._ended)}
+                final = self._info["final_obs"][slot]
+                out.observation[slot] = to_record(final, out.observation.dtype)
+        picked = {slot: self._spec.pick(self._info_of(slot)) for slot in sorted(self._ended)}
+        return {self._first + slot: numbers for slot, numbers in picked.items()}
 
-    def _info_of(self, slot: int, info: Mapping[str, Any]) -> dict[str, float]:
-        return self._spec.pick(
-            {
-                key: values[slot]
-                for key, values in info.items()
-                if np.ndim(values) and (f"_{key}" not in info or info[f"_{key}"][slot])
-            }
-        )
+    def infos(self) -> dict[int, dict[str, Array]]:
+        return {i: numbers_in(self._info_of(i - self._first)) for i in self._spec.indices}
+
+    def _info_of(self, slot: int) -> dict[str, Any]:
+        info = self._info.get("final_info", self._info) if slot in self._ended else self._info
+        return {
+            key: values[slot]
+            for key, values in info.items()
+            if np.ndim(values) and (f"_{key}" not in info or info[f"_{key}"][slot])
+        }
+
+    def _as_array(self, observations: Any) -> Array:
+        """A dictionary of batches becomes a batch of records."""
+        if not (layout := self._buffers.observation.dtype).names:
+            return np.asarray(observations)
+        return _as_records(observations, layout)
 
     def snapshot(self) -> dict[int, State]:
         """The env's own `state_dict()`, if it has one, under the index of its first env."""
@@ -117,5 +136,16 @@ class BatchedGroup:
         found = getattr(self._env, name)
         return dict(enumerate(found(*args, **kwargs) if callable(found) else found, self._first))
 
+    def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]:
+        return {i: self.call(name, *args, **kwargs)[i] for i, (name, args, kwargs) in calls.items()}
+
     def close(self) -> None:
         self._env.close()
+
+
+def _as_records(parts: Mapping[str, Any], layout: np.dtype[Any]) -> Array:
+    columns = [
+        _as_records(parts[name], layout[name]) if layout[name].names else parts[name]
+        for name in layout.names or ()
+    ]
+    return np.rec.fromarrays(columns, layout, shape=len(columns[0]))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ..contracts import Array, Spaces, Step
+from ..contracts import Array, Spaces, Step, dtype_of
 
 _ALIGNMENT = 64
 
@@ -25,8 +25,8 @@ class Buffers(Step):
         """Arrays for `count` envs, in private memory or else mapped from an open file."""
         observation, action = spaces.observation, spaces.action
         layout = {
-            "observation": (observation.shape or (), np.dtype(observation.dtype)),
-            "action": (action.shape or (), np.dtype(action.dtype)),
+            "observation": (observation.shape or (), dtype_of(observation)),
+            "action": (action.shape or (), dtype_of(action)),
             **dict.fromkeys(("reward", "raw_return", "deadline"), ((), np.dtype(float))),
             **dict.fromkeys(("terminated", "truncated", "idle"), ((), np.dtype(bool))),
         }

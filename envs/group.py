@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..contracts import Array, EpisodeStart, RunError, Spaces, State
+from ..contracts import Array, EpisodeStart, RunError, Spaces, State, from_records, to_record
 from .buffers import Buffers
 from .config import EnvConfig
 from .factory import make_env, spaces_of
@@ -17,6 +17,8 @@ from .watchdog import RESET_PATIENCE
 
 # The envs whose episodes ended, each with the numbers that are wanted from its last `info`.
 Endings = dict[int, dict[str, float]]
+# The name of an env's method or attribute, and the method's arguments.
+Call = tuple[str, tuple[Any, ...], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,11 @@ class Group(Protocol):
     def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
         """Reset some envs, and return the state that each carried into its reset."""
 
+    def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]: ...
+
     def step(self, only: Collection[int] | None = None) -> Endings: ...
+
+    def infos(self) -> dict[int, dict[str, Array]]: ...
 
     def snapshot(self) -> dict[int, State]:
         """The present state of envs that cannot be replayed."""
@@ -68,6 +74,8 @@ class Group(Protocol):
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]: ...
 
+    def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]: ...
+
     def close(self) -> None: ...
 
 
@@ -75,6 +83,12 @@ def seed_globals(seed: int) -> None:
     """For envs that draw from `random` or `np.random` rather than from their own generator."""
     random.seed(seed)
     np.random.seed(seed)
+
+
+def numbers_in(info: Mapping[str, Any]) -> dict[str, Array]:
+    kinds = (int, float, np.generic, np.ndarray)
+    found = {key: np.array(each) for key, each in info.items() if isinstance(each, kinds)}
+    return {key: each for key, each in found.items() if each.dtype.kind in "biuf"}
 
 
 class EnvGroup:
@@ -87,11 +101,12 @@ class EnvGroup:
         self._envs = []
         for index in spec.indices:
             seed_globals(spec.seed + index)
-            self._envs.append(make_env(spec.config))
+            self._envs.append(make_env(spec.config, index))
         self.spaces = spaces_of(self._envs[0])
+        self._infos: list[dict[str, Any]] = [{} for _ in self._envs]
 
     def attach(self, buffers: Buffers) -> None:
-        self._buffers = buffers
+        self._buffers, self._layout = buffers, buffers.observation.dtype
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
         carried = {}
@@ -103,14 +118,27 @@ class EnvGroup:
             seed_globals(start.seed)
             if self._timeout:
                 self._buffers.deadline[slot] = time.monotonic() + RESET_PATIENCE * self._timeout
-            self._buffers.observation[slot] = env.reset(seed=start.seed, options=start.options)[0]
+            observation, _ = env.reset(seed=start.seed, options=start.options)
             self._buffers.deadline[slot] = 0
+            self._buffers.observation[slot] = to_record(observation, self._layout)
+            if start.goal is not None:
+                self.set_goals({index: start.goal})
         return carried
+
+    def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]:
+        calls: dict[int, Call] = {i: ("set_goal", (goal.copy(),), {}) for i, goal in goals.items()}
+        for index, seen in self.call_each(calls).items():
+            # The rest may have passed through wrappers, which `set_goal` goes round.
+            self._buffers.observation["desired_goal"][index - self._first] = seen["desired_goal"]
+        return dict.fromkeys(goals)
 
     def step(self, only: Collection[int] | None = None) -> Endings:
         out, timeout = self._buffers, self._timeout
         # An env may keep or change the array that it is given, so it gets no view of ours.
-        actions = out.action.tolist() if out.action.ndim == 1 else out.action.copy()
+        if out.action.dtype.names:
+            actions = [from_records(each) for each in out.action.copy()]
+        else:
+            actions = out.action.tolist() if out.action.ndim == 1 else list(out.action.copy())
         endings = {}
         for slot in range(len(actions)) if only is None else [i - self._first for i in only]:
             if timeout:
@@ -118,7 +146,8 @@ class EnvGroup:
             observation, reward, terminated, truncated, info = self._envs[slot].step(actions[slot])
             if timeout:
                 out.deadline[slot] = 0
-            out.observation[slot] = observation
+            self._infos[slot] = info
+            out.observation[slot] = to_record(observation, self._layout)
             out.reward[slot : slot + 1] = reward  # Some envs give an array of one element.
             out.terminated[slot] = terminated
             out.truncated[slot] = truncated
@@ -127,6 +156,9 @@ class EnvGroup:
             if terminated or truncated:
                 endings[self._first + slot] = self._spec.pick(info)
         return endings
+
+    def infos(self) -> dict[int, dict[str, Array]]:
+        return dict(enumerate(map(numbers_in, self._infos), self._first))
 
     def snapshot(self) -> dict[int, State]:
         return {}
@@ -146,9 +178,14 @@ class EnvGroup:
         return True
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
-        found = (env.get_wrapper_attr(name) for env in self._envs)
-        results = [each(*args, **kwargs) if callable(each) else each for each in found]
-        return dict(enumerate(results, self._first))
+        return self.call_each(dict.fromkeys(self._spec.indices, (name, args, kwargs)))
+
+    def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]:
+        results = {}
+        for index, (name, args, kwargs) in calls.items():
+            found = self._envs[index - self._first].get_wrapper_attr(name)
+            results[index] = found(*args, **kwargs) if callable(found) else found
+        return results
 
     def close(self) -> None:
         for env in self._envs:

@@ -1,5 +1,7 @@
 """Remembers how each unfinished episode came about, so that it can be played again."""
 
+import dataclasses
+
 import numpy as np
 
 from ..contracts import Array, EpisodeStart, State
@@ -17,6 +19,10 @@ class Journal:
 
     def open(self, slot: int, carried: State | None, start: EpisodeStart) -> None:
         self._openings[slot] = (self.clock, carried, start)
+
+    def set_goal(self, slot: int, goal: Array) -> None:
+        opened, carried, start = self._openings[slot]
+        self._openings[slot] = (opened, carried, dataclasses.replace(start, goal=goal))
 
     def record(self, actions: Array) -> None:
         if self.clock >= self._full_at:

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class VectorEnvs:
         self.indices = spec.indices
         self.spaces = self._group.spaces
         self.may_idle = self._group.may_idle
+        self.can_pause = not spec.config.batched
         self.latest: Step = self._buffers
         self.restarts = 0
         self._buffers.raw_return[:] = math.nan
@@ -46,8 +47,7 @@ class VectorEnvs:
         self._scores = np.zeros(len(self.indices))
         self._began = [0] * len(self.indices)
         self._games_going_on: set[int] = set()
-        flat = self._buffers.observation.reshape(-1)
-        self._floats = flat if flat.dtype.kind == "f" else np.zeros(0)
+        self._floats = _floats_in(self._buffers.observation, "observation")
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> None:
         for index, carried in self._group.reset(starts).items():
@@ -59,16 +59,30 @@ class VectorEnvs:
         self._games_going_on.difference_update(starts)
         self._refuse_nonfinite("reset")
 
-    def step(self, actions: Array) -> dict[int, Episode | None]:
+    def set_goal(self, index: int, goal: Array) -> None:
+        self._group.set_goals({index: goal})
+        self._journal.set_goal(index - self.indices.start, goal.copy())
+
+    def step(
+        self, actions: Array, only: Collection[int] | None = None
+    ) -> dict[int, Episode | None]:
         out = self._buffers
         out.action[:] = actions
-        endings = self._step_or_restart() if self._may_restart else self._group.step()
-        self._journal.record(actions)
+        if only is not None:
+            out.reward[:] = 0
+        endings = self._step_or_restart(only) if self._may_restart else self._group.step(only)
+        self._journal.record(out.action)
         self._scores += out.reward
         # One cheap number tells whether a closer look is needed.
-        if not math.isfinite(self._floats.dot(self._floats) + out.reward.dot(out.reward)):
+        squares = out.reward.dot(out.reward)
+        for values in self._floats.values():
+            squares += np.vdot(values, values)
+        if not math.isfinite(squares):
             self._refuse_nonfinite("step")
         return {index: self._close_episode(index, info) for index, info in endings.items()}
+
+    def infos(self) -> list[dict[str, Array]]:
+        return list(self._group.infos().values())
 
     def so_far(self, index: int) -> Episode:
         slot = index - self.indices.start
@@ -78,6 +92,9 @@ class VectorEnvs:
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> list[Any]:
         return list(self._group.call(name, *args, **kwargs).values())
+
+    def call_one(self, index: int, name: str, *args: Any, **kwargs: Any) -> Any:
+        return self._group.call_each({index: (name, args, kwargs)})[index]
 
     def state_dict(self) -> dict[int, State]:
         snapshots = self._group.snapshot()
@@ -121,9 +138,7 @@ class VectorEnvs:
 
     def _refuse_nonfinite(self, call: str) -> None:
         checked = {"reward": self._buffers.reward} if call == "step" else {}
-        if len(self._floats):
-            checked["observation"] = self._buffers.observation
-        for name, values in checked.items():
+        for name, values in (checked | self._floats).items():
             if not (finite := np.isfinite(values)).all():
                 slot, *element = where = np.argwhere(~finite)[0].tolist()
                 raise RunError(
@@ -146,13 +161,14 @@ class VectorEnvs:
             if lasted and np.array_equal(observation[index - first], expected[index])
         }
 
-    def _step_or_restart(self) -> Endings:
+    def _step_or_restart(self, only: Collection[int] | None) -> Endings:
         out, first = self._buffers, self.indices.start
         before, actions = out.observation.copy(), out.action.copy()
         try:
-            return self._group.step()
+            return self._group.step(only)
         except EnvsLostError as loss:
-            hung, lost, endings = loss.hung, loss.lost, loss.endings
+            hung, endings = loss.hung, loss.endings
+            lost = loss.lost if only is None else loss.lost.intersection(only)
         for index in sorted(hung):
             log.warning("Env %d passed env.step_timeout: restarted, its episode truncated.", index)
         self.restarts += len(hung)
@@ -166,3 +182,10 @@ class VectorEnvs:
             out.terminated[slot], out.truncated[slot] = False, True
             endings[index] = {}
         return dict(sorted(endings.items()))
+
+
+def _floats_in(array: Array, name: str) -> dict[str, Array]:
+    """Views of the parts that could hold a NaN, each under a name for a message."""
+    parts = [_floats_in(array[key], f"{name}[{key!r}]") for key in array.dtype.names or ()]
+    own = {name: array} if array.dtype.kind == "f" else {}
+    return own | {label: values for part in parts for label, values in part.items()}

@@ -13,9 +13,9 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
-from ..contracts import EpisodeStart, RunError, State, shard
+from ..contracts import Array, EpisodeStart, RunError, State, shard
 from .buffers import Buffers
-from .group import Endings, GroupSpec, History
+from .group import Call, Endings, GroupSpec, History
 from .processes import child_environment, describe_exit, python_command
 from .watchdog import StepTimeoutError, find_overdue
 
@@ -93,11 +93,13 @@ class WorkerPool:
     def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
         return self._ask_owners("reset", starts)
 
+    def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]:
+        return self._ask_owners("set_goals", goals)
+
     def step(self, only: Collection[int] | None = None) -> Endings:
-        if only is not None:
-            return self._ask_owners("step", dict.fromkeys(only))
         for worker in self._workers:
-            worker.send(("step", (), {}))
+            own = None if only is None else [i for i in only if i in worker.spec.indices]
+            worker.send(("step", (own,), {}))
         endings: Endings = {}
         hung: set[int] = set()
         lost: set[int] = set()
@@ -114,6 +116,9 @@ class WorkerPool:
             raise EnvsLostError(hung, lost, endings)
         return endings
 
+    def infos(self) -> dict[int, dict[str, Array]]:
+        return self._ask_all("infos")
+
     def snapshot(self) -> dict[int, State]:
         return self._ask_all("snapshot")
 
@@ -122,6 +127,9 @@ class WorkerPool:
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
         return self._ask_all("call", name, *args, **kwargs)
+
+    def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]:
+        return self._ask_owners("call_each", calls)
 
     def close(self) -> None:
         for worker in self._workers:

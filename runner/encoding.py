@@ -60,7 +60,7 @@ def decode(value: Any, fetch: Fetch) -> Any:
 
 
 def _encode_array(array: Array, store: Store) -> dict[str, Any]:
-    header = {"dtype": array.dtype.str, "shape": list(array.shape)}
+    header = {"dtype": _describe(array.dtype), "shape": list(array.shape)}
     data = array.ravel().view(np.uint8)
     if len(data) < _INLINE_BYTES:
         return {**header, "base64": base64.b64encode(data.tobytes()).decode()}
@@ -72,4 +72,19 @@ def _decode_array(stored: dict[str, Any], fetch: Fetch) -> Array:
     data = bytearray(base64.b64decode(stored.get("base64", "")))
     for name in stored.get("chunks", ()):
         data += fetch(name)
-    return np.frombuffer(data, stored["dtype"]).reshape(stored["shape"])
+    return np.frombuffer(data, _dtype_from(stored["dtype"])).reshape(stored["shape"])
+
+
+def _describe(dtype: np.dtype[Any]) -> Any:
+    """A name, or for records a name, a dtype and a shape for each field."""
+    if not dtype.names:
+        return dtype.str
+    fields = [[name, _describe(dtype[name].base), [*dtype[name].shape]] for name in dtype.names]
+    return {"fields": fields, "aligned": dtype.isalignedstruct}
+
+
+def _dtype_from(described: Any) -> np.dtype[Any]:
+    if isinstance(described, str):
+        return np.dtype(described)
+    fields = [(name, _dtype_from(base), tuple(shape)) for name, base, shape in described["fields"]]
+    return np.dtype(fields, align=described["aligned"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..algos.config import AlgoConfig
@@ -20,11 +21,24 @@ class _BuiltIn:
     learner: str
 
 
+_CLASSES = {
+    "trpo": "TRPO",
+    "ppo": "PPO",
+    "a2c": "A2C",
+    "acktr": "ACKTR",
+    "reinforce": "REINFORCE",
+    "ddpg": "DDPG",
+    "td3": "TD3",
+    "sac": "SAC",
+    "dqn": "DQN",
+    "meta_td3": "MetaTD3",
+}
 BUILT_IN = {
     name: _BuiltIn(
         f"drillbook.algos.{name}.config:{cls}Config", f"drillbook.algos.{name}.learner:{cls}"
     )
-    for name, cls in {"ppo": "PPO", "trpo": "TRPO"}.items()
+    for name, cls in _CLASSES.items()
+    if (Path(__file__).parents[1] / "algos" / name / "learner.py").exists()
 }
 REGISTERED: dict[str, str] = {}
 

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
 from ...contracts import Array
+from ..updates.transfer import as_tensor
 from .images import FirstConvolution, FlattenImages, ImageInput
 from .networks import AsVectors
 from .normalizers import Standardize, StandardizeImages
@@ -72,6 +73,8 @@ def _translate(layer: nn.Module, value: Array, calls: _Calls) -> Array | None:
         calls.append(partial(np.minimum, value, np.full_like(value, layer.max_val), out=value))
     elif type(layer) is nn.ReLU:
         calls.append(partial(np.maximum, value, np.zeros_like(value), out=value))
+    elif type(layer) is nn.LayerNorm and len(layer.normalized_shape) == 1:
+        _layer_norm(layer, value, calls)
     elif type(layer) is nn.Tanh:
         calls.append(partial(np.tanh, value, value))
     else:
@@ -86,6 +89,21 @@ def _affine(value: Array, weight: Array, bias: Tensor | None, calls: _Calls) -> 
         # Adding arrays of one shape takes half the time of broadcasting.
         calls.append(partial(np.add, result, np.tile(_view(bias), (len(value), 1)), result))
     return result
+
+
+def _layer_norm(layer: nn.LayerNorm, value: Array, calls: _Calls) -> None:
+    averaging = np.full((value.shape[1], 1), 1 / value.shape[1], np.float32)
+    weight, bias = (
+        default if each is None else _view(each)
+        for each, default in ((layer.weight, 1), (layer.bias, 0))
+    )
+
+    def normalize() -> None:
+        centred = value - value.dot(averaging)
+        centred /= np.sqrt(np.square(centred).dot(averaging) + layer.eps)
+        np.add(centred * weight, bias, value)
+
+    calls.append(normalize)
 
 
 def _convolution(layer: nn.Conv2d, images: Array, calls: _Calls) -> Array | None:
@@ -111,7 +129,7 @@ def _convolution(layer: nn.Conv2d, images: Array, calls: _Calls) -> Array | None
 def _through_torch(layers: Sequence[nn.Module], device: torch.device) -> Forward:
     @torch.inference_mode()
     def forward(inputs: Array) -> Array:
-        value = torch.from_numpy(inputs).to(device)
+        value = as_tensor(inputs).to(device)
         for layer in layers:
             value = layer(value)
         return _view(value)

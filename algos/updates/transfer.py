@@ -6,8 +6,13 @@ from torch import Tensor
 from ...contracts import Array, Communicator
 
 
+def as_tensor(array: Array) -> Tensor:
+    """Records become their bytes, along a further axis."""
+    return torch.from_numpy(array[..., None].view("uint8") if array.dtype.names else array)
+
+
 def to_device(array: Array, device: torch.device) -> Tensor:
-    tensor = torch.from_numpy(array)
+    tensor = as_tensor(array)
     return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
 

@@ -1,5 +1,7 @@
 """Turns a plain-torch loss into gradient steps that are the same on every rank."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -26,6 +28,32 @@ class _Objective(nn.Module):
 
     def forward(self, batch: Batch, settings: Batch) -> Batch:
         return self.loss(self.network, batch, settings)
+
+
+class Descent:
+    """A series of steps on the same data."""
+
+    def __init__(
+        self,
+        updater: Updater,
+        step: Callable[[Tensor], None],
+        scalars: Tensor,
+        totals: Tensor,
+        names: list[str],
+    ) -> None:
+        self.step = step
+        self._updater, self._scalars, self._totals, self._names = updater, scalars, totals, names
+        self._steps_before = updater.steps
+
+    def set_lr(self, lr: float) -> None:
+        self._scalars[0] = lr
+
+    def metrics(self) -> Metrics:
+        """The means over the steps since the last call."""
+        steps, self._steps_before = self._updater.steps - self._steps_before, self._updater.steps
+        means = [total / max(steps, 1) for total in self._totals.tolist()]
+        self._totals.zero_()
+        return dict(zip(self._names, means, strict=True))
 
 
 class Updater:
@@ -79,35 +107,47 @@ class Updater:
 
         `share` is this rank's weight in the sum. `data` and `settings` keep their keys.
         """
-        size = minibatches.shape[1]
+        descent = self.descent(data, minibatches.shape[1], lr, share, settings)
+        for rows in minibatches.unbind():
+            descent.step(rows)
+        return descent.metrics()
+
+    def descent(
+        self, data: Batch, size: int, lr: float, share: float, settings: Mapping[str, float]
+    ) -> Descent:
+        """Steps on `size` rows each, to be taken one by one. `data` may change in place."""
         scalars = self.weights.new_tensor([lr, share / size, *settings.values()])
         if not self._metric_names:
             self._learn_names(data, list(settings), scalars)
         # The gradient with the metrics behind it, so that one message carries both.
         summed = self.weights.new_zeros(len(self.weights) + len(self._metric_names))
         totals = self.weights.new_zeros(len(self._metric_names) + 1)
-        shared = [scalars, self.weights, summed]
+        shared, outputs = [scalars, self.weights, summed], [totals, *self._state]
         inputs = [*data.values(), *(each.detach() for each in self._fixed.values())]
-        outputs = [totals, *self._state]
+        example = torch.zeros(size, dtype=torch.int64, device=self.weights.device)
 
         if self._comm.size == 1 and size <= self._chunk_size and self._traceable:
             arguments = [*shared, *outputs, *inputs]
-            step = self._stage(self._fused, [minibatches[0], *arguments])
-            for rows in minibatches:
-                step([rows, *arguments])
+            fused = self._stage(self._fused, [example, *arguments])
+
+            def step(rows: Tensor) -> None:
+                fused([rows, *arguments])
+                self.steps += 1
+
         else:
             apply = self._stage(self._apply, [*shared, *outputs])
-            pieces = minibatches.tensor_split(-(-size // self._chunk_size), dim=1)
-            stages = [self._stage(self._gradient, [each[0], *shared, *inputs]) for each in pieces]
-            for chunks in zip(*pieces, strict=True):
-                for gradient, rows in zip(stages, chunks, strict=True):
-                    gradient([rows, *shared, *inputs])
+            pieces = example.split(self._chunk_size)
+            stages = [self._stage(self._gradient, [each, *shared, *inputs]) for each in pieces]
+
+            def step(rows: Tensor) -> None:
+                chunks = rows.split(self._chunk_size) if len(stages) > 1 else (rows,)
+                for gradient, chunk in zip(stages, chunks, strict=True):
+                    gradient([chunk, *shared, *inputs])
                 sum_over_ranks(summed, self._comm)
                 apply([*shared, *outputs])
+                self.steps += 1
 
-        self.steps += len(minibatches)
-        means = (totals / len(minibatches)).tolist()
-        return dict(zip([*self._metric_names, "grad_norm"], means, strict=True))
+        return Descent(self, step, scalars, totals, [*self._metric_names, "grad_norm"])
 
     def state_dict(self) -> State:
         return {"steps": self.steps, "optimizer": self._state}

@@ -1,0 +1,70 @@
+"""What the collector hands to a learner."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..contracts import Array, Episode, EpisodeStart
+
+
+@dataclass(frozen=True)
+class Ending:
+    """An episode that ended in a rollout. `index` is its env's global one."""
+
+    time: int
+    index: int
+    start: EpisodeStart
+    episode: Episode
+    terminated: bool
+
+
+@dataclass
+class Rollout:
+    """Arrays of [time, env, …], which the next `collect` overwrites."""
+
+    # One row more than the others: the last is what the next rollout starts from.
+    observations: Array
+    actions: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    # False for padding, which is no transition.
+    valid: Array
+    # What the policy remembered after the step before, so with one row more, like `observations`.
+    # Where that step ended an episode, the policy then forgot it.
+    memory: Array
+    # The true last observation of each episode that ended, by (time, env).
+    final_observations: dict[tuple[int, int], Array] = field(default_factory=dict)
+    endings: list[Ending] = field(default_factory=list)
+    # The numbers in each step's `info` that `Collector.keep_info` asked for.
+    infos: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def allocate(cls, length: int, observations: Array, actions: Array, memory: Array) -> Rollout:
+        """Room for steps like the given one."""
+        shape = (length, len(actions))
+        return cls(
+            observations=np.zeros((length + 1, *observations.shape), observations.dtype),
+            actions=np.zeros((length, *actions.shape), actions.dtype),
+            rewards=np.zeros(shape),
+            terminated=np.zeros(shape, bool),
+            truncated=np.zeros(shape, bool),
+            valid=np.ones(shape, bool),
+            memory=np.zeros((length + 1, *memory.shape), memory.dtype),
+        )
+
+    def clear(self) -> None:
+        self.terminated[:] = self.truncated[:] = False
+        self.valid[:] = True
+        self.final_observations.clear()
+        self.endings.clear()
+
+    def head(self, length: int) -> Rollout:
+        """Its first steps."""
+        spare = len(self.rewards) - length
+        arrays = {k: v[: len(v) - spare] for k, v in vars(self).items() if hasattr(v, "dtype")}
+        infos = {key: values[:length] for key, values in self.infos.items()}
+        return dataclasses.replace(self, infos=infos, **arrays)
