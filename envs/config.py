@@ -1,9 +1,12 @@
 """The `env` section of the config."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..contracts import ConfigError, Positive, Section, Target
+from .imports import suggest
+from .wrappers import SHORT_NAMES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +21,10 @@ class EnvConfig(Section):
     """`module:callable`, a class or factory to use in place of `id`."""
     kwargs: dict[str, Any] = field(default_factory=dict)
     """Arguments for the env."""
+    per_env: dict[str, int | list[Any]] = field(default_factory=dict)
+    """Arguments that follow an env's global index: a number to add it to, or a list."""
     wrappers: list[Target] = field(default_factory=list)
-    """Wrappers, innermost first: an import path, or `_target_` and arguments."""
+    """Wrappers, innermost first: a short name or an import path, or `_target_` and arguments."""
     batched: bool = False
     """Whether the env is a vector env itself. It is then given `num_envs`."""
     step_timeout: Positive | None = None
@@ -46,6 +51,49 @@ class EnvConfig(Section):
             raise ConfigError(
                 f"{self.library} has no batched envs. Set it to false.", "env.batched"
             )
+        if self.per_env and self.batched:
+            raise ConfigError(
+                "a batched env is made once for many indices. Remove it.", "env.per_env"
+            )
+        for name in self.per_env.keys() & self.kwargs.keys():
+            raise ConfigError(f"env.kwargs.{name} is set too. Remove one.", f"env.per_env.{name}")
+        for wrapper in self.wrappers:
+            self._check_wrapper(wrapper if isinstance(wrapper, str) else wrapper.get("_target_"))
+
+    def _check_wrapper(self, name: object) -> None:
+        if not isinstance(name, str) or "." in name or ":" in name:
+            return
+        if name not in SHORT_NAMES:
+            hint = f"{suggest(name, SHORT_NAMES)} Name any other as module:name."
+            raise ConfigError(f"no wrapper is called {name}. {hint}", "env.wrappers")
+        if self.batched:
+            raise ConfigError(
+                f"{name} wraps a single env, and this one is batched. Give a vector wrapper's "
+                "import path, or use an env that is not batched.",
+                "env.wrappers",
+            )
+
+    def check_per_env(self, needed: Mapping[str, int]) -> None:
+        """`needed` counts the envs by what they are for."""
+        for name, values in self.per_env.items():
+            if isinstance(values, list) and len(values) < (total := sum(needed.values())):
+                uses = ", ".join(f"{count} for {use}" for use, count in needed.items() if count)
+                raise ConfigError(
+                    f"it lists {len(values)}, and the run has {total} envs: {uses}. Add values, "
+                    "or use fewer envs.",
+                    f"env.per_env.{name}",
+                )
+
+    def has_values_for(self, index: int) -> bool:
+        return all(isinstance(each, int) or index < len(each) for each in self.per_env.values())
+
+    def at(self, index: int) -> "EnvConfig":
+        """The config of the one env at a global index, with all its arguments in `kwargs`."""
+        own = {
+            name: values[index] if isinstance(values, list) else values + index
+            for name, values in self.per_env.items()
+        }
+        return replace(self, kwargs={**self.kwargs, **own}, per_env={})
 
     @property
     def label(self) -> str:

@@ -3,7 +3,7 @@
 import dataclasses
 import sys
 from collections.abc import Callable
-from typing import Any, SupportsFloat
+from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
@@ -11,35 +11,19 @@ from gymnasium.vector import VectorEnv
 
 from ..contracts import ConfigError, Spaces
 from .config import EnvConfig
-from .goals import WrappedGoalEnv
 from .imports import bind_target, check_arguments, import_path, missing_extra, suggest
 from .legacy import modernize
 from .libraries import adapt, library_to_register, register_envs
+from .wrappers.chain import wrap
 
 Env = gymnasium.Env[Any, Any]
 
 _EXTRAS = {"gymnasium.envs.box2d": "box2d", "gymnasium.envs.mujoco": "mujoco"}
 
 
-class RawReturn(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Keeps the env's own return in `info`, whatever outer wrappers do to the rewards."""
-
-    _total = 0.0
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        self._total = 0.0
-        return self.env.reset(seed=seed, options=options)
-
-    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        self._total += float(reward)
-        return observation, reward, terminated, truncated, {"raw_return": self._total, **info}
-
-
 def make_env(config: EnvConfig, index: int = 0) -> Env:
     """The env at a global index, with its wrappers."""
+    config = config.at(index)
     env: Env
     if config.library == "atari":
         from .atari import Atari
@@ -49,7 +33,7 @@ def make_env(config: EnvConfig, index: int = 0) -> Env:
     else:
         register_envs(config.library)
         env = adapt(_make_gymnasium(config), config.library)
-    return _wrap_single(RawReturn(env), config) if config.wrappers else env
+    return wrap(env, config.wrappers)
 
 
 def make_batched(config: EnvConfig, num_envs: int, seed: int) -> Any:
@@ -87,16 +71,6 @@ def probe_spaces(config: EnvConfig) -> Spaces:
         return spaces_of(env)
     finally:
         env.close()
-
-
-def _wrap_single(env: Env, config: EnvConfig) -> Env:
-    wrappers = [bind_target(each, "env.wrappers", positional=1) for each in config.wrappers]
-    while wrappers:
-        sets_goals_later = any(hasattr(each.func, "set_goal") for each in wrappers)
-        if env.has_wrapper_attr("set_goal") and not sets_goals_later:
-            return WrappedGoalEnv(env, wrappers)
-        env = wrappers.pop(0)(env)
-    return env
 
 
 def _wrap_batched(env: Any, config: EnvConfig) -> Any:

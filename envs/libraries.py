@@ -7,11 +7,10 @@ import sys
 from typing import Any
 
 import gymnasium
-from gymnasium.spaces import Dict
-from gymnasium.wrappers import FilterObservation
 
 from .imports import missing_extra
 from .tasks.robotics import with_goals
+from .wrappers.observations import DropKeys
 
 # By `env.library`, which is also the name of the extra and of the preset for any id.
 _PACKAGES = {"minigrid": "minigrid", "robotics": "gymnasium_robotics"}
@@ -44,6 +43,6 @@ def adapt(env: gymnasium.Env[Any, Any], library: str) -> gymnasium.Env[Any, Any]
     """Not left to `env.wrappers`, where a user's own list would replace it."""
     if library == "robotics":
         return with_goals(env)
-    if library == "minigrid" and isinstance(space := env.observation_space, Dict):
-        return FilterObservation(env, [key for key in space if key != "mission"])
+    if library == "minigrid" and "mission" in getattr(env.observation_space, "spaces", ()):
+        return DropKeys(env, ["mission"])
     return env

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ...algos.collector import Collector
 from ...contracts import Communicator, Envs
 from ...envs.config import EnvConfig
+from ..config.env_indices import evaluation_indices
 from ..config.schema import RunConfig
 from .base import Callback
 from .evaluation import Evaluation, global_randomness_kept
@@ -21,11 +22,12 @@ def make_callbacks(
     callbacks: dict[str, Callback] = {}
     if config.eval.enabled:
         envs = collector.envs if config.eval.on_training_env else None
-        if envs is None and comm.rank < config.eval.episodes:
+        if comm.rank < len(indices := evaluation_indices(config)):
+            env = config.evaluation_env.at(indices[comm.rank])
             # Every rank makes the same env, but a batched one may take its only seed when made.
-            index = config.num_envs + (comm.rank if config.env.batched else 0)
+            index = indices[comm.rank if config.env.batched else 0]
             with global_randomness_kept():
-                envs = make_envs(config.evaluation_env, range(index, index + 1))
+                envs = make_envs(env, range(index, index + 1))
         callbacks["evaluation"] = Evaluation(envs, collector, comm)
     if config.wandb.wants_videos and comm.rank == 0:
         from .videos import Videos  # It needs the video extra.

@@ -16,7 +16,8 @@ PLACEMENT = ("launcher", "device", "compile")
 _NOT_A_SETTING = (*PLACEMENT, "seed", "wandb", "log", "checkpoint", "overwrite", "use_recipes")
 # Every other key below `env` may change what a return means.
 _NOT_THE_TASK = tuple(
-    f"env.{key}" for key in ("name", "family", "step_timeout", "on_timeout", "replay_on_resume")
+    f"env.{key}"
+    for key in ("name", "family", "step_timeout", "on_timeout", "replay_on_resume", "per_env")
 )
 
 

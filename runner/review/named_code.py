@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ...envs.wrappers import SHORT_NAMES
+
 # These may also stand at the end of a longer key, as in a search space.
 _ALWAYS = re.compile(
     r"(^|\.)(entry_point|_target_|env\.wrappers|callbacks|launcher\.(mpiexec(_args)?|setup))$"
 )
 _IF_DOTTED = re.compile(r"(^|\.)(algo\.name|encoder)$")
+_OUR_TASK = re.compile(r"drillbook\.envs\.tasks\.\w+:[A-Z]\w+")
 
 
 def named_code(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -23,6 +26,8 @@ def named_code(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def _is_code(key: str, text: str) -> bool:
+    if _OUR_TASK.fullmatch(text) or ("env.wrappers" in key and text in SHORT_NAMES):
+        return False
     if key.endswith("env.id"):
         return ":" in text
     return bool(_ALWAYS.search(key) or (_IF_DOTTED.search(key) and re.search("[:.]", text)))
