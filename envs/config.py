@@ -55,6 +55,10 @@ class EnvConfig(Section):
             raise ConfigError(
                 "a batched env is made once for many indices. Remove it.", "env.per_env"
             )
+        for name in (name for name, values in self.per_env.items() if values == []):
+            raise ConfigError(
+                "the list is empty. Give a value for each env.", f"env.per_env.{name}"
+            )
         for name in self.per_env.keys() & self.kwargs.keys():
             raise ConfigError(f"env.kwargs.{name} is set too. Remove one.", f"env.per_env.{name}")
         for wrapper in self.wrappers:

@@ -13,6 +13,7 @@ from ...contracts import Envs, EpisodeStart, State, derive_seed
 from ...envs.config import EnvConfig
 from ...envs.group import GroupSpec
 from ...envs.vector import VectorEnvs
+from ..config.env_indices import video_index
 from ..config.schema import RunConfig
 from ..playback.rendering import headless_if_needed, rendering_env
 from ..playback.video import filming
@@ -55,7 +56,7 @@ class Videos(Callback):
 
 def _twin(config: RunConfig, env: EnvConfig, index: int) -> VectorEnvs:
     """An env that draws, and is made from the same seed as the one at `index`."""
-    env = rendering_env(replace(env, on_timeout="fail"), "rgb_array")
+    env = rendering_env(replace(env.at(video_index(config)), on_timeout="fail"), "rgb_array")
     spec = GroupSpec(env, range(index, index + 1), derive_seed(config.seed, "envs"))
     return VectorEnvs(spec, workers=1)
 

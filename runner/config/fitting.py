@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 
 from ...contracts import ConfigError
+from .env_indices import check_per_env
 from .schema import LauncherConfig, RunConfig
 
 
@@ -37,7 +38,9 @@ def fit(config: RunConfig, world_size: int | None = None) -> tuple[RunConfig, li
     steps = math.ceil(amount / batch) * batch if unit == "steps" else None
     if steps and steps != amount:
         notes.append(f"steps is rounded up from {amount} to {steps}, in batches of {batch}.")
-    return replace(config, launcher=launcher, num_envs=num_envs, algo=algo, steps=steps), notes
+    fitted = replace(config, launcher=launcher, num_envs=num_envs, algo=algo, steps=steps)
+    check_per_env(fitted)
+    return fitted, notes
 
 
 def _fit_launcher(launcher: LauncherConfig, world_size: int | None) -> LauncherConfig:

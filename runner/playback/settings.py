@@ -46,7 +46,8 @@ def playback_config(stored: Tree, lines: Sequence[str]) -> tuple[RunConfig, rang
             )
 
     typed = validate(apply_values(tree, values))
-    config = replace(typed, env=typed.evaluation_env, seed=stored["seed"])
+    index = typed.num_envs if typed.env.has_values_for(typed.num_envs) else 0
+    config = replace(typed, env=typed.evaluation_env.at(index), seed=stored["seed"])
     if any(each.key_or_group == "seed" for each in values):
         return config, range(typed.seed, typed.seed + config.eval.episodes)
     return config, evaluation_seeds(config)
