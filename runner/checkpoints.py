@@ -1,10 +1,12 @@
 """Checkpoints: a JSON manifest each, and chunks of raw bytes that are named by their content."""
 
+import contextlib
 import hashlib
 import json
 import logging
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..contracts import ConfigError, RunError, State
@@ -35,6 +37,8 @@ class Manifest:
     best: int | None
     chunks: list[str]
     state: State
+    # The chunks of the replay buffers, which only training on needs.
+    pieces: list[str] = field(default_factory=list)
 
 
 class Checkpoints:
@@ -49,33 +53,58 @@ class Checkpoints:
     def manifest_file(self, steps: int) -> Path:
         return self.path / f"step-{steps:012d}.json"
 
-    def save(self, steps: int, state: State, best: int | None, keep: int) -> None:
-        """The manifest is written last, so a checkpoint is either whole or absent."""
+    def save(
+        self, steps: int, state: State, best: int | None, keep: int, pieces: Sequence[str] = ()
+    ) -> None:
+        """The manifest is written last, so a checkpoint is either whole or absent.
+
+        `pieces` are chunks that have been stored already, and that it names too.
+        """
         chunks: list[str] = []
 
-        def store(piece: bytes) -> str:
-            chunks.append(hashlib.sha256(piece).hexdigest())
-            if not self._is_intact(chunks[-1]):
-                write_atomically(self._chunks / chunks[-1], piece)
+        def store(content: bytes) -> str:
+            chunks.append(self.store(content))
             return chunks[-1]
 
-        try:
+        self._chunks.mkdir(parents=True, exist_ok=True)
+        body = {"steps": steps, "best": best, "state": encode(state, store), "chunks": chunks}
+        body |= {"pieces": list(pieces)} if pieces else {}
+        manifest = {"format": FORMAT, "sha256": _digest(body), "body": body}
+        write_atomically(self.manifest_file(steps), json.dumps(manifest).encode())
+        self._prune(keep)
+
+    def store(self, content: bytes) -> str:
+        """The chunk's name. It stays only if a checkpoint is then saved that names it."""
+        name = hashlib.sha256(content).hexdigest()
+        if not self._is_intact(name):
             self._chunks.mkdir(parents=True, exist_ok=True)
-            body = {"steps": steps, "best": best, "state": encode(state, store), "chunks": chunks}
-            manifest = {"format": FORMAT, "sha256": _digest(body), "body": body}
-            write_atomically(self.manifest_file(steps), json.dumps(manifest).encode())
+            write_atomically(self._chunks / name, content)
+        return name
+
+    def fetch(self, name: str) -> bytes:
+        return (self._chunks / name).read_bytes()
+
+    def chunk_names(self) -> set[str]:
+        return {path.name for path in self._chunks.glob("*")}
+
+    @contextlib.contextmanager
+    def saving(self, steps: int) -> Iterator[None]:
+        """Tidies up after a failure of the disk, and explains it."""
+        try:
+            yield
         except OSError as error:
             self.remove_unnamed_chunks()
             raise RunError(
                 f"could not save the checkpoint of step {steps} in {self.path}: {error.strerror}. "
                 "The earlier ones are intact."
             ) from error
-        self._prune(keep)
 
-    def find(self, steps: int | None = None, best: bool = False) -> Manifest | None:
+    def find(
+        self, steps: int | None = None, best: bool = False, with_rings: bool = True
+    ) -> Manifest | None:
         """The given checkpoint, the best one, or else the newest that is intact."""
         if best:
-            steps = newest.best if (newest := self.find()) else None
+            steps = newest.best if (newest := self.find(with_rings=with_rings)) else None
             if steps is None:
                 raise ConfigError("this run has no best checkpoint, because it had no evaluation.")
         if steps is not None:
@@ -84,12 +113,12 @@ class Checkpoints:
                     f"there is none at step {steps}. The run has: {stored}.", "checkpoint"
                 )
             try:
-                return self._verified(steps)
+                return self._verified(steps, with_rings)
             except DamagedError as error:
                 raise ConfigError(f"the checkpoint of step {steps} is damaged: {error}.") from None
         for candidate in reversed(self.steps()):
             try:
-                return self._verified(candidate)
+                return self._verified(candidate, with_rings)
             except DamagedError as error:
                 log.warning(
                     "The checkpoint of step %d is damaged (%s). Falling back to the one before.",
@@ -99,13 +128,13 @@ class Checkpoints:
 
     def load(self, manifest: Manifest, *keys: str) -> State:
         """The whole state, or some of its top-level keys."""
-        return {key: decode(manifest.state[key], self._fetch) for key in keys or manifest.state}
+        return {key: decode(manifest.state[key], self.fetch) for key in keys or manifest.state}
 
     def remove_unnamed_chunks(self) -> None:
-        named = {name for manifest in self._readable(self.steps()) for name in manifest.chunks}
-        for path in self._chunks.glob("*"):
-            if path.name not in named:
-                path.unlink()
+        manifests = self._readable(self.steps())
+        named = {name for each in manifests for name in each.chunks + each.pieces}
+        for name in self.chunk_names() - named:
+            (self._chunks / name).unlink()
 
     def _prune(self, keep: int) -> None:
         newest = self.steps()[-keep:]
@@ -134,19 +163,16 @@ class Checkpoints:
             pass
         raise DamagedError(f"{path.name} is cut short or altered")
 
-    def _verified(self, steps: int) -> Manifest:
+    def _verified(self, steps: int, with_rings: bool) -> Manifest:
         manifest = self._read(steps)
-        for name in manifest.chunks:
+        for name in manifest.chunks + (manifest.pieces if with_rings else []):
             if not self._is_intact(name):
                 raise DamagedError(f"its chunk {name[:12]}… is missing or altered")
         return manifest
 
-    def _fetch(self, name: str) -> bytes:
-        return (self._chunks / name).read_bytes()
-
     def _is_intact(self, name: str) -> bool:
         exists = (self._chunks / name).is_file()
-        return exists and hashlib.sha256(self._fetch(name)).hexdigest() == name
+        return exists and hashlib.sha256(self.fetch(name)).hexdigest() == name
 
 
 def _digest(body: State) -> str:

@@ -6,13 +6,25 @@ from ..algos.spaces import space_to_state
 from ..contracts import RunError, State
 from .loop import Loop
 from .progress import Progress
+from .rings import load_rings, rings_in, save_rings
 from .run_folder import RunFolder
 
 log = logging.getLogger(__name__)
 
+_BY_ENV = ("envs", "algorithm_envs", "rings")
+
 
 def save(loop: Loop, folder: RunFolder) -> None:
-    parts = loop.comm.gather((loop.collector.env_states(), loop.algorithm.env_states()))
+    states = loop.algorithm.env_states()
+    rings = rings_in(states)
+    with folder.checkpoints.saving(loop.run.steps):
+        if loop.comm.broadcast(any(loop.comm.gather(bool(rings)))):
+            save_rings(rings.values(), loop.comm, folder.checkpoints)
+    notes: dict[int, State] = {}
+    for (index, name), ring in rings.items():
+        states[index] = {key: value for key, value in states[index].items() if key != name}
+        notes.setdefault(index, {})[name] = {"written": ring.written, "saved": ring.saved}
+    parts = loop.comm.gather((loop.collector.env_states(), states, notes))
     sums = loop.comm.gather(
         sum(float(each.detach().double().sum()) for each in loop.run.policy.parameters())
     )
@@ -33,12 +45,15 @@ def save(loop: Loop, folder: RunFolder) -> None:
         "algorithm": loop.algorithm.state_dict(),
         "progress": progress.state_dict(),
         "callbacks": {name: each.state_dict() for name, each in loop.callbacks.items()},
-        "envs": {index: each for collected, _ in parts for index, each in collected.items()},
-        "algorithm_envs": {index: each for _, own in parts for index, each in own.items()},
     }
+    for key, by_rank in zip(_BY_ENV, zip(*parts, strict=True), strict=True):
+        state[key] = {index: each for own in by_rank for index, each in own.items()}
+    saved = [each["saved"] for own in state["rings"].values() for each in own.values()]
+    pieces = [name for each in saved for *_, name in each]
     loop.files.flush_to_disk()
     keep = loop.run.config.checkpoint.keep
-    folder.checkpoints.save(progress.steps, state, progress.best_steps, keep)
+    with folder.checkpoints.saving(progress.steps):
+        folder.checkpoints.save(progress.steps, state, progress.best_steps, keep, pieces)
     folder.update_info(steps=progress.steps)
 
 
@@ -49,6 +64,8 @@ def restore(loop: Loop, state: State) -> None:
     loop.run.policy.load_state_dict(own["policy"])
     loop.run.progress = Progress.from_state(own["progress"])
     loop.algorithm.load_state_dict(own["algorithm"])
+    if loop.comm.broadcast(bool(state.get("rings"))):
+        _restore_rings(loop, own)
     loop.algorithm.load_env_states(own["algorithm_envs"])
     for name, callback in loop.callbacks.items():
         if name in own["callbacks"]:
@@ -64,6 +81,16 @@ def restore(loop: Loop, state: State) -> None:
         )
 
 
+def _restore_rings(loop: Loop, own: State) -> None:
+    """The learner's empty rings are filled where they are, and join the state of their envs."""
+    rings = rings_in(loop.algorithm.env_states())
+    for (index, name), ring in rings.items():
+        note = own["rings"][index][name]
+        ring.written, ring.saved = note["written"], note["saved"]
+        own["algorithm_envs"][index][name] = ring
+    load_rings(rings.values(), loop.comm, RunFolder(loop.run.run_dir).checkpoints)
+
+
 def _share(state: State, indices: range) -> State:
-    by_env = ("envs", "algorithm_envs")
-    return state | {key: {i: state[key][i] for i in indices if i in state[key]} for key in by_env}
+    by_env = {key: state.get(key, {}) for key in _BY_ENV}
+    return state | {key: {i: by_env[key][i] for i in indices if i in by_env[key]} for key in by_env}

@@ -50,7 +50,7 @@ def stored_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> tupl
 def _read_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> tuple[Policy, int]:
     import torch
 
-    manifest = folder.checkpoints.find(checkpoint, best)
+    manifest = folder.checkpoints.find(checkpoint, best, with_rings=False)
     if manifest is None:
         raise ConfigError(f"{folder.path} has no intact checkpoint yet.")
     spaces = stored_spaces(folder, manifest)
