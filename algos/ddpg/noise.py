@@ -1,0 +1,92 @@
+"""Exploration that lasts through an episode: Ornstein-Uhlenbeck and parameter noise."""
+
+import copy
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...contracts import Array, Communicator
+from ..off_policy.explorer import Explorer
+from ..parts.inference import Forward
+from ..parts.normalizers import pooled_mean
+from ..policy import Actor
+from .config import NoiseConfig
+from .policy import DeterministicPolicy
+
+_ADAPTATION = 1.01
+_SEEDS = 2**24  # As many whole numbers as float32 holds.
+
+
+class NoisyExplorer(Explorer):
+    """An env remembers its Ornstein-Uhlenbeck state and then the seed of its parameter noise.
+
+    Its noise has further columns to match: normals, and a seed in case an episode begins.
+    """
+
+    policy: DeterministicPolicy
+
+    def __init__(self, policy: DeterministicPolicy, config: NoiseConfig) -> None:
+        super().__init__(policy)
+        self._config = config
+        self.memory_size = policy.action_size + 1
+        # The σ of the noise on each weight.
+        self.weight_std = config.parameter
+        self._copies: dict[int, nn.Sequential] = {}
+
+    def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
+        shared = super().draw_noise(rng, steps)
+        normals = rng.standard_normal((steps, self.policy.action_size))
+        return np.column_stack([shared, normals, rng.integers(1, _SEEDS, steps)]).astype(np.float32)
+
+    def own_actor(self, memory: Array) -> Actor:
+        config, policy, size = self._config, self.policy, self.policy.action_size
+        drift, seeds = memory[:, :size], memory[:, size]
+        choose = (
+            self._perturbed_actors(seeds)
+            if config.parameter
+            else policy.array_function(policy.pi, len(memory))
+        )
+        add_normal = policy.with_normal_noise(lambda observations: choose(observations) + drift)
+        kept, spread = 1 - config.ou_theta * config.ou_dt, config.ou * math.sqrt(config.ou_dt)
+
+        def act(observations: Array, noise: Array) -> Array:
+            drift[:] = kept * drift + spread * noise[:, size:-1]
+            np.copyto(seeds, noise[:, -1], where=seeds == 0)
+            return add_normal(observations, noise[:, :size])
+
+        return act
+
+    @torch.no_grad()
+    def adapt(self, observations: Tensor, seed: int, comm: Communicator) -> float:
+        """Move `weight_std` towards the wanted effect (Plappert et al., 2018), and return that."""
+        features = self.policy.input(observations)
+        gaps = self._perturbed(-1, seed)(features) - self.policy.pi(features)
+        distance = math.sqrt(pooled_mean(gaps.square().numpy(force=True), comm))
+        self.weight_std *= 1 / _ADAPTATION if distance > self._config.parameter else _ADAPTATION
+        return distance
+
+    def _perturbed_actors(self, seeds: Array) -> Forward:
+        built: dict[int, tuple[int, Forward]] = {}
+
+        def choose(observations: Array) -> Array:
+            for slot, seed in enumerate(map(int, seeds)):
+                if slot not in built or built[slot][0] != seed:
+                    built[slot] = seed, self.policy.array_function(self._perturbed(slot, seed), 1)
+            return np.concatenate([each(observations[i : i + 1]) for i, (_, each) in built.items()])
+
+        return choose
+
+    @torch.no_grad()
+    def _perturbed(self, slot: int, seed: int) -> nn.Sequential:
+        """The present actor with noise on all but its layer norms, in a copy that is reused."""
+        if slot not in self._copies:
+            self._copies[slot] = copy.deepcopy(self.policy.pi)
+        generator = torch.Generator().manual_seed(seed)
+        for layer, source in zip(self._copies[slot], self.policy.pi, strict=True):
+            std = 0 if isinstance(layer, nn.LayerNorm) else self.weight_std
+            for weights, clean in zip(layer.parameters(), source.parameters(), strict=True):
+                noise = torch.randn(clean.shape, generator=generator).to(clean.device)
+                torch.add(clean, noise, alpha=std, out=weights)
+        return self._copies[slot]

@@ -1,0 +1,47 @@
+"""DQN's config."""
+
+from dataclasses import dataclass
+
+from ...contracts import ConfigError, Count, Fraction, Positive, Spaces
+from ..off_policy.config import OffPolicyConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class DQNConfig(OffPolicyConfig):
+    batch_size: Count = 64
+    """Samples of one gradient step, over all ranks."""
+    collect_steps: Count = 64
+    """Env steps of one iteration, over all envs and ranks. Its updates follow them."""
+    update_ratio: Positive = 0.25
+    """Minibatches for each env step."""
+    lr: Positive = 5e-4
+    """Adam's learning rate."""
+    max_grad_norm: Positive | None = 10.0
+    """The bound on the gradient's norm, or null for none."""
+    tau: Fraction = 1.0
+    """How far the target network moves towards the trained one. 1 copies it."""
+    target_every: Count = 250
+    """Minibatches between two moves of the target network."""
+    epsilon: Fraction = 0.05
+    """The share of actions that are uniform."""
+    epsilon_decay: Fraction = 0.1
+    """The share of the budget over which that falls from 1 to `epsilon`."""
+    double: bool = True
+    """The trained network picks a target's next action, and the target network values it."""
+    dueling: bool = False
+    """The last hidden layer is split into a state's value and the actions' advantages."""
+    huber: Positive | None = 1.0
+    """Errors beyond this count linearly. With null, all are squared."""
+
+    structural = (*OffPolicyConfig.structural, "dueling")
+
+    def check(self, spaces: Spaces) -> None:
+        from gymnasium.spaces import Box, Discrete
+
+        if not isinstance(spaces.action, Discrete):
+            instead = "her, her_td3 or her_sac" if self.her.enabled else "ddpg, td3 or sac"
+            fix = f"Use {instead}." if isinstance(spaces.action, Box) else "Use env.wrappers."
+            raise ConfigError(
+                f"dqn takes Discrete actions, and this env has {spaces.action}. {fix}", "algo"
+            )
+        super().check(spaces)

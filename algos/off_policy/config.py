@@ -1,0 +1,260 @@
+"""What the off-policy algorithms' configs share. Nothing here imports torch."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Self
+
+from ...contracts import (
+    ConfigError,
+    Count,
+    CountOrZero,
+    Fraction,
+    NonNegative,
+    Positive,
+    Section,
+    Space,
+    Spaces,
+)
+from ..config import AlgoConfig, Schedule
+
+_SMALLEST_RING = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayersConfig(Section):
+    encoder: Literal["auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large"] = "auto"
+    """`auto` is `cnn_small` for images and `mlp` otherwise."""
+    hidden: list[Count] = field(default_factory=lambda: [256, 256])
+    """The MLP's widths."""
+    activation: Literal["tanh", "relu"] = "relu"
+    """The MLP's activation. CNNs use ReLU."""
+    layer_norm: bool = False
+    """Normalise each of the MLP's layers before its activation."""
+    output_init: Positive | None = None
+    """The output layers start uniform within ± this, or with null as torch starts them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CriticLayersConfig(LayersConfig):
+    action_layer: CountOrZero = 0
+    """How many of a critic's hidden layers come before the action joins."""
+
+    def __post_init__(self) -> None:
+        if self.action_layer >= len(self.hidden):
+            raise ConfigError(
+                f"a critic needs a hidden layer after the action joins it, which is after "
+                f"algo.network.action_layer={self.action_layer} of them. Add a layer.",
+                "algo.network.hidden",
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplayConfig(Section):
+    size: Count = 1_000_000
+    """Observations kept, over all envs: one for each step, and each episode's first."""
+    stacked_frames: bool | Literal["auto"] = "auto"
+    """Channels are the last frames, and each is stored once. `auto` says so of four channels."""
+    priority: Fraction = 0.0
+    """Prioritised replay's α: a step is drawn in proportion to its error to this power."""
+    correction: Fraction = 0.4
+    """The importance weights' exponent β at the start. It reaches 1 with the budget."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HindsightConfig(Section):
+    strategy: Literal["none", "future", "final", "episode"] = "none"
+    """A new goal is one that its episode achieved later, at its end, or at any time."""
+    k: Positive = 4.0
+    """Relabelled samples for each one that keeps its goal."""
+    info_keys: list[str] = field(default_factory=list)
+    """The numbers in a step's `info` that the env's `compute_reward` needs."""
+
+    @property
+    def enabled(self) -> bool:
+        return self.strategy != "none"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OffPolicyConfig(AlgoConfig):
+    gamma: Fraction = 0.99
+    """The discount."""
+    n_step: Count = 1
+    """Rewards that a target adds up before it bootstraps."""
+    batch_size: Count = 256
+    """Samples of one gradient step, over all ranks."""
+    collect_steps: Count = 50
+    """Env steps of one iteration, over all envs and ranks. Its updates follow them."""
+    update_ratio: Positive = 1.0
+    """Minibatches for each env step."""
+    warmup_steps: CountOrZero = 1000
+    """Steps of uniform actions before learning starts."""
+    lr: Positive = 1e-3
+    """Adam's learning rate."""
+    adam_eps: Positive = 1e-8
+    """Adam's ε."""
+    schedule: Schedule = "constant"
+    """`linear` takes the learning rates to 0 over the budget."""
+    max_grad_norm: Positive | None = None
+    """The bound on each gradient's norm, or null for none."""
+    tau: Fraction = 0.005
+    """How far the target networks move towards the trained ones. 1 copies them."""
+    target_every: Count = 1
+    """Minibatches between two moves of the target networks."""
+    epsilon: Fraction = 0.0
+    """The share of actions that are uniform."""
+    epsilon_decay: Fraction = 0.0
+    """The share of the budget over which that falls from 1 to `epsilon`."""
+    reward_scale: Positive = 1.0
+    """A factor on the rewards that are learned from."""
+    reward_bounds: list[float] | None = None
+    """The env's least and greatest reward. Targets are clipped to what those can add up to."""
+    normalize_observations: bool = False
+    """Standardise observations. Images are centred pixel by pixel, or else divided by 255."""
+    observation_clip: Positive = 5.0
+    """The bound on standardised observations, images aside."""
+    network: LayersConfig = field(default_factory=LayersConfig)
+    """The networks."""
+    replay: ReplayConfig = field(default_factory=ReplayConfig)
+    """The replay buffer."""
+    her: HindsightConfig = field(default_factory=HindsightConfig)
+    """Hindsight experience replay."""
+
+    iteration_key = "algo.collect_steps"
+    structural = (
+        *AlgoConfig.structural,
+        *("network", "normalize_observations", "her.info_keys"),
+        *("replay.size", "replay.stacked_frames", "replay.priority"),
+    )
+
+    def __post_init__(self) -> None:
+        if self.tau == 0:
+            raise ConfigError("with 0 the target networks would never move. Raise it.", "algo.tau")
+        bounds = self.reward_bounds
+        if bounds is not None and (len(bounds) != 2 or bounds[0] > bounds[1]):
+            raise ConfigError(
+                f"{bounds} is no range. Give the least and the greatest reward, as in [-1,0].",
+                "algo.reward_bounds",
+            )
+        if bounds and self.gamma == 1:
+            raise ConfigError(
+                "with algo.gamma=1 returns have no bounds. Set it to null.", "algo.reward_bounds"
+            )
+
+    @property
+    def updates_per_iteration(self) -> int:
+        return round(self.collect_steps * self.update_ratio)
+
+    def fitted_to(self, num_envs: int) -> Self:
+        collect_steps = max(round(self.collect_steps / num_envs), 1) * num_envs
+        fitted = dataclasses.replace(self, collect_steps=collect_steps)
+        if not fitted.updates_per_iteration:
+            raise ConfigError(
+                f"it leaves no update for an iteration of algo.collect_steps={collect_steps}. "
+                "Raise either.",
+                "algo.update_ratio",
+            )
+        if self.replay.size < (least := max(2 * collect_steps, _SMALLEST_RING * num_envs)):
+            raise ConfigError(
+                f"{self.replay.size} is too small for num_envs={num_envs} and "
+                f"algo.collect_steps={collect_steps}. Give at least {least}.",
+                "algo.replay.size",
+            )
+        return fitted
+
+    def steps_per_iteration(self) -> int:
+        return self.collect_steps
+
+    def updates_per_step(self) -> float:
+        return self.updates_per_iteration / self.collect_steps
+
+    def is_compute_bound(self, spaces: Spaces) -> bool:
+        from .observations import has_images
+
+        widest = max(self.network.hidden, default=0)
+        return has_images(spaces.observation) or self.batch_size * widest**2 >= 2**27
+
+    def check(self, spaces: Spaces) -> None:
+        from .observations import check_observations
+
+        check_observations(self, spaces.observation)
+        if self.her.enabled:
+            _check_goals(spaces.observation)
+
+    def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
+        from .observations import stored_layout
+
+        row = stored_layout(spaces.observation, self.replay).itemsize
+        return "algo.replay.size", self.replay.size * (
+            row + 4 * math.prod(spaces.action.shape or ()) + 32
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContinuousConfig(OffPolicyConfig):
+    """For the learners that have an actor and critics."""
+
+    actor_lr: Positive | None = None
+    """The actor's learning rate, if it is not `lr`."""
+    policy_delay: Count = 1
+    """Minibatches between two steps of the actor."""
+    critics: Count = 2
+    """How many critics there are. A target takes the least of their values."""
+    weight_decay: NonNegative = 0.0
+    """The critics' loss gains this times half the squares of their weight matrices."""
+    action_penalty: NonNegative = 0.0
+    """The actor's loss gains this times its mean squared action, whose bounds count as ±1."""
+    normalize_returns: bool = False
+    """The critics learn targets that are standardised by running statistics."""
+    pop_art: bool = False
+    """Rescale the critics as those statistics move, so that their values stay."""
+    network: CriticLayersConfig = field(default_factory=CriticLayersConfig)
+    """The actor and the critics."""
+
+    structural = (*OffPolicyConfig.structural, "critics", "normalize_returns")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pop_art and not self.normalize_returns:
+            raise ConfigError(
+                "it follows the statistics of the returns. Set algo.normalize_returns=true.",
+                "algo.pop_art",
+            )
+
+    def check(self, spaces: Spaces) -> None:
+        from gymnasium.spaces import Box, Discrete
+
+        action = spaces.action
+        if not isinstance(action, Box) or action.dtype.kind != "f":
+            instead = "her_dqn" if self.her.enabled else "dqn"
+            fix = f"Use algo={instead}." if isinstance(action, Discrete) else "Use env.wrappers."
+            raise ConfigError(
+                f"{self.name} takes floating-point Box actions, and this env has {action}. {fix}",
+                "algo",
+            )
+        # Envs write "unbounded" as infinity or as the largest float.
+        if (action.low < -1e30).any() or (action.high > 1e30).any():
+            raise ConfigError(
+                f"{self.name} needs bounds on every action, and this env has {action}. "
+                "Give its action_space some, in the env or in one of env.wrappers.",
+                "algo",
+            )
+        super().check(spaces)
+
+
+def _check_goals(space: Space) -> None:
+    parts = space if isinstance(space, Mapping) else {}
+    if not {"achieved_goal", "desired_goal"} <= parts.keys():
+        raise ConfigError(
+            "hindsight needs a Dict observation with achieved_goal and desired_goal, and this "
+            f"env observes {space}. Use a goal env, or set it to none.",
+            "algo.her.strategy",
+        )
+    achieved, desired = parts["achieved_goal"].shape, parts["desired_goal"].shape
+    if achieved != desired:
+        raise ConfigError(
+            f"an achieved_goal of shape {achieved} cannot stand in for a desired_goal of shape "
+            f"{desired}. Give the env's two goals one space.",
+            "algo.her.strategy",
+        )

@@ -1,0 +1,83 @@
+"""Hindsight experience replay (Andrychowicz et al., 2017): goals that were in fact achieved."""
+
+import numpy as np
+
+from ...contracts import Array, Envs, RunError
+from .config import HindsightConfig
+from .replay import Places, Replay
+
+
+class Hindsight:
+    """The env's own `compute_reward` and `compute_terminated` judge the new goals."""
+
+    def __init__(self, config: HindsightConfig, envs: Envs) -> None:
+        self._config, self._envs = config, envs
+        if not self._has("compute_reward"):
+            raise RunError(
+                "algo.her.strategy: hindsight needs the env's method compute_reward("
+                "achieved_goal, desired_goal, info), and this env has none. Add it."
+            )
+        self._judges_endings = self._has("compute_terminated")
+
+    def relabel(
+        self, rng: np.random.Generator, replay: Replay, at: Places, steps: Array
+    ) -> tuple[Array, Array]:
+        """With `rng` bound, a `Relabel`."""
+        k = self._config.k
+        chosen = np.flatnonzero(rng.random(len(steps)) < k / (k + 1))
+        at = at.only(chosen)
+        first, last = replay.episode_bounds(at)
+        earliest = {"future": at.times, "final": last, "episode": first}[self._config.strategy]
+        sources = Places(at.slots, rng.integers(earliest, last, endpoint=True))
+        goals = replay.observations(sources)["achieved_goal"]
+        if len(chosen):
+            judged = self._judge(
+                steps.take(chosen, axis=0).ravel(), goals.repeat(steps.shape[1], 0)
+            )
+            steps["reward"][chosen], steps["terminated"][chosen] = (
+                each.reshape(len(chosen), -1) for each in judged
+            )
+        return chosen, goals
+
+    def _judge(self, steps: Array, goals: Array) -> tuple[Array, Array]:
+        achieved, info = np.ascontiguousarray(steps["observation"]["achieved_goal"]), steps["info"]
+        rewards = self._ask("compute_reward", achieved, goals, info)
+        if rewards.size != len(steps):
+            raise RunError(
+                f"the env's compute_reward gave an array of shape {rewards.shape} for a batch of "
+                f"{len(steps)} goals. It must give a reward for each: reduce with axis=-1."
+            )
+        terminated = steps["terminated"].copy()
+        if self._judges_endings:
+            # An end that the old goal does not explain, such as a fall, holds for any goal.
+            if len(ends := np.flatnonzero(terminated)):
+                desired = steps["observation"]["desired_goal"][ends]
+                terminated[ends] = ~self._terminates(achieved[ends], desired, info[ends])
+            terminated |= self._terminates(achieved, goals, info)
+        return rewards, terminated
+
+    def _terminates(self, achieved: Array, desired: Array, info: Array) -> Array:
+        """Gymnasium-Robotics gives one answer to a whole batch, whether or not its goals matter."""
+        answers = self._ask("compute_terminated", achieved, desired, info)
+        if answers.size == len(achieved):
+            return answers.astype(bool).ravel()
+        if not self._ask("compute_terminated", achieved[0], achieved[0], info[0]):
+            return np.zeros(len(achieved), bool)
+        rows = zip(achieved, desired, info, strict=True)
+        return np.array([self._ask("compute_terminated", *row) for row in rows], bool)
+
+    def _ask(self, name: str, achieved: Array, desired: Array, info: Array) -> Array:
+        try:
+            return np.asarray(self._call(name, achieved, desired, info))
+        except Exception as error:
+            error.add_note(
+                f"Hindsight gives {name} batches of goals, and records for `info` with the fields "
+                f"algo.her.info_keys={self._config.info_keys}."
+            )
+            raise
+
+    def _has(self, name: str) -> bool:
+        return bool(self._call("has_wrapper_attr", name))
+
+    def _call(self, name: str, *arguments: object) -> object:
+        return self._envs.call_one(self._envs.indices.start, name, *arguments)

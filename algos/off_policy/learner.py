@@ -1,0 +1,263 @@
+"""What off-policy learners share: gather steps, draw minibatches from replay, update in turns."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...contracts import Array, Metrics, State, derive_seed
+from ..algorithm import Algorithm, Context
+from ..collector import Collector
+from ..config import scheduled
+from ..parts.normalizers import Standardize, pooled_mean
+from ..spaces import storage_dtype
+from ..updates.flat import flatten_parameters
+from ..updates.optimizers import Adam
+from ..updates.transfer import to_device
+from ..updates.updater import Batch, Loss, Updater
+from .config import OffPolicyConfig
+from .explorer import Explorer
+from .hindsight import Hindsight
+from .losses import WithTarget
+from .observations import for_network
+from .policies import ReplayPolicy
+from .priorities import Priorities
+from .replay import Places, Replay
+from .transitions import Transitions, transitions
+
+_DRAW_BYTES = 2**24  # Of the observations that are drawn at once.
+_CHUNK = 8192
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """An updater that takes a step on every `every`th minibatch."""
+
+    updater: Updater
+    lr: float
+    every: int
+
+
+class OffPolicy(Algorithm):
+    """A subclass calls `add_trainer` for each of its losses, and writes `errors`."""
+
+    config: OffPolicyConfig
+    policy: ReplayPolicy
+
+    def __init__(self, config: OffPolicyConfig, context: Context) -> None:
+        super().__init__(config, context)
+        self.networks: WithTarget[Any] = WithTarget(self.policy)
+        self.explorer = Explorer(self.policy)
+        self.trainers: dict[str, Trainer] = {}
+        # The flat weights of each target network, and of the one that it follows.
+        self._followers: list[tuple[Tensor, Tensor]] = []
+        self.hindsight: Hindsight | None = None
+
+        self.share = len(context.env_indices) / context.num_envs
+        # This rank's part of a minibatch.
+        self.size = math.ceil(config.batch_size * len(context.env_indices) / context.num_envs)
+        space = context.spaces.observation
+        row_bytes = storage_dtype(space).itemsize * math.prod(space.shape or ())
+        self._most_per_draw = max(_DRAW_BYTES // (config.batch_size * row_bytes), 1)
+        self._minibatches: tuple[Tensor, ...] = ()
+        self.start_afresh(context.seed)
+
+    @abstractmethod
+    def errors(self, batch: Batch, settings: Batch) -> Tensor:
+        """How far each sample's value is from its target, for prioritised replay."""
+
+    def noise_columns(self, rng: np.random.Generator, count: int) -> dict[str, Array]:
+        """The random numbers that the losses need, a row for each sample."""
+        return {}
+
+    def settings(self) -> dict[str, float]:
+        """The numbers that the losses need."""
+        config = self.config
+        if not config.reward_bounds:
+            return {}
+        least, greatest = (each * config.reward_scale for each in config.reward_bounds)
+        horizon = 1 / (1 - config.gamma)
+        return {
+            "least_return": min(least, 0) * horizon,
+            "greatest_return": max(greatest, 0) * horizon,
+        }
+
+    def add_trainer(
+        self,
+        name: str,
+        network: nn.Module,
+        parameters: Iterable[Tensor],
+        loss: Loss,
+        lr: float,
+        every: int = 1,
+        target: nn.Module | None = None,
+    ) -> None:
+        """They step in the order they are added. `target` follows the trained parameters."""
+        config, context = self.config, self.context
+        machinery = (Adam(eps=config.adam_eps), context.comm, context.compiler)
+        updater = Updater(network, parameters, loss, *machinery, _CHUNK, config.max_grad_norm)
+        self.trainers[name] = Trainer(updater, lr, every)
+        if target is not None:
+            self._followers.append((flatten_parameters([*target.parameters()]), updater.weights))
+
+    def start_afresh(self, seed: int) -> None:
+        """Forget all but the policy's weights. Compiled updates are kept."""
+        config, context = self.config, self.context
+        self.seed, self.steps, self.updates = seed, 0, 0
+        self.replay = Replay(
+            config.replay,
+            context.spaces.observation,
+            self.policy.action_layout,
+            context.env_indices,
+            capacity=config.replay.size // context.num_envs,
+            whole_episodes=config.her.enabled,
+        )
+        exponent = config.replay.priority
+        self.priorities = Priorities(self.replay, exponent) if exponent else None
+        for trainer in self.trainers.values():
+            zeros = [each * 0 for each in trainer.updater.state_dict()["optimizer"]]
+            trainer.updater.load_state_dict({"steps": 0, "optimizer": zeros})
+
+    def iterate(self, collector: Collector, progress: float) -> Metrics:
+        config, comm = self.config, self.context.comm
+        if not self.steps:  # Only now, because `init_from` changes the weights after `__init__`.
+            self.networks.target.load_state_dict(self.policy.state_dict())
+        self.gather(collector, progress)
+        metrics = {"epsilon": self.explorer.epsilon} if config.epsilon_decay else {}
+        ready = comm.sum(np.array([float(self.replay.has_steps())]))[0] == comm.size
+        if ready and self.steps >= config.warmup_steps:
+            metrics |= self.learn(config.updates_per_iteration, progress)
+        return {**metrics, "updates": self.updates}
+
+    def gather(self, collector: Collector, progress: float) -> None:
+        config = self.config
+        if config.her.enabled and not self.hindsight:
+            self.hindsight = Hindsight(config.her, collector.envs)
+            collector.keep_info(config.her.info_keys)
+        falling = max(1 - progress / config.epsilon_decay, 0) if config.epsilon_decay else 0
+        falling = 1 if self.steps < config.warmup_steps else falling
+        self.explorer.epsilon = config.epsilon + (1 - config.epsilon) * falling
+        length = config.collect_steps // self.context.num_envs
+        fresh = self.replay.add(collector.collect(self.explorer, length))
+        self.steps += config.collect_steps
+        if self.priorities:
+            self.priorities.add(fresh)
+        if config.normalize_observations:
+            self.observe(self.transitions(self.replay, fresh, self.rng("fresh")))
+
+    def observe(self, seen: Transitions) -> None:
+        """Move the statistics of the observations."""
+        if isinstance(normalizer := self.policy.input[0], Standardize):
+            observations = to_device(for_network(seen.observations), self.context.device)
+            normalizer.update(observations, self.context.comm)
+
+    def learn(self, updates: int, progress: float) -> Metrics:
+        # Draws are of one size, since compiled code holds for one shape.
+        count = max(n for n in range(1, min(updates, self._most_per_draw) + 1) if updates % n == 0)
+        rng, measured = self.rng("minibatches"), []
+        for _ in range(updates // count):
+            data, at = self.draw(count, rng, progress)
+            measured.append(self.descend(data, progress))
+            if self.priorities:
+                self.priorities.update(at, self._errors_of(data))
+        names = {name: None for each in measured for name in each}
+        means = {k: float(np.mean([each[k] for each in measured if k in each])) for k in names}
+        return {**means, "lr": scheduled(self.config.lr, self.config.schedule, progress)}
+
+    def draw(self, count: int, rng: np.random.Generator, progress: float) -> tuple[Batch, Places]:
+        """`count` minibatches, one after the other, and where in replay they are from."""
+        rows, columns = count * self.size, {}
+        if self.priorities:
+            at, odds = self.priorities.draw(rows, rng)
+            start = self.config.replay.correction
+            weights = odds ** -(start + (1 - start) * min(progress, 1))
+            columns["weights"] = np.float32(weights / pooled_mean(weights, self.context.comm))
+        else:
+            at = self.replay.draw(rows, rng)
+        return self.as_batch(self.transitions(self.replay, at, rng), rng, **columns), at
+
+    def transitions(self, replay: Replay, at: Places, rng: np.random.Generator) -> Transitions:
+        relabel = partial(self.hindsight.relabel, rng) if self.hindsight else None
+        return transitions(replay, at, self.config.gamma, self.config.n_step, relabel)
+
+    def as_batch(self, drawn: Transitions, rng: np.random.Generator, **more: Any) -> Batch:
+        columns = {
+            "observations": for_network(drawn.observations),
+            "actions": drawn.actions,
+            "rewards": drawn.rewards * self.config.reward_scale,
+            "discounts": drawn.discounts,
+            "next_observations": for_network(drawn.next_observations),
+            **self.noise_columns(rng, len(drawn.rewards)),
+            **more,
+        }
+        return {name: to_device(each, self.context.device) for name, each in columns.items()}
+
+    def descend(self, data: Batch, progress: float) -> Metrics:
+        """Take the trainers' steps on each minibatch of `data`, and move the targets."""
+        config, settings, rows = self.config, self.settings(), len(data["rewards"])
+        if len(self._minibatches) * self.size != rows:
+            self._minibatches = torch.arange(rows, device=self.context.device).split(self.size)
+        descents = {}
+        for name, trainer in self.trainers.items():
+            if self.updates % trainer.every + len(self._minibatches) >= trainer.every:
+                lr = scheduled(trainer.lr, config.schedule, progress)
+                descents[name] = trainer.updater.descent(data, self.size, lr, self.share, settings)
+        steps = [(each.step, self.trainers[name].every) for name, each in descents.items()]
+
+        for minibatch in self._minibatches:
+            self.updates += 1
+            for step, every in steps:
+                if self.updates % every == 0:
+                    step(minibatch)
+            if self.updates % config.target_every == 0:
+                for target, online in self._followers:
+                    target.lerp_(online, config.tau)
+        return {
+            f"{name}_{key}" if key in ("loss", "grad_norm") else key: value
+            for name, descent in descents.items()
+            for key, value in descent.metrics().items()
+        }
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """This rank's generator for this iteration."""
+        return np.random.default_rng(
+            derive_seed(self.seed, purpose, self.context.comm.rank, self.steps)
+        )
+
+    def setting_tensors(self) -> Batch:
+        return {k: torch.tensor(v, device=self.context.device) for k, v in self.settings().items()}
+
+    @torch.no_grad()
+    def _errors_of(self, data: Batch) -> Array:
+        return self.errors(data, self.setting_tensors()).numpy(force=True)
+
+    def state_dict(self) -> State:
+        return {
+            "steps": self.steps,
+            "updates": self.updates,
+            "target": dict(self.networks.target.state_dict()),
+            "trainers": {name: each.updater.state_dict() for name, each in self.trainers.items()},
+            "info_shapes": self.replay.info_shapes,
+        }
+
+    def load_state_dict(self, state: State) -> None:
+        self.steps, self.updates = state["steps"], state["updates"]
+        self.networks.target.load_state_dict(state["target"])
+        for name, trainer in self.trainers.items():
+            trainer.updater.load_state_dict(state["trainers"][name])
+        self.replay.clear(state["info_shapes"])
+
+    def env_states(self) -> dict[int, State]:
+        priorities = self.priorities.env_states() if self.priorities else {}
+        return {i: state | priorities.get(i, {}) for i, state in self.replay.env_states().items()}
+
+    def load_env_states(self, states: Mapping[int, State]) -> None:
+        self.replay.load_env_states(states)
+        if self.priorities:
+            self.priorities.load_env_states(states)

@@ -1,0 +1,150 @@
+"""What the off-policy learners' policies share. A policy holds all that is trained."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box
+from torch import Tensor, nn
+
+from ...contracts import Array, Communicator, Spaces
+from ..config import NetworkConfig
+from ..parts.inference import Forward, array_function
+from ..parts.networks import make_input
+from ..parts.normalizers import Standardize
+from ..policy import Actor, Policy
+from ..spaces import storage_dtype
+from .config import ContinuousConfig, OffPolicyConfig
+from .layers import Critic
+from .observations import for_network, network_space, vectors_of
+
+
+class ReplayPolicy(Policy):
+    """Its networks take `input(for_network(observations))`.
+
+    A step's noise is a coin, a uniform action for when the coin says so, and `own_noise` normals.
+    """
+
+    # The dtype, with its shape, of the actor's actions, as replay keeps them.
+    action_layout: np.dtype[Any]
+    own_noise = 0
+
+    def __init__(self, config: OffPolicyConfig, spaces: Spaces) -> None:
+        super().__init__(spaces)
+        self.network_space = network_space(spaces.observation)
+        clip = config.observation_clip if config.normalize_observations else None
+        encoder = NetworkConfig(encoder=config.network.encoder)
+        self.input = make_input(self.network_space, encoder, clip)
+        self._layout = storage_dtype(spaces.observation)
+        self._epsilon = config.epsilon
+
+    @abstractmethod
+    def own_actor(self, batch_size: int) -> Actor:
+        """The network's choice, given `own_noise` normals."""
+
+    @abstractmethod
+    def uniform_actions(self, rng: np.random.Generator, steps: int) -> Array: ...
+
+    def actor(self, batch_size: int) -> Actor:
+        return self.with_uniform_actions(self.own_actor(batch_size), self._epsilon)
+
+    def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
+        coins, uniform = rng.random(steps), self.uniform_actions(rng, steps)
+        normals = rng.standard_normal((steps, self.own_noise))
+        return np.column_stack([coins, uniform, normals]).astype(np.float32)
+
+    def with_uniform_actions(self, own: Actor, epsilon: float) -> Actor:
+        """`own` gets the noise behind the uniform action. A coin of 0 never picks that."""
+        layout = self.action_layout
+        split = 1 + math.prod(layout.shape)
+
+        def act(observations: Array, noise: Array) -> Array:
+            actions = own(observations, noise[:, split:])
+            if epsilon and (picked := noise[:, 0] > 1 - epsilon).any():
+                actions[picked] = noise[picked, 1:split].reshape(-1, *layout.shape)
+            return actions
+
+        return act
+
+    def array_function(self, layers: Iterable[nn.Module], batch_size: int) -> Forward:
+        """From raw observations, through `input` and some layers."""
+        shape = (batch_size, *(self.network_space.shape or ()))
+        forward = array_function([*self.input, *layers], shape, next(self.parameters()).device)
+        if self.network_space is self.observation_space:
+            return forward
+        return lambda observations: forward(for_network(observations))
+
+    def features(self, observations: Tensor | Mapping[str, Tensor]) -> Tensor:
+        """`input`, for observations as `forward` gets them."""
+        if isinstance(observations, Mapping):
+            parts = vectors_of(observations, self._layout)
+            observations = torch.cat([each.float() for each in parts], 1)
+        features: Tensor = self.input(observations)
+        return features
+
+
+class ContinuousPolicy(ReplayPolicy):
+    """An actor `pi` and its critics. Actions are in ±1, which stands for the env's bounds."""
+
+    pi: nn.Sequential
+
+    def __init__(self, config: ContinuousConfig, spaces: Spaces) -> None:
+        super().__init__(config, spaces)
+        action = spaces.action
+        assert isinstance(action, Box)
+        self.action_size = self.own_noise = math.prod(action.shape)
+        self.action_layout = np.dtype((np.float32, (self.action_size,)))
+        self._low, self._high = action.low.reshape(1, -1), action.high.reshape(1, -1)
+        self._centre, self._radius = (self._high + self._low) / 2, (self._high - self._low) / 2
+        self.critics = nn.ModuleList(
+            Critic(self.network_space, config.network, self.action_size)
+            for _ in range(config.critics)
+        )
+        self.returns = Standardize(()) if config.normalize_returns else None
+
+    @abstractmethod
+    def mode(self, features: Tensor) -> Tensor:
+        """The actions without noise."""
+
+    def forward(self, observations: Tensor | Mapping[str, Tensor]) -> Tensor:
+        actions = self.mode(self.features(observations))
+        centre, radius, low, high = map(
+            actions.new_tensor, (self._centre, self._radius, self._low, self._high)
+        )
+        return (
+            (centre + radius * actions).clamp(low, high).reshape(-1, *self.action_space.shape or ())
+        )
+
+    def values(self, features: Tensor, actions: Tensor, critics: int | None = None) -> Tensor:
+        """A row for each critic, or for the first few, in the units of the returns."""
+        values = torch.stack([each(features, actions) for each in list(self.critics)[:critics]])
+        return values / self.returns.scale + self.returns.mean if self.returns else values
+
+    @torch.no_grad()
+    def update_returns(self, targets: Tensor, comm: Communicator, keep_values: bool) -> None:
+        """`keep_values` is Pop-Art (van Hasselt et al., 2016)."""
+        returns = self.returns
+        assert returns is not None
+        mean, scale = returns.mean.clone(), returns.scale.clone()
+        returns.update(targets, comm)
+        for critic in self.critics if keep_values else ():
+            assert isinstance(critic, Critic)
+            critic.output.weight.mul_(returns.scale / scale)
+            critic.output.bias.div_(scale).add_(mean - returns.mean).mul_(returns.scale)
+
+    def uniform_actions(self, rng: np.random.Generator, steps: int) -> Array:
+        return rng.uniform(-1, 1, (steps, self.action_size))
+
+    def to_env(self, actions: Array) -> Array:
+        scaled: Array = np.minimum(
+            np.maximum(self._centre + self._radius * actions, self._low), self._high
+        )
+        return scaled.reshape(-1, *self.action_space.shape or ())
+
+    def from_env(self, actions: Array) -> Array:
+        offsets = actions.reshape(len(actions), -1) - self._centre
+        scaled: Array = offsets / np.where(self._radius > 0, self._radius, 1)
+        return scaled.clip(-1, 1)

@@ -1,0 +1,28 @@
+"""SAC's config."""
+
+from dataclasses import dataclass
+
+from ...contracts import ConfigError, Positive
+from ..off_policy.config import ContinuousConfig
+
+
+@dataclass(frozen=True, kw_only=True)
+class SACConfig(ContinuousConfig):
+    lr: Positive = 3e-4
+    """Adam's learning rate."""
+    temperature: Positive = 1.0
+    """The weight of the entropy, at the start if it is learned."""
+    learn_temperature: bool = True
+    """Move the temperature so that the entropy meets its target, at the actor's rate."""
+    target_entropy: float | None = None
+    """That target, with the actions' bounds as ±1. By default minus their number."""
+
+    structural = (*ContinuousConfig.structural, "temperature", "learn_temperature")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.reward_bounds:
+            raise ConfigError(
+                "SAC's values include the entropy, so rewards do not bound them. Set it to null.",
+                "algo.reward_bounds",
+            )

@@ -1,0 +1,48 @@
+"""A Gaussian actor whose samples are squashed by tanh, with its critics and temperature."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...contracts import Array, Spaces
+from ..off_policy.layers import make_network
+from ..off_policy.policies import ContinuousPolicy
+from ..policy import Actor
+from .config import SACConfig
+
+_LOG_STDS = (-20.0, 2.0)
+
+
+class SquashedPolicy(ContinuousPolicy):
+    def __init__(self, config: SACConfig, spaces: Spaces) -> None:
+        super().__init__(config, spaces)
+        self.pi = make_network(self.network_space, config.network, 2 * self.action_size)
+        start = torch.tensor(math.log(config.temperature))
+        self.log_temperature = nn.Parameter(start, requires_grad=config.learn_temperature)
+
+    def mode(self, features: Tensor) -> Tensor:
+        outputs: Tensor = self.pi(features)
+        return outputs[:, : self.action_size].tanh()
+
+    def sample(self, features: Tensor, normals: Tensor) -> tuple[Tensor, Tensor]:
+        """Actions and their log densities."""
+        mean, log_std = self.pi(features).chunk(2, dim=1)
+        log_std = log_std.clamp(*_LOG_STDS)
+        raw = mean + log_std.exp() * normals
+        # log(1 − tanh²), in a form that stays finite where tanh rounds to 1.
+        squeeze = 2 * (math.log(2) - raw - nn.functional.softplus(-2 * raw))
+        log_probs = -(normals.square() / 2 + log_std + math.log(2 * math.pi) / 2 + squeeze)
+        return raw.tanh(), log_probs.sum(1)
+
+    def own_actor(self, batch_size: int) -> Actor:
+        forward, size = self.array_function(self.pi, batch_size), self.action_size
+
+        def act(observations: Array, normals: Array) -> Array:
+            outputs = forward(observations)
+            std = np.exp(outputs[:, size:].clip(*_LOG_STDS))
+            actions: Array = np.tanh(outputs[:, :size] + std * normals)
+            return actions
+
+        return act

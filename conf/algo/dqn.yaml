@@ -1,0 +1,2 @@
+# Deep Q-networks. Its keys and their defaults: algos/dqn/config.py.
+name: dqn

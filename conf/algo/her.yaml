@@ -1,0 +1,10 @@
+# DDPG with hindsight experience replay, for envs with goals.
+name: ddpg
+gamma: 0.98
+epsilon: 0.3
+update_ratio: 0.4
+normalize_observations: true
+noise:
+  normal: 0.2
+her:
+  strategy: future

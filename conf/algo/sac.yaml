@@ -1,0 +1,2 @@
+# Soft actor-critic. Its keys and their defaults: algos/sac/config.py.
+name: sac
