@@ -3,6 +3,8 @@
 TD3's three changes are options of it: more critics, noise in the targets and a delayed actor.
 """
 
+from functools import partial
+
 import numpy as np
 from torch import Tensor
 
@@ -25,7 +27,7 @@ def ddpg_targets(networks: Networks, batch: Batch, settings: Batch) -> Tensor:
     actions = networks.target.mode(features)
     if "target_noise" in batch:
         actions = (actions + batch["target_noise"]).clamp(-1, 1)
-    return bellman_targets(batch, networks.target.values(features, actions).amin(0), settings)
+    return bellman_targets(batch, networks.target.least_value(features, actions), settings)
 
 
 def ddpg_critic_loss(networks: Networks, batch: Batch, settings: Batch) -> Batch:
@@ -34,8 +36,8 @@ def ddpg_critic_loss(networks: Networks, batch: Batch, settings: Batch) -> Batch
 
 def ddpg_actor_loss(policy: DeterministicPolicy, batch: Batch, settings: Batch) -> Batch:
     features = policy.input(batch["observations"])
-    actions = policy.mode(features)
-    return actor_loss(policy.values(features, actions, critics=1), actions, settings)
+    first_critic = partial(policy.least_value, features, critics=1)
+    return actor_loss(first_critic, policy.mode(features), batch, settings)
 
 
 class DDPG(Continuous):

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from ...contracts import (
     ConfigError,
@@ -18,6 +18,9 @@ from ...contracts import (
     Spaces,
 )
 from ..config import AlgoConfig, Schedule
+
+if TYPE_CHECKING:
+    from ..demonstrations import Demonstration
 
 _SMALLEST_RING = 16
 
@@ -74,6 +77,20 @@ class HindsightConfig(Section):
     @property
     def enabled(self) -> bool:
         return self.strategy != "none"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DemonstrationsConfig(Section):
+    file: str | None = None
+    """An npz file of episodes to imitate."""
+    allow_pickle: bool = False
+    """Read a file of OpenAI baselines. That runs whatever code it holds."""
+    batch_size: Count = 32
+    """Samples from them that join each minibatch, over all ranks."""
+    weight: NonNegative = 10.0
+    """The actor's loss gains this times its mean squared distance from their actions."""
+    q_filter: bool = False
+    """Imitate only the actions that the critic values above the actor's own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -211,6 +228,8 @@ class ContinuousConfig(OffPolicyConfig):
     """Rescale the critics as those statistics move, so that their values stay."""
     network: CriticLayersConfig = field(default_factory=CriticLayersConfig)
     """The actor and the critics."""
+    demonstrations: DemonstrationsConfig = field(default_factory=DemonstrationsConfig)
+    """Learning from demonstrations too."""
 
     structural = (*OffPolicyConfig.structural, "critics", "normalize_returns")
 
@@ -241,6 +260,25 @@ class ContinuousConfig(OffPolicyConfig):
                 "algo",
             )
         super().check(spaces)
+        self.read_demonstrations(spaces)
+
+    def read_demonstrations(self, spaces: Spaces) -> "list[Demonstration]":
+        from ..demonstrations import load_demonstrations
+
+        if not (file := self.demonstrations.file):
+            return []
+        episodes = load_demonstrations(file, spaces, self.demonstrations.allow_pickle)
+        if episodes[0].rewards is None and not self.her.enabled:
+            raise ConfigError(
+                f"{file} holds no rewards, and only hindsight can work them out. Save them too.",
+                "algo.demonstrations.file",
+            )
+        if missing := [key for key in self.her.info_keys if key not in episodes[0].infos]:
+            raise ConfigError(
+                f"{file} holds no info/{missing[0]}, which algo.her.info_keys names. Save it too.",
+                "algo.demonstrations.file",
+            )
+        return episodes
 
 
 def _check_goals(space: Space) -> None:

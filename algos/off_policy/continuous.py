@@ -2,19 +2,32 @@
 
 from abc import abstractmethod
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ...contracts import Metrics
+from ..algorithm import Context
+from ..collector import Collector
 from ..updates.updater import Batch
+from .cloning import as_replay
 from .config import ContinuousConfig
 from .learner import OffPolicy
 from .policies import ContinuousPolicy
+from .replay import Places, Replay
 
 
 class Continuous(OffPolicy):
+    """In a draw, the samples from demonstrations stand behind all the learner's own."""
+
     config: ContinuousConfig
     policy: ContinuousPolicy
+
+    def __init__(self, config: ContinuousConfig, context: Context) -> None:
+        super().__init__(config, context)
+        self.demonstrations: Replay | None = None
+        shown = config.demonstrations
+        self._shown = self.part_of(shown.batch_size) if shown.file else 0
 
     @abstractmethod
     def targets(self, batch: Batch, settings: Batch) -> Tensor:
@@ -25,8 +38,38 @@ class Continuous(OffPolicy):
         return (values - self.targets(batch, settings)).abs().mean(0)
 
     def settings(self) -> dict[str, float]:
-        optional = {key: getattr(self.config, key) for key in ("weight_decay", "action_penalty")}
-        return super().settings() | {key: value for key, value in optional.items() if value}
+        config, settings = self.config, super().settings()
+        if self._shown:
+            settings["cloning_weight"] = config.demonstrations.weight
+        optional = {
+            "weight_decay": config.weight_decay,
+            "action_penalty": config.action_penalty,
+            "q_filter": float(config.demonstrations.q_filter),
+        }
+        return settings | {key: value for key, value in optional.items() if value}
+
+    def gather(self, collector: Collector, progress: float) -> None:
+        is_first = not self.steps
+        super().gather(collector, progress)
+        if self._shown and not self.demonstrations:
+            self._read_demonstrations(is_first and self.config.normalize_observations)
+
+    def draw(self, count: int, rng: np.random.Generator, progress: float) -> tuple[Batch, Places]:
+        own, at = super().draw(count, rng, progress)
+        if not self.demonstrations:
+            return own, at
+        places = self.demonstrations.draw(count * self._shown, rng)
+        shown = self.as_batch(self.transitions(self.demonstrations, places, rng), rng)
+        ones = torch.ones_like(shown["rewards"])
+        own["demonstrated"] = torch.zeros_like(own["rewards"])
+        shown |= {"demonstrated": ones * (1 + self.size / self._shown), "weights": ones}
+        return {name: torch.cat([column, shown[name]]) for name, column in own.items()}, at
+
+    def minibatches(self, rows: int) -> Tensor:
+        count = rows // (self.size + self._shown)
+        own = super().minibatches(count * self.size)
+        shown = torch.arange(own.numel(), rows, device=own.device).view(count, self._shown)
+        return torch.cat([own, shown], 1)
 
     def descend(self, data: Batch, progress: float) -> Metrics:
         if self.config.normalize_returns:
@@ -35,3 +78,12 @@ class Continuous(OffPolicy):
             for each in (self.policy, self.networks.target):
                 each.update_returns(targets, self.context.comm, self.config.pop_art)
         return super().descend(data, progress)
+
+    def _read_demonstrations(self, observe: bool) -> None:
+        """Only now is there an env to ask for rewards. Other hosts need not have the file."""
+        comm, spaces = self.context.comm, self.context.spaces
+        episodes = comm.broadcast(self.config.read_demonstrations(spaces) if comm.rank == 0 else [])
+        self.demonstrations = replay = as_replay(episodes, self.policy, self.hindsight)
+        if observe:
+            own = replay.usable_steps().only(np.s_[comm.rank :: comm.size])
+            self.observe(self.transitions(replay, own, self.rng("demonstrations")))

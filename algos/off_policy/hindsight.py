@@ -1,5 +1,7 @@
 """Hindsight experience replay (Andrychowicz et al., 2017): goals that were in fact achieved."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ...contracts import Array, Envs, RunError
@@ -12,6 +14,7 @@ class Hindsight:
 
     def __init__(self, config: HindsightConfig, envs: Envs) -> None:
         self._config, self._envs = config, envs
+        self.info_keys = config.info_keys
         if not self._has("compute_reward"):
             raise RunError(
                 "algo.her.strategy: hindsight needs the env's method compute_reward("
@@ -39,14 +42,24 @@ class Hindsight:
             )
         return chosen, goals
 
-    def _judge(self, steps: Array, goals: Array) -> tuple[Array, Array]:
-        achieved, info = np.ascontiguousarray(steps["observation"]["achieved_goal"]), steps["info"]
-        rewards = self._ask("compute_reward", achieved, goals, info)
-        if rewards.size != len(steps):
+    def own_rewards(self, observations: Array, infos: Mapping[str, Array]) -> Array:
+        """Those of the steps that led to some observations, under the goals that they had."""
+        info = np.zeros(len(observations), [(k, np.float32, v.shape[1:]) for k, v in infos.items()])
+        for key, values in infos.items():
+            info[key] = values
+        return self._rewards(observations["achieved_goal"], observations["desired_goal"], info)
+
+    def _rewards(self, achieved: Array, desired: Array, info: Array) -> Array:
+        rewards = self._ask("compute_reward", achieved, desired, info)
+        if rewards.size != len(info):
             raise RunError(
                 f"the env's compute_reward gave an array of shape {rewards.shape} for a batch of "
-                f"{len(steps)} goals. It must give a reward for each: reduce with axis=-1."
+                f"{len(info)} goals. It must give a reward for each: reduce with axis=-1."
             )
+        return rewards.ravel()
+
+    def _judge(self, steps: Array, goals: Array) -> tuple[Array, Array]:
+        achieved, info = np.ascontiguousarray(steps["observation"]["achieved_goal"]), steps["info"]
         terminated = steps["terminated"].copy()
         if self._judges_endings:
             # An end that the old goal does not explain, such as a fall, holds for any goal.
@@ -54,7 +67,7 @@ class Hindsight:
                 desired = steps["observation"]["desired_goal"][ends]
                 terminated[ends] = ~self._terminates(achieved[ends], desired, info[ends])
             terminated |= self._terminates(achieved, goals, info)
-        return rewards, terminated
+        return self._rewards(achieved, goals, info), terminated
 
     def _terminates(self, achieved: Array, desired: Array, info: Array) -> Array:
         """Gymnasium-Robotics gives one answer to a whole batch, whether or not its goals matter."""
@@ -72,7 +85,7 @@ class Hindsight:
         except Exception as error:
             error.add_note(
                 f"Hindsight gives {name} batches of goals, and records for `info` with the fields "
-                f"algo.her.info_keys={self._config.info_keys}."
+                f"algo.her.info_keys={self.info_keys}."
             )
             raise
 

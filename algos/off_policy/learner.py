@@ -60,12 +60,12 @@ class OffPolicy(Algorithm):
         self.hindsight: Hindsight | None = None
 
         self.share = len(context.env_indices) / context.num_envs
-        # This rank's part of a minibatch.
-        self.size = math.ceil(config.batch_size * len(context.env_indices) / context.num_envs)
+        self.size = self.part_of(config.batch_size)
         space = context.spaces.observation
         row_bytes = storage_dtype(space).itemsize * math.prod(space.shape or ())
         self._most_per_draw = max(_DRAW_BYTES // (config.batch_size * row_bytes), 1)
         self._minibatches: tuple[Tensor, ...] = ()
+        self._rows = 0
         self.start_afresh(context.seed)
 
     @abstractmethod
@@ -105,6 +105,10 @@ class OffPolicy(Algorithm):
         self.trainers[name] = Trainer(updater, lr, every)
         if target is not None:
             self._followers.append((flatten_parameters([*target.parameters()]), updater.weights))
+
+    def part_of(self, samples: int) -> int:
+        """This rank's part of some samples, which goes by its envs."""
+        return math.ceil(samples * len(self.context.env_indices) / self.context.num_envs)
 
     def start_afresh(self, seed: int) -> None:
         """Forget all but the policy's weights. Compiled updates are kept."""
@@ -165,7 +169,7 @@ class OffPolicy(Algorithm):
             data, at = self.draw(count, rng, progress)
             measured.append(self.descend(data, progress))
             if self.priorities:
-                self.priorities.update(at, self._errors_of(data))
+                self.priorities.update(at, self._errors_of(data)[: len(at.times)])
         names = {name: None for each in measured for name in each}
         means = {k: float(np.mean([each[k] for each in measured if k in each])) for k in names}
         return {**means, "lr": scheduled(self.config.lr, self.config.schedule, progress)}
@@ -198,16 +202,20 @@ class OffPolicy(Algorithm):
         }
         return {name: to_device(each, self.context.device) for name, each in columns.items()}
 
+    def minibatches(self, rows: int) -> Tensor:
+        """The indices of each minibatch in a draw of so many rows."""
+        return torch.arange(rows, device=self.context.device).view(-1, self.size)
+
     def descend(self, data: Batch, progress: float) -> Metrics:
         """Take the trainers' steps on each minibatch of `data`, and move the targets."""
         config, settings, rows = self.config, self.settings(), len(data["rewards"])
-        if len(self._minibatches) * self.size != rows:
-            self._minibatches = torch.arange(rows, device=self.context.device).split(self.size)
-        descents = {}
+        if self._rows != rows:
+            self._rows, self._minibatches = rows, self.minibatches(rows).unbind()
+        descents, size = {}, len(self._minibatches[0])
         for name, trainer in self.trainers.items():
             if self.updates % trainer.every + len(self._minibatches) >= trainer.every:
                 lr = scheduled(trainer.lr, config.schedule, progress)
-                descents[name] = trainer.updater.descent(data, self.size, lr, self.share, settings)
+                descents[name] = trainer.updater.descent(data, size, lr, self.share, settings)
         steps = [(each.step, self.trainers[name].every) for name, each in descents.items()]
 
         for minibatch in self._minibatches:

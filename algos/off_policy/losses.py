@@ -1,6 +1,7 @@
 """What the off-policy losses share. An optional term is there when its key is."""
 
 import copy
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 import torch
@@ -44,9 +45,20 @@ def critic_loss(policy: ContinuousPolicy, batch: Batch, targets: Tensor, setting
     return {"loss": loss, "value": values.mean()}
 
 
-def actor_loss(gains: Tensor, actions: Tensor, settings: Batch) -> Batch:
-    """`gains` is what the actor's `actions` are to make large."""
-    loss = -gains.mean()
+def actor_loss(
+    value_of: Callable[[Tensor], Tensor], actions: Tensor, batch: Batch, settings: Batch
+) -> Batch:
+    """`actions` are the actor's for the batch's observations, and `value_of` judges such."""
+    values = value_of(actions)
+    loss = -values.mean()
     if "action_penalty" in settings:
         loss = loss + settings["action_penalty"] * actions.square().mean()
-    return {"loss": loss}
+    if "demonstrated" not in batch:
+        return {"loss": loss}
+    # It is 0 for the learner's own samples, and such that a mean is one over the others.
+    cloned = batch["demonstrated"]
+    if "q_filter" in settings:
+        cloned = cloned * (value_of(batch["actions"]) > values)
+    distance = (cloned * (actions - batch["actions"]).square().sum(1)).mean()
+    loss = loss + settings["cloning_weight"] * distance
+    return {"loss": loss, "cloning_loss": distance, "cloned_share": cloned.mean()}

@@ -1,5 +1,6 @@
 """What the off-policy learners' policies share. A policy holds all that is trained."""
 
+import functools
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
@@ -122,6 +123,10 @@ class ContinuousPolicy(ReplayPolicy):
         """A row for each critic, or for the first few, in the units of the returns."""
         values = torch.stack([each(features, actions) for each in list(self.critics)[:critics]])
         return values / self.returns.scale + self.returns.mean if self.returns else values
+
+    def least_value(self, features: Tensor, actions: Tensor, critics: int | None = None) -> Tensor:
+        values = self.values(features, actions, critics)
+        return functools.reduce(torch.minimum, values.unbind())
 
     @torch.no_grad()
     def update_returns(self, targets: Tensor, comm: Communicator, keep_values: bool) -> None:

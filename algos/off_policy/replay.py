@@ -23,7 +23,7 @@ class Places(NamedTuple):
     slots: Array
     times: Array
 
-    def only(self, chosen: Array) -> "Places":
+    def only(self, chosen: "Array | slice") -> "Places":
         return Places(self.slots[chosen], self.times[chosen])
 
 
@@ -109,6 +109,9 @@ class Replay:
         episodes = at.slots, self._field("episode", at) % self.capacity
         first = np.maximum(self._first[episodes], self._usable_from()[at.slots])
         return first, self._last[episodes]
+
+    def usable_steps(self) -> Places:
+        return self._steps_between(*self.usable_spans())
 
     def usable_spans(self) -> tuple[Array, Array]:
         """For each env, the times from which and until which its steps can be learned from."""

@@ -1,5 +1,7 @@
 """SAC (Haarnoja et al., 2018, "Soft Actor-Critic Algorithms and Applications")."""
 
+from functools import partial
+
 import numpy as np
 from torch import Tensor
 
@@ -18,7 +20,7 @@ def sac_targets(networks: Networks, batch: Batch, settings: Batch) -> Tensor:
     policy = networks.online
     features = policy.input(batch["next_observations"])
     actions, log_probs = policy.sample(features, batch["next_normals"])
-    values = networks.target.values(features, actions).amin(0)
+    values = networks.target.least_value(features, actions)
     return bellman_targets(batch, values - policy.log_temperature.exp() * log_probs, settings)
 
 
@@ -30,11 +32,11 @@ def sac_actor_loss(policy: SquashedPolicy, batch: Batch, settings: Batch) -> Bat
     features = policy.input(batch["observations"])
     actions, log_probs = policy.sample(features, batch["normals"])
     temperature, entropy = policy.log_temperature.detach().exp(), -log_probs.detach().mean()
-    gains = policy.values(features, actions).amin(0) - temperature * log_probs
-    measured = actor_loss(gains, actions, settings)
-    # The temperature's loss has the gradient below, and is left out of the logged value.
+    measured = actor_loss(partial(policy.least_value, features), actions, batch, settings)
+    # This is 0, which keeps the temperature's loss out of the logged one, but has a gradient.
     shift = policy.log_temperature - policy.log_temperature.detach()
-    loss = measured["loss"] + shift * (entropy - settings["target_entropy"])
+    temperature_loss = shift * (entropy - settings["target_entropy"])
+    loss = measured["loss"] + temperature * log_probs.mean() + temperature_loss
     return {**measured, "loss": loss, "entropy": entropy, "temperature": temperature}
 
 
