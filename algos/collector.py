@@ -74,12 +74,14 @@ class Collector:
         rollout = self._empty_rollout(policy, length + overtime)
         rollout.memory[0], running = memory, None
         for t, noise in enumerate(self._noise(policy, length + overtime)):
-            rollout.observations[t] = latest.observation
-            rollout.actions[t] = actions = act(rollout.observations[t], noise)
+            observations = rollout.observations[t]
+            observations[...] = latest.observation
+            rollout.actions[t] = actions = act(observations, noise)
             if remembers:
                 rollout.memory[t + 1] = memory
             if envs.may_idle:
                 rollout.valid[t] &= ~latest.idle
+                memory[latest.idle] = 0
             env_actions = to_env(actions)
             stepping = time.perf_counter()
             ended = envs.step(env_actions, running)

@@ -14,6 +14,8 @@ from ..contracts import (
     Section,
     Spaces,
 )
+from .options import ActionsConfig, HardSeedsConfig, MirrorConfig
+from .options import NetworkConfig as NetworkConfig
 
 Schedule = Literal["constant", "linear"]
 
@@ -31,6 +33,8 @@ class AlgoConfig(Section):
 
     # The keys that shape what a checkpoint holds, which a resume therefore cannot change.
     structural: ClassVar[tuple[str, ...]] = ("name", "entry_point")
+    # The key that sets `steps_per_iteration`.
+    iteration_key: ClassVar[str] = "algo.batch_size"
 
     def fitted_to(self, num_envs: int) -> Self:
         """This config, with sizes rounded to suit the number of envs."""
@@ -48,28 +52,16 @@ class AlgoConfig(Section):
         """Whether the networks are so large that arithmetic, not dispatch, takes the time."""
         return False
 
+    def key_that_chooses_starts(self) -> str | None:
+        """The option, if any, that picks episodes' seeds or goals, which a batched env ignores."""
+        return None
+
     def check(self, spaces: Spaces) -> None:
         """Raise `ConfigError` if the algorithm cannot drive such an env."""
 
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         """The key that sets the size of the largest buffer, and that size over all ranks."""
         return "algo", 0
-
-
-@dataclass(frozen=True, kw_only=True)
-class NetworkConfig(Section):
-    encoder: Literal["auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large"] = "auto"
-    """`auto` is `cnn_small` for images and `mlp` otherwise."""
-    hidden: list[Count] = field(default_factory=lambda: [64, 64])
-    """The MLP's widths."""
-    activation: Literal["tanh", "relu"] = "tanh"
-    """The MLP's activation. CNNs use ReLU."""
-    shared: bool = False
-    """Whether policy and value share one tower."""
-    init: Literal["orthogonal", "unit_norm"] = "orthogonal"
-    """`unit_norm` gives each unit a random weight vector of length 1."""
-    log_std: float = 0.0
-    """The first log σ of continuous actions, whose bounds count as ±1."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,8 +72,8 @@ class OnPolicyConfig(AlgoConfig):
     """GAE's λ: 0 trusts the value function, and 1 the rewards."""
     batch_size: Count = 2048
     """Env steps of one iteration, over all envs and ranks."""
-    minibatch_size: Count = 64
-    """Samples of one gradient step, over all ranks."""
+    minibatch_size: Count | None = 64
+    """Samples of one gradient step, over all ranks, or null for the whole batch."""
     epochs: Count = 10
     """Passes over each batch."""
     lr: Positive = 3e-4
@@ -98,24 +90,79 @@ class OnPolicyConfig(AlgoConfig):
     """The bound on standardised observations, images aside."""
     freeze_normalizer_after: Count | None = None
     """Steps after which the observation statistics stop changing."""
+    normalize_advantages: bool = True
+    """Standardise the advantages over the batch."""
     normalize_returns: bool = False
     """Divide rewards by the standard deviation of the discounted return."""
     network: NetworkConfig = field(default_factory=NetworkConfig)
     """The policy and value networks."""
 
-    structural = (*AlgoConfig.structural, "network", "normalize_observations")
+    sequence_length: Count = 32
+    """With memory, the steps in a row that gradients flow through."""
+    actions: ActionsConfig = field(default_factory=ActionsConfig)
+    """The distribution of continuous actions."""
+    mirror: MirrorConfig = field(default_factory=MirrorConfig)
+    """A symmetry of the env, by which each batch is doubled."""
+    hard_seeds: HardSeedsConfig = field(default_factory=HardSeedsConfig)
+    """Play failed episodes again."""
+
+    structural = (*AlgoConfig.structural, "network", "actions", "normalize_observations")
+    # Why the learner cannot train a recurrent network, or None if it can.
+    refuses_memory: ClassVar[str | None] = 'its loss would have to pass batch["memory"] on'
 
     def __post_init__(self) -> None:
-        if self.minibatch_size > self.batch_size:
+        if self.samples_per_step > self.batch_size:
             raise ConfigError(
                 f"{self.minibatch_size} is more than algo.batch_size={self.batch_size}. "
                 "Lower it, or raise the batch size.",
                 "algo.minibatch_size",
             )
+        if self.network.memory != "none":
+            self._check_memory()
+
+    def _check_memory(self) -> None:
+        if self.refuses_memory:
+            raise ConfigError(
+                f"{self.name} takes none: {self.refuses_memory}. Use ppo, a2c or trpo.",
+                "algo.network.memory",
+            )
+        if self.mirror.actions:
+            raise ConfigError(
+                "what a policy remembers has no mirror image. Use the History wrapper in place of "
+                "algo.network.memory.",
+                "algo.mirror",
+            )
+        if self.minibatch_size and self.minibatch_size < self.sequence_length:
+            raise ConfigError(
+                f"{self.minibatch_size} steps hold no sequence of algo.sequence_length="
+                f"{self.sequence_length}. Raise it, or shorten the sequences.",
+                "algo.minibatch_size",
+            )
+
+    @property
+    def learns_values(self) -> bool:
+        return True
+
+    @property
+    def samples_per_step(self) -> int:
+        return self.minibatch_size or self.batch_size
+
+    @property
+    def copies(self) -> int:
+        """How many samples each env step gives."""
+        return 2 if self.mirror.actions else 1
 
     @property
     def minibatches(self) -> int:
-        return math.floor(self.batch_size / self.minibatch_size + 0.5)
+        if self.minibatch_size is None:
+            return 1
+        return math.floor(self.copies * self.batch_size / self.minibatch_size + 0.5)
+
+    def steps_in_sequence(self, num_envs: int) -> int:
+        """Samples are drawn in runs of this many steps of one env."""
+        if self.network.memory == "none":
+            return 1
+        return min(self.sequence_length, round(self.batch_size / num_envs))
 
     def fitted_to(self, num_envs: int) -> Self:
         if self.batch_size < num_envs:
@@ -124,8 +171,9 @@ class OnPolicyConfig(AlgoConfig):
                 "Raise it, or use fewer envs and ranks.",
                 "algo.batch_size",
             )
-        batch_size = round(self.batch_size / num_envs) * num_envs
-        minibatch_size = min(self.minibatch_size, batch_size)
+        unit = num_envs * self.steps_in_sequence(num_envs)
+        batch_size = round(self.batch_size / unit) * unit
+        minibatch_size = self.minibatch_size and min(self.minibatch_size, batch_size)
         return dataclasses.replace(self, batch_size=batch_size, minibatch_size=minibatch_size)
 
     def steps_per_iteration(self) -> int:
@@ -135,41 +183,23 @@ class OnPolicyConfig(AlgoConfig):
         return self.epochs * self.minibatches / self.batch_size
 
     def is_compute_bound(self, spaces: Spaces) -> bool:
-        from .spaces import image_shape
+        from .spaces import image_shape, parts_of
 
+        has_images = any(map(image_shape, parts_of(spaces.observation).values()))
         widest = max(self.network.hidden, default=0)
-        return bool(image_shape(spaces.observation)) or self.minibatch_size * widest**2 >= 2**27
+        return has_images or self.samples_per_step * widest**2 >= 2**27
+
+    def key_that_chooses_starts(self) -> str | None:
+        return "algo.hard_seeds" if self.hard_seeds.probability else None
 
     def check(self, spaces: Spaces) -> None:
-        from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+        from .requirements import check_spaces
 
-        from .spaces import SMALLEST_IMAGE, image_shape
-
-        action = spaces.action
-        if not (
-            isinstance(action, Discrete) or (isinstance(action, Box) and action.dtype.kind == "f")
-        ):
-            raise ConfigError(
-                f"{self.name} takes Discrete and floating-point Box action spaces, and this env "
-                f"has {action}. Convert it with one of env.wrappers.",
-                "algo",
-            )
-        if not isinstance(spaces.observation, Box | Discrete | MultiBinary | MultiDiscrete):
-            raise ConfigError(
-                f"{self.name} cannot take the observation space {spaces.observation}. "
-                "Add env.wrappers=[gymnasium.wrappers.FlattenObservation].",
-                "algo",
-            )
-        if self.network.encoder.startswith("cnn") and not image_shape(spaces.observation):
-            raise ConfigError(
-                f"a CNN needs uint8 images of at least {SMALLEST_IMAGE} pixels a side, and this "
-                f"env observes {spaces.observation}. Use mlp.",
-                "algo.network.encoder",
-            )
+        check_spaces(self, spaces)
 
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         from .spaces import storage_dtype
 
         observation = spaces.observation
         per_observation = math.prod(observation.shape or ()) * storage_dtype(observation).itemsize
-        return "algo.batch_size", self.batch_size * (per_observation + 64)
+        return "algo.batch_size", self.copies * self.batch_size * (per_observation + 64)

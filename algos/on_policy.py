@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import torch
@@ -10,13 +10,19 @@ from torch import Tensor
 
 from ..contracts import Array, Metrics, Spaces, State, derive_seed
 from .algorithm import Algorithm, Context
-from .collector import Collector, Rollout
+from .collector import Collector
 from .config import OnPolicyConfig, scheduled
 from .parts.actor_critic import ActorCritic
-from .parts.networks import uses_cnn
-from .parts.normalizers import RewardScaler, Standardize, standardized
-from .parts.returns import generalized_advantages
-from .updates.optimizers import Adam
+from .parts.cues import Cues
+from .parts.hard_seeds import HardSeeds
+from .parts.images import ImageInput
+from .parts.inputs import normalizers
+from .parts.mirror import Mirror
+from .parts.noisy import redraw_noise
+from .parts.normalizers import RewardScaler, standardized
+from .parts.returns import explained_variance, generalized_advantages
+from .rollout import Rollout
+from .updates.optimizers import Adam, Optimizer
 from .updates.transfer import to_device
 from .updates.updater import Batch, Loss, Updater
 
@@ -25,7 +31,11 @@ _CHUNK = 8192
 
 
 class OnPolicy(Algorithm):
-    """A subclass makes `updater` and writes `learn`."""
+    """A subclass makes `updater` and writes `learn`.
+
+    A batch has a row for each step, by time and then by env. With memory, any `rows` of it are
+    whole sequences, one after another.
+    """
 
     config: OnPolicyConfig
     policy: ActorCritic
@@ -33,10 +43,16 @@ class OnPolicy(Algorithm):
 
     def __init__(self, config: OnPolicyConfig, context: Context) -> None:
         super().__init__(config, context)
-        images = uses_cnn(context.spaces.observation, config.network)
-        self.chunk_size = _IMAGE_CHUNK if images and context.device.type == "cpu" else _CHUNK
+        self.sequence = self.policy.sequence_length = config.steps_in_sequence(context.num_envs)
+        images = any(isinstance(layer, ImageInput) for layer in self.policy.modules())
+        chunk = _IMAGE_CHUNK if images and context.device.type == "cpu" else _CHUNK
+        self.chunk_size = math.ceil(chunk / self.sequence) * self.sequence
+        self.iteration = 0
         self._reward_scaler = RewardScaler(len(context.env_indices), config.gamma)
-        self._iteration = 0
+        self._hard_seeds = HardSeeds(config.hard_seeds)
+        self._mirror = None
+        if config.mirror.actions:
+            self._mirror = Mirror(config.mirror, context.spaces, context.device)
 
     @classmethod
     def make_policy(cls, config: OnPolicyConfig, spaces: Spaces) -> ActorCritic:
@@ -46,103 +62,171 @@ class OnPolicy(Algorithm):
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         """Learn from some `rows` of observations, actions, advantages and returns."""
 
-    def iterate(self, collector: Collector, progress: float) -> Metrics:
-        rollout = collector.collect(self.policy, self.config.batch_size // self.context.num_envs)
-        rows = to_device(np.flatnonzero(rollout.valid), self.context.device)
-        batch, explained_variance = self._make_batch(rollout, rows)
-        metrics = self.learn(batch, rows, progress)
-        self._iteration += 1
-        return {**metrics, "explained_variance": explained_variance, "updates": self.updater.steps}
-
-    def make_updater(
-        self, parameters: Iterable[Tensor], loss: Loss, max_grad_norm: float | None = None
-    ) -> Updater:
-        adam, comm, compiler = (
-            Adam(eps=self.config.adam_eps),
-            self.context.comm,
-            self.context.compiler,
-        )
-        return Updater(
-            self.policy, parameters, loss, adam, comm, compiler, self.chunk_size, max_grad_norm
-        )
-
-    def run_epochs(self, batch: Batch, rows: Tensor, progress: float, **settings: float) -> Metrics:
-        """Step `updater` through shuffled minibatches of one size, which may wrap around."""
-        config, context = self.config, self.context
-        share = len(context.env_indices) / context.num_envs
-        own_steps = config.batch_size // context.num_envs * len(context.env_indices)
-        size = math.ceil(own_steps / config.minibatches)
-        rng = np.random.default_rng(derive_seed(context.seed, context.comm.rank, self._iteration))
-        orders = [rng.permutation(len(rows)) for _ in range(config.epochs)]
-        picks = np.concatenate([np.resize(each, (config.minibatches, size)) for each in orders])
-        minibatches = rows[to_device(picks, context.device)]
-        lr = scheduled(config.lr, config.schedule, progress)
-        return {**self.updater.descend(batch, minibatches, lr, share, settings), "lr": lr}
-
-    @torch.no_grad()
-    def _make_batch(self, rollout: Rollout, rows: Tensor) -> tuple[Batch, float]:
-        config, comm, device = self.config, self.context.comm, self.context.device
-        length, width = rollout.rewards.shape
-        observations = to_device(rollout.observations, device).flatten(0, 1)
-        actions = to_device(rollout.actions, device).flatten(0, 1)
-        batch = {"observations": observations[:-width], "actions": actions}
-        # The statistics move first, so that the old policy is the one that learning starts from.
-        self._update_normalizer(batch["observations"], rows)
-
-        values = self.evaluate(batch).view(length, width).cpu().numpy()
-        next_values = np.vstack([values[1:], self._values(observations[-width:]).cpu().numpy()])
-        for at, value in self._final_values(rollout).items():
-            next_values[at] = value
-        rewards, terminated, truncated = rollout.rewards, rollout.terminated, rollout.truncated
-        if config.normalize_returns:
-            rewards = self._reward_scaler(rewards, terminated | truncated, rollout.valid, comm)
-        advantages = generalized_advantages(
-            rewards, values, next_values, terminated, truncated, config.gamma, config.gae_lambda
-        )
-        returns = advantages + values
-        targets = {"advantages": standardized(advantages, rollout.valid, comm), "returns": returns}
-        batch |= {k: to_device(v.astype(np.float32).ravel(), device) for k, v in targets.items()}
-        return batch, self._explained_variance(advantages[rollout.valid], returns[rollout.valid])
+    def collect(self, collector: Collector) -> Rollout:
+        return collector.collect(self.policy, self.config.batch_size // self.context.num_envs)
 
     def evaluate(self, batch: Batch) -> Tensor:
         """The values of the batch. A learner may add what it needs from the same pass."""
-        return self._values(batch["observations"])
+        return self.over_batch(lambda *given: [self.policy.value(*given)], batch)[0]
 
-    def _values(self, observations: Tensor) -> Tensor:
-        return torch.cat([self.policy.value(each) for each in observations.split(self.chunk_size)])
+    def further_columns(self, rollout: Rollout) -> Mapping[str, Array]:
+        """What else the loss needs, as arrays of [time, env, …]."""
+        return {}
 
-    def _final_values(self, rollout: Rollout) -> dict[tuple[int, int], float]:
-        cut = {at: each for at, each in rollout.final_observations.items() if rollout.truncated[at]}
-        if not cut:
-            return {}
-        observations = to_device(np.stack(list(cut.values())), self.context.device)
-        return dict(zip(cut, self._values(observations).tolist(), strict=True))
+    def iterate(self, collector: Collector, progress: float) -> Metrics:
+        config, context, metrics = self.config, self.context, {}
+        if config.network.noisy:
+            redraw_noise(self.policy, derive_seed(context.seed, "noisy", self.iteration))
+        if config.hard_seeds.probability:
+            collector.on_episode_start = self._hard_seeds.choose
+        rollout = self.collect(collector)
+        batch, rows, metrics["explained_variance"] = self._make_batch(rollout)
+        metrics = self.learn(batch, rows, progress) | metrics
+        if config.network.noisy:
+            redraw_noise(self.policy, None)
+        if config.hard_seeds.probability:
+            self._hard_seeds.update(rollout.endings, context.comm)
+            metrics["hard_seeds"] = len(self._hard_seeds.seeds)
+        self.iteration += 1
+        return metrics | {"updates": self.updater.steps}
 
-    def _update_normalizer(self, observations: Tensor, rows: Tensor) -> None:
-        normalizer, limit = self.policy.input[0], self.config.freeze_normalizer_after
-        if not self.config.normalize_observations or not isinstance(normalizer, Standardize):
+    def make_updater(
+        self,
+        parameters: Iterable[Tensor],
+        loss: Loss,
+        max_grad_norm: float | None = None,
+        optimizer: Optimizer | None = None,
+    ) -> Updater:
+        optimizer = optimizer or Adam(eps=self.config.adam_eps)
+        place = (self.context.comm, self.context.compiler, self.chunk_size)
+        return Updater(self.policy, parameters, loss, optimizer, *place, max_grad_norm)
+
+    def run_epochs(self, batch: Batch, rows: Tensor, progress: float, **settings: float) -> Metrics:
+        """Step `updater` through shuffled minibatches."""
+        minibatches, share = self.draw_minibatches(rows)
+        lr = scheduled(self.config.lr, self.config.schedule, progress)
+        return {**self.updater.descend(batch, minibatches, lr, share, settings), "lr": lr}
+
+    def draw_minibatches(self, rows: Tensor) -> tuple[Tensor, float]:
+        """Those of all epochs, which are of one size and may wrap around, and this rank's share."""
+        config, context = self.config, self.context
+        own, total = self.sample_counts(rows)
+        shape = (config.minibatches, math.ceil(own / self.sequence / config.minibatches))
+        sequences = rows.view(-1, self.sequence)
+        rng = np.random.default_rng(derive_seed(context.seed, context.comm.rank, self.iteration))
+        orders = [rng.permutation(len(sequences)) for _ in range(config.epochs)]
+        picks = np.concatenate([np.resize(each, shape) for each in orders])
+        return sequences[to_device(picks, context.device)].flatten(1), own / total
+
+    def sample_counts(self, rows: Tensor) -> tuple[int, int]:
+        """On this rank and on all. Padding counts, so that minibatches keep their compiled size."""
+        total = self.config.copies * self.config.batch_size
+        return total // self.context.num_envs * len(self.context.env_indices), total
+
+    def pooled_count(self, rows: Tensor) -> int:
+        return max(int(self.context.comm.sum(np.array([len(rows)]))[0]), 1)
+
+    def thinned(self, rows: Tensor, stride: int) -> Tensor:
+        """One sequence in `stride`, by time and global env index, so any ranks pick alike."""
+        envs, sequences = self.context.env_indices, rows.view(-1, self.sequence)
+        time, env = sequences[:, 0] // len(envs), sequences[:, 0] % len(envs) + envs.start
+        return sequences[(time // self.sequence + env) % stride == 0].flatten()
+
+    def over_batch(
+        self, function: Callable[[Tensor, Tensor | None], Iterable[Tensor]], batch: Batch
+    ) -> list[Tensor]:
+        """The results of a function of observations and memory, which is given them in chunks."""
+        observations, memory = batch["observations"], batch.get("memory")
+        if memory is None:
+            results = [function(each, None) for each in observations.split(self.chunk_size)]
+            return [torch.cat(each) for each in zip(*results, strict=True)]
+        rows = self._in_sequences(len(memory))
+        chunks = rows.split(self.chunk_size)
+        results = [function(observations[each], memory[each]) for each in chunks]
+        return [torch.cat(each)[rows.argsort()] for each in zip(*results, strict=True)]
+
+    def _in_sequences(self, count: int) -> Tensor:
+        rows = torch.arange(count, device=self.context.device)
+        return rows.view(-1, self.sequence, len(self.context.env_indices)).mT.flatten()
+
+    @torch.no_grad()
+    def _make_batch(self, rollout: Rollout) -> tuple[Batch, Tensor, float]:
+        device, valid = self.context.device, rollout.valid
+        columns = {"observations": rollout.observations[:-1], "actions": rollout.actions}
+        rows = to_device(np.flatnonzero(valid), device)
+        if self.policy.memory_size:
+            columns["memory"] = rollout.memory_column()[:-1]
+        columns |= self.further_columns(rollout)
+        batch = {name: to_device(each, device).flatten(0, 1) for name, each in columns.items()}
+        # The statistics move first, so that the old policy is the one that learning starts from.
+        self._update_normalizers(batch["observations"], rows)
+
+        values = self.evaluate(batch).view(valid.shape).cpu().numpy()
+        # A sequence keeps its padding, which must then teach nothing.
+        advantages = self._advantages(rollout, values) * valid
+        returns = advantages + values
+        explained = explained_variance(advantages[valid], returns[valid], self.context.comm)
+        if self.config.normalize_advantages:
+            advantages = standardized(advantages, valid, self.context.comm) * valid
+        targets = {"advantages": advantages, "returns": returns}
+        batch |= {k: to_device(v.astype(np.float32).ravel(), device) for k, v in targets.items()}
+
+        if self._mirror:
+            images = {
+                name: self._mirror.observations(column) if "observations" in name else column
+                for name, column in batch.items()
+            }
+            images["actions"] = self._mirror.actions(batch["actions"])
+            self.evaluate(images)
+            batch = {name: torch.cat([batch[name], images[name]]) for name in batch}
+            rows = torch.cat([rows, rows + valid.size])
+        return batch, self._in_sequences(valid.size) if "memory" in batch else rows, explained
+
+    def _advantages(self, rollout: Rollout, values: Array) -> Array:
+        config = self.config
+        rewards, terminated, truncated = rollout.rewards, rollout.terminated, rollout.truncated
+        if config.normalize_returns:
+            ended = terminated | truncated
+            rewards = self._reward_scaler(rewards, ended, rollout.valid, self.context.comm)
+        # The batch holds no next observation for a step that met a time limit, or for its last.
+        next_values = np.roll(values, -1, axis=0)
+        places, observations, memory = rollout.loose_ends()
+        next_values[places] = self._values(observations, memory)
+        return generalized_advantages(
+            rewards, values, next_values, terminated, truncated, config.gamma, config.gae_lambda
+        )
+
+    def _values(self, *arrays: Array) -> Array:
+        chunks = (to_device(each, self.context.device).split(self.chunk_size) for each in arrays)
+        values = [self.policy.value_with(Cues(*each)) for each in zip(*chunks, strict=True)]
+        return torch.cat(values).cpu().numpy()
+
+    def _update_normalizers(self, observations: Tensor, rows: Tensor) -> None:
+        config = self.config
+        if not config.normalize_observations:
             return
-        if limit is None or normalizer.moments.count < limit:
-            seen = observations if len(rows) == len(observations) else observations[rows]
-            normalizer.update(seen, self.context.comm)
-
-    def _explained_variance(self, errors: Array, returns: Array) -> float:
-        moments = np.array([[len(x), x.sum(), x.dot(x)] for x in (errors, returns)])
-        counts, sums, squares = self.context.comm.sum(moments).T
-        unexplained, total = squares - sums**2 / np.maximum(counts, 1)
-        return float(1 - unexplained / total) if total > 1e-12 else 0.0
+        seen, limit = observations, config.freeze_normalizer_after or math.inf
+        if len(rows) < len(observations):
+            seen = observations[rows]
+        if self._mirror and config.mirror.pool_normalizer:
+            seen, limit = torch.cat([seen, self._mirror.observations(seen)]), 2 * limit
+        for normalizer, samples in normalizers(self.policy.input, seen):
+            if normalizer.moments.count < limit:
+                normalizer.update(samples, self.context.comm)
 
     def state_dict(self) -> State:
         return {
-            "iteration": self._iteration,
+            "iteration": self.iteration,
             "updater": self.updater.state_dict(),
             "return_moments": self._reward_scaler.moments.sums,
+            "hard_seeds": self._hard_seeds.seeds,
         }
 
     def load_state_dict(self, state: State) -> None:
-        self._iteration = state["iteration"]
+        self.iteration = state["iteration"]
         self.updater.load_state_dict(state["updater"])
         self._reward_scaler.moments.sums.copy_(torch.as_tensor(state["return_moments"]))
+        self._hard_seeds.seeds = state.get("hard_seeds", [])
 
     def env_states(self) -> dict[int, State]:
         running = zip(self.context.env_indices, self._reward_scaler.running.tolist(), strict=True)

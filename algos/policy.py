@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from ..contracts import Array, Spaces, dtype_of, from_records, to_record
+from ..contracts import Array, Spaces, State, dtype_of, from_records, to_record
 from .spaces import storage_dtype
 
 # Takes a batch of observations and a batch of noise. Zero noise gives the likeliest action.
@@ -65,6 +65,10 @@ class Policy(nn.Module, ABC):
     def actor_with(self, memory: Array) -> Actor:
         """An actor for as many envs as `memory` has rows. It keeps its memory there."""
         return self.actor(len(memory))
+
+    def weights_from(self, other: "Policy") -> State | None:
+        """The weights with which it starts from another policy, or None if the two do not fit."""
+        return dict(other.state_dict()) if repr(self) == repr(other) else None
 
     def _own_actor(self, observations: Array, noise: Array) -> Array:
         if self._memory is None:

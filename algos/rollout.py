@@ -68,3 +68,26 @@ class Rollout:
         arrays = {k: v[: len(v) - spare] for k, v in vars(self).items() if hasattr(v, "dtype")}
         infos = {key: values[:length] for key, values in self.infos.items()}
         return dataclasses.replace(self, infos=infos, **arrays)
+
+    def goes_on(self) -> Array:
+        """Whether each step's next row of `observations` follows from it."""
+        return self.valid & ~(self.terminated | self.truncated)
+
+    def memory_column(self) -> Array:
+        """`memory` behind one more number, which is 0 where it was forgotten and else 1."""
+        kept = np.vstack([np.ones_like(self.valid[:1]), self.goes_on()])
+        return np.concatenate([kept[..., None], self.memory], 2, dtype=np.float32)
+
+    def loose_ends(self) -> tuple[tuple[Array, Array], Array, Array]:
+        """The last steps and those that met a time limit, each with what followed it.
+
+        That is their times and envs, their next observations, and their `memory_column`.
+        """
+        is_loose = self.truncated.copy()
+        is_loose[-1] = True
+        times, envs = np.nonzero(is_loose)
+        observations = self.observations[times + 1, envs]
+        for row in np.flatnonzero(self.truncated[times, envs]):
+            observations[row] = self.final_observations[times[row], envs[row]]
+        memory = self.memory[times + 1, envs]
+        return (times, envs), observations, np.hstack([np.ones((len(times), 1), "f"), memory])

@@ -1,26 +1,59 @@
 """Tells kinds of spaces apart, and stores spaces as plain data."""
 
+from functools import reduce
+from operator import getitem
+from typing import Any
+
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ..contracts import Space, State, dtype_of
+from ..contracts import Array, Space, State, dtype_of
 
 SMALLEST_IMAGE = 36  # The large CNN's kernels leave one pixel of this.
+SMALLEST_GRID = 4
+MASK = "action_mask"  # The key of a dictionary observation that says which actions are allowed.
 
 
 def image_shape(space: Space) -> tuple[int, int, int] | None:
     """Height, width and channels, if the space holds images that a CNN can take."""
-    if not isinstance(space, Box) or space.dtype != np.uint8 or len(space.shape) not in (2, 3):
+    shape = grid_shape(space)
+    return shape if shape and space.dtype == np.uint8 and min(shape[:2]) >= SMALLEST_IMAGE else None
+
+
+def grid_shape(space: Space) -> tuple[int, int, int] | None:
+    """Height, width and channels of any `Box` with two axes of cells, however small."""
+    if not isinstance(space, Box) or len(space.shape) not in (2, 3):
         return None
     if has_channels_first(space):
         channels, height, width = space.shape
     else:
         height, width, channels = (*space.shape, 1)[:3]
-    return (height, width, channels) if min(height, width) >= SMALLEST_IMAGE else None
+    return (height, width, channels) if min(height, width) >= SMALLEST_GRID else None
 
 
 def has_channels_first(space: Box) -> bool:
-    return len(space.shape) == 3 and space.shape[0] < space.shape[2]
+    if len(space.shape) != 3:
+        return False
+    first, middle, last = space.shape
+    # A small square grid may have more channels than cells to a side.
+    return first != middle and (first < last or SMALLEST_GRID <= middle == last < SMALLEST_IMAGE)
+
+
+def parts_of(space: Space) -> dict[tuple[str, ...], Space]:
+    """The spaces in a dictionary, by the keys that lead to them. Any other is its own one part."""
+    if not isinstance(space, Dict):
+        return {(): space}
+    return {(key, *path): part for key in space for path, part in parts_of(space[key]).items()}
+
+
+def part_at(path: tuple[str, ...], values: Any) -> Any:
+    """One part of records, or of dictionaries."""
+    return reduce(getitem, path, values)
+
+
+def bounded_dimensions(space: Box) -> Array:
+    """Envs write "unbounded" as infinity or as the largest float."""
+    return (space.low > -1e30) & (space.high < 1e30)
 
 
 def storage_dtype(space: Space) -> np.dtype[np.generic]:

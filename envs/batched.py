@@ -12,6 +12,7 @@ from ..contracts import Array, EpisodeStart, RunError, State, from_records, to_r
 from .buffers import Buffers
 from .factory import make_batched, spaces_of
 from .group import Call, Endings, GroupSpec, History, numbers_in, seed_globals
+from .tasks.in_place import InPlaceEnvs
 
 
 class BatchedGroup:
@@ -32,7 +33,9 @@ class BatchedGroup:
         self._info: Mapping[str, Any] = {}
 
     def attach(self, buffers: Buffers) -> None:
-        self._buffers = buffers
+        self._buffers, self._in_place = buffers, isinstance(self._env, InPlaceEnvs)
+        if self._in_place:
+            self._env.attach(buffers)
         self._has_records = bool(buffers.observation.dtype.names or buffers.action.dtype.names)
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
@@ -67,19 +70,10 @@ class BatchedGroup:
         out, timeout = self._buffers, self._spec.config.step_timeout
         if timeout:
             out.deadline[0] = time.monotonic() + timeout
-        actions = from_records(out.action.copy())
-        observation, reward, terminated, truncated, self._info = self._env.step(actions)
+        has_ended = self._env.step_in_place() if self._in_place else self._step_and_copy()
         if timeout:
             out.deadline[0] = 0
-        if self._has_records:
-            observation = self._as_array(observation)
-        out.observation[:], out.reward[:] = observation, reward
-        out.terminated[:], out.truncated[:] = terminated, truncated
-        if self.may_idle:
-            out.reward[out.idle] = 0
-            out.idle[:] = False
-        # Searching bytes takes a tenth of the time of `any` on a few envs.
-        if 1 not in out.terminated.tobytes() and 1 not in out.truncated.tobytes():
+        if not has_ended:
             return {}
         self._ended = set(np.flatnonzero(out.terminated | out.truncated).tolist())
         if self._mode is AutoresetMode.SAME_STEP:
@@ -89,6 +83,18 @@ class BatchedGroup:
                 out.observation[slot] = to_record(final, out.observation.dtype)
         picked = {slot: self._spec.pick(self._info_of(slot)) for slot in sorted(self._ended)}
         return {self._first + slot: numbers for slot, numbers in picked.items()}
+
+    def _step_and_copy(self) -> bool:
+        out = self._buffers
+        actions = from_records(out.action.copy())
+        observation, reward, terminated, truncated, self._info = self._env.step(actions)
+        out.observation[:] = self._as_array(observation) if self._has_records else observation
+        out.reward[:], out.terminated[:], out.truncated[:] = reward, terminated, truncated
+        if self.may_idle:
+            out.reward[out.idle] = 0
+            out.idle[:] = False
+        # Searching bytes takes a tenth of the time of `any` on a few envs.
+        return 1 in out.terminated.tobytes() or 1 in out.truncated.tobytes()
 
     def infos(self) -> dict[int, dict[str, Array]]:
         return {i: numbers_in(self._info_of(i - self._first)) for i in self._spec.indices}

@@ -128,8 +128,7 @@ class EnvGroup:
     def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]:
         calls: dict[int, Call] = {i: ("set_goal", (goal.copy(),), {}) for i, goal in goals.items()}
         for index, seen in self.call_each(calls).items():
-            # The rest may have passed through wrappers, which `set_goal` goes round.
-            self._buffers.observation["desired_goal"][index - self._first] = seen["desired_goal"]
+            self._buffers.observation[index - self._first] = to_record(seen, self._layout)
         return dict.fromkeys(goals)
 
     def step(self, only: Collection[int] | None = None) -> Endings:

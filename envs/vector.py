@@ -3,7 +3,8 @@
 import dataclasses
 import logging
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from .worker import make_group
 from .workers import EnvsLostError, WorkerPool
 
 log = logging.getLogger(__name__)
+
+_FEW_NUMBERS = 64  # Python adds up this many before NumPy has started.
 
 
 class VectorEnvs:
@@ -48,6 +51,7 @@ class VectorEnvs:
         self._began = [0] * len(self.indices)
         self._games_going_on: set[int] = set()
         self._floats = _floats_in(self._buffers.observation, "observation")
+        self._totals = [_total_of(each) for each in (self._buffers.reward, *self._floats.values())]
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> None:
         for index, carried in self._group.reset(starts).items():
@@ -67,19 +71,16 @@ class VectorEnvs:
         self, actions: Array, only: Collection[int] | None = None
     ) -> dict[int, Episode | None]:
         out = self._buffers
-        out.action[:] = actions
+        out.action[...] = actions
         if only is not None:
             out.reward[:] = 0
         endings = self._step_or_restart(only) if self._may_restart else self._group.step(only)
         self._journal.record(out.action)
         self._scores += out.reward
-        # One cheap number tells whether a closer look is needed.
-        squares = out.reward.dot(out.reward)
-        for values in self._floats.values():
-            squares += np.vdot(values, values)
-        if not math.isfinite(squares):
-            self._refuse_nonfinite("step")
-        return {index: self._close_episode(index, info) for index, info in endings.items()}
+        for total in self._totals:
+            if not math.isfinite(total()):
+                self._refuse_nonfinite("step")
+        return {i: self._close_episode(i, info) for i, info in endings.items()} if endings else {}
 
     def infos(self) -> list[dict[str, Array]]:
         return list(self._group.infos().values())
@@ -105,7 +106,7 @@ class VectorEnvs:
                 "carried": snapshots.get(index, history.carried),
                 "start": dataclasses.asdict(history.start),
                 "actions": history.actions,
-                "observation": np.array(self._buffers.observation[slot]),
+                "observation": self._buffers.observation[slot, ...].copy(),
                 "score": float(self._scores[slot]),
                 "length": self._journal.clock - self._began[slot],
             }
@@ -189,3 +190,10 @@ def _floats_in(array: Array, name: str) -> dict[str, Array]:
     parts = [_floats_in(array[key], f"{name}[{key!r}]") for key in array.dtype.names or ()]
     own = {name: array} if array.dtype.kind == "f" else {}
     return own | {label: values for part in parts for label, values in part.items()}
+
+
+def _total_of(values: Array) -> Callable[[], Any]:
+    """Gives one cheap number that is not finite if one of the values is not."""
+    if values.size <= _FEW_NUMBERS and values.flags.c_contiguous and values.dtype.char in "fd":
+        return partial(sum, values.reshape(-1).data)
+    return partial(np.vdot, values, values)

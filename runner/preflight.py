@@ -4,6 +4,7 @@ import importlib.util
 
 import psutil
 
+from ..algos.spaces import parts_of
 from ..contracts import ConfigError, Spaces
 from ..envs.config import EnvConfig
 from ..envs.factory import probe_spaces
@@ -58,8 +59,14 @@ class Preflight:
 
 def spaces_fit(one: Spaces, other: Spaces) -> bool:
     """Whether one policy can drive both. The bounds of observations do not matter."""
-    sizes = {(each.observation.shape, getattr(each.observation, "n", 0)) for each in (one, other)}
-    return len(sizes) == 1 and bool(one.action == other.action)
+    sizes = [
+        {
+            path: (part.shape, getattr(part, "n", 0))
+            for path, part in parts_of(each.observation).items()
+        }
+        for each in (one, other)
+    ]
+    return sizes[0] == sizes[1] and bool(one.action == other.action)
 
 
 def _check_memory(config: RunConfig, spaces: Spaces) -> None:
@@ -89,7 +96,7 @@ def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> Non
     if not spaces_fit(Spaces(stored.observation_space, stored.action_space), spaces):
         raise ConfigError(f"{source} was trained on other spaces than this env's.", "init_from")
     learner = learner_class(config.algo.name, config.algo.entry_point)
-    if repr(learner.make_policy(config.algo, spaces)) != repr(stored):
+    if learner.make_policy(config.algo, spaces).weights_from(stored) is None:
         raise ConfigError(
             f"{source} has other networks. Give algo.network and the normalisation the values in "
             "its config.yaml.",

@@ -119,8 +119,8 @@ class _Session:
         if self._ranks.broadcast(manifest is not None):
             snapshot.restore(loop, checkpoints.load(manifest) if manifest else {})
         elif source:
-            weights = load_policy(source).state_dict() if self._leads else {}
-            loop.run.policy.load_state_dict(self._ranks.broadcast(weights))
+            weights = loop.run.policy.weights_from(load_policy(source)) if self._leads else None
+            loop.run.policy.load_state_dict(self._ranks.broadcast(weights or {}))
 
     def _open_reporters(self, loop: Loop) -> None:
         config, folder = self._config, self._folder

@@ -1,69 +1,161 @@
 """The policy of the on-policy learners, with its value function."""
 
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
+import torch
 from torch import Tensor, nn
 
-from ...contracts import Array, Spaces
+from ...contracts import Array, Spaces, State
 from ..config import OnPolicyConfig
+from ..options import NetworkConfig
 from ..policy import Actor, Policy
+from ..spaces import MASK, parts_of
+from ..updates.transfer import as_tensor
+from .cues import Cues, run
+from .fields import Mask
 from .heads import make_head
 from .inference import array_function
+from .memory import Memory
 from .networks import make_input, make_output, make_tower
+from .phases import Phased
 
 
 class ActorCritic(Policy):
+    """Where a method takes `memory`, that is the batch's column of this name, if it has one."""
+
+    # With memory, a batch is a series of runs of this many steps. The learner sets it.
+    sequence_length = 1
+
     def __init__(self, config: OnPolicyConfig, spaces: Spaces) -> None:
         super().__init__(spaces)
-        network = config.network
+        network, plain = config.network, replace(config.network, noisy=False)
         clip = config.observation_clip if config.normalize_observations else None
         self.input = make_input(spaces.observation, network, clip)
-        self.head = make_head(spaces.action, network.log_std)
-        tower, features = make_tower(spaces.observation, network)
-        if network.shared:
-            self.shared, self.pi, self.vf = tower, nn.Sequential(), nn.Sequential()
-        else:
-            self.shared, self.pi = nn.Sequential(), tower
-            self.vf, _ = make_tower(spaces.observation, network)
-        self.pi.append(make_output(features, self.head.size, network, gain=0.01))
-        self.vf.append(make_output(features, 1, network, gain=1.0))
+        self.head = make_head(spaces.action, network.log_std, config.actions)
+        self.shared, features = self._tower(plain) if network.shared else (nn.Sequential(), 0)
+        # Each phase has all that follows the shared layers, once for the policy and for the value.
+        phases = range(len(network.phases.starts) + 1)
+        pis, vfs = (
+            [(nn.Sequential(), features) if network.shared else self._tower(each) for _ in wanted]
+            for each, wanted in ((network, phases), (plain, phases if config.learns_values else ()))
+        )
+        self.pi = self._topped(pis, network, self.head.size, gain=0.01)
+        if (MASK,) in parts_of(spaces.observation):
+            self.pi.append(Mask(spaces.observation))
+        self.vf = self._topped(vfs, plain, 1, gain=1.0) if vfs else nn.Sequential()
+        self.second_vf = nn.Sequential()
+        if network.second_value:
+            second = replace(plain, hidden=network.second_value, activation="tanh")
+            self.second_vf, features = make_tower(spaces.observation, second)
+            self.second_vf.append(make_output(features, 1, second, gain=0.01))
 
-    def forward(self, observations: Tensor) -> Tensor:
-        return self.head.to_env(self.head.mode(self.pi(self._features(observations))))
+    def forward(self, observations: Any, memory: Tensor | None = None) -> Any:
+        """A recurrent policy also takes its memory, zeros at first, and also returns the next."""
+        if not self.memory_size:
+            outputs = run(self.acting_layers(), observations, Cues(observations))
+            return self.head.to_env(self.head.mode(outputs))
+        assert memory is not None
+        outputs, memory = self._step(observations, memory)
+        return self.head.to_env(self.head.mode(outputs)), memory
 
-    def distribution(self, observations: Tensor) -> Tensor:
-        return self._distribution(self._features(observations))
+    def distribution(self, observations: Tensor, memory: Tensor | None = None) -> Tensor:
+        cues = self.cues(observations, memory)
+        return run([*self.acting_layers(), self.head], observations, cues)
 
-    def value(self, observations: Tensor) -> Tensor:
-        return self._value(self._features(observations))
+    def value(self, observations: Tensor, memory: Tensor | None = None) -> Tensor:
+        return self.value_with(self.cues(observations, memory))
 
-    def distribution_and_value(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        features = self._features(observations)
-        return self._distribution(features), self._value(features)
+    def value_with(self, cues: Cues) -> Tensor:
+        inputs = self.input(cues.observations)
+        return self._value(inputs, run(self.shared, inputs, cues), cues)
+
+    def distribution_and_value(
+        self, observations: Tensor, memory: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        inputs, cues = self.input(observations), self.cues(observations, memory)
+        features = run(self.shared, inputs, cues)
+        return run([*self.pi, self.head], features, cues), self._value(inputs, features, cues)
+
+    def cues(self, observations: Tensor, memory: Tensor | None) -> Cues:
+        return Cues(observations, memory, self.sequence_length)
 
     def acting_layers(self) -> list[nn.Module]:
         """The layers from observations to the head's inputs."""
         return [*self.input, *self.shared, *self.pi]
 
+    def value_parameters(self) -> list[nn.Parameter]:
+        """Those that the policy does not depend on."""
+        return [*self.vf.parameters(), *self.second_vf.parameters()]
+
     def actor(self, batch_size: int) -> Actor:
-        shape = (batch_size, *(self.observation_space.shape or ()))
-        outputs = array_function(self.acting_layers(), shape, next(self.parameters()).device)
-        sample = self.head.sampler()
-        return lambda observations, noise: sample(outputs(observations), noise)
+        return self.actor_with(self.blank_memory(batch_size))
+
+    def actor_with(self, memory: Array) -> Actor:
+        sample, device = self.head.sampler(), next(self.parameters()).device
+        if not self.memory_size:
+            shape = (len(memory), *(self.observation_space.shape or ()))
+            outputs = array_function(self.acting_layers(), shape, device)
+            return lambda observations, noise: sample(outputs(observations), noise)
+
+        @torch.inference_mode()
+        def act(observations: Array, noise: Array) -> Array:
+            given = (as_tensor(each).to(device) for each in (observations, memory))
+            outputs, memory[:] = (each.numpy(force=True) for each in self._step(*given))
+            return sample(outputs, noise)
+
+        return act
 
     def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
         return self.head.draw_noise(rng, steps)
 
     def to_env(self, actions: Array) -> Array:
-        return self.head.to_env(actions)
+        converted: Array = self.head.to_env(actions)
+        return converted
 
-    def _features(self, observations: Tensor) -> Tensor:
-        features: Tensor = self.shared(self.input(observations))
-        return features
+    def weights_from(self, other: Policy) -> State | None:
+        """Each phase can also start from a policy that has no phases."""
+        if not isinstance(self.pi[0], Phased) or repr(self) == repr(other):
+            return super().weights_from(other)
+        theirs, ours = other.state_dict(), self.state_dict()
+        sources = {name: re.sub(r"^(pi|vf)\.0\.towers\.\d+", r"\1", name) for name in ours}
+        shapes = {sources[name]: each.shape for name, each in ours.items()}
+        if shapes != {name: each.shape for name, each in theirs.items()}:
+            return None
+        return {name: theirs[source] for name, source in sources.items()}
 
-    def _distribution(self, features: Tensor) -> Tensor:
-        distribution: Tensor = self.head(self.pi(features))
-        return distribution
+    def _tower(self, network: NetworkConfig) -> tuple[nn.Sequential, int]:
+        tower, features = make_tower(self.observation_space, network)
+        if network.memory == "none":
+            return tower, features
+        memory = Memory(network.memory, features, network.memory_size, offset=self.memory_size)
+        self.memory_size += memory.width
+        return tower.append(memory), network.memory_size
 
-    def _value(self, features: Tensor) -> Tensor:
-        value: Tensor = self.vf(features)
-        return value.squeeze(-1)
+    def _topped(
+        self, towers: list[tuple[nn.Sequential, int]], config: NetworkConfig, size: int, gain: float
+    ) -> nn.Sequential:
+        """The phases' towers as one, each with an output layer."""
+        topped = [each.append(make_output(width, size, config, gain)) for each, width in towers]
+        if len(topped) == 1:
+            return topped[0]
+        return nn.Sequential(Phased(self.observation_space, config.phases, topped))
+
+    def _value(self, inputs: Any, features: Tensor, cues: Cues) -> Tensor:
+        if not self.vf:
+            return torch.zeros(len(cues.observations), device=cues.observations.device)
+        value = run(self.vf, features, cues)
+        return (value + self.second_vf(inputs) if self.second_vf else value).squeeze(-1)
+
+    def _step(self, observations: Any, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """The head's inputs and the next memory, of which the value's tower may have a share."""
+        cues = Cues(observations, nn.functional.pad(memory, (1, 0), value=1))
+        features = run([*self.input, *self.shared], observations, cues)
+        outputs = run(self.pi, features, cues)
+        if not self.shared:
+            run([*self.vf][:-1], features, cues)
+        return outputs, torch.cat(cues.remembered, 1)

@@ -16,6 +16,7 @@ from .normalizers import StandardizeImages
 
 _BLOCK = 4  # The first convolution's stride, and half of its kernel.
 _FEWEST_IMAGES = 16
+_FEW_CHANNELS = 8
 _MOST_CHANGED = 0.3  # Beyond this share of the blocks, the plain convolution is quicker.
 
 
@@ -26,9 +27,9 @@ class SparseImages:
     patches: Tensor
     # A row for each block that differs from the background.
     differences: Tensor
-    # The four output pixels that each block is part of. One past the last stands for none.
+    # The four output pixels that each block is part of, and 0 or 1 for whether each exists.
     targets: Tensor
-    requires_grad = False
+    inside: Tensor
 
 
 class ImageInput(StandardizeImages):
@@ -48,10 +49,7 @@ class ImageInput(StandardizeImages):
         return self._dense(images)
 
     def _dense(self, images: Tensor) -> Tensor:
-        images = super().forward(images)
-        if self.channels_first:
-            return images.contiguous(memory_format=torch.channels_last)
-        return images.reshape(*images.shape[:3], -1).permute(0, 3, 1, 2)
+        return _channels_second(super().forward(images), self.channels_first)
 
     def _sparse(self, images: Array) -> SparseImages | None:
         count, rows, columns = len(images), images.shape[1] // _BLOCK, images.shape[2] // _BLOCK
@@ -69,14 +67,14 @@ class ImageInput(StandardizeImages):
         ys, xs = row[:, None] - [0, 0, 1, 1], column[:, None] - [0, 1, 0, 1]
         inside = (ys >= 0) & (ys < rows - 1) & (xs >= 0) & (xs < columns - 1)
         pixels = (image[:, None] * (rows - 1) + ys) * (columns - 1) + xs
-        targets = np.where(inside, pixels, count * (rows - 1) * (columns - 1))
         scene = super().forward(torch.from_numpy(median)).view(*median.shape[:2], -1)
         patches = scene.unfold(0, 2 * _BLOCK, _BLOCK).unfold(1, 2 * _BLOCK, _BLOCK)
         return SparseImages(
             count,
             patches.permute(0, 1, 3, 4, 2).flatten(2),
             differences.mul_(self.scale.view(-1)[0]),
-            torch.from_numpy(targets.ravel()),
+            torch.from_numpy((pixels * inside).ravel()),
+            torch.from_numpy(inside.astype(np.float32).reshape(-1, 1)),
         )
 
 
@@ -113,9 +111,48 @@ class FirstConvolution(nn.Conv2d):
         filters, channels = weight.shape[:2]
         quarters = weight.view(filters, channels, 2, _BLOCK, 2, _BLOCK).permute(3, 5, 1, 2, 4, 0)
         additions = images.differences @ quarters.reshape(-1, 4 * filters)
-        pixels = background.reshape(-1, filters).repeat(images.count + 1, 1)
-        pixels.index_add_(0, images.targets, additions.view(-1, filters))
-        return pixels.view(-1, *background.shape)[:-1].permute(0, 3, 1, 2)
+        pixels = background.reshape(-1, filters).repeat(images.count, 1)
+        pixels.index_add_(0, images.targets, additions.view(-1, filters) * images.inside)
+        return pixels.view(-1, *background.shape).permute(0, 3, 1, 2)
+
+
+class SecondConvolution(nn.Conv2d):
+    """A 4×4 convolution of stride 2.
+
+    On few channels, a CPU's backward pass is slow at that stride. Two pixels side by side can be
+    read as one with twice the channels, which moves no memory and makes the stride along a row 1.
+    """
+
+    def __init__(self, channels: int, filters: int) -> None:
+        super().__init__(channels, filters, 4, 2)
+
+    def _conv_forward(self, images: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        if self.in_channels > _FEW_CHANNELS or images.shape[3] % 2 or not images.is_cpu:
+            return nn.functional.conv2d(images, weight, bias, 2)
+        return nn.functional.conv2d(_in_pairs(images), _in_pairs(weight), bias, (2, 1))
+
+
+def _in_pairs(images: Tensor) -> Tensor:
+    _, channels, height, width = images.shape
+    pairs = images.permute(0, 2, 3, 1).reshape(-1, height, width // 2, 2 * channels)
+    return pairs.permute(0, 3, 1, 2)
+
+
+class AsGrid(nn.Module):
+    """Puts the channels of a grid where a convolution expects them."""
+
+    def __init__(self, channels_first: bool) -> None:
+        super().__init__()
+        self.channels_first = channels_first
+
+    def forward(self, grids: Tensor) -> Tensor:
+        return _channels_second(grids, self.channels_first)
+
+
+def _channels_second(images: Tensor, channels_first: bool) -> Tensor:
+    if channels_first:
+        return images.contiguous(memory_format=torch.channels_last)
+    return images.reshape(*images.shape[:3], -1).permute(0, 3, 1, 2)
 
 
 class FlattenImages(nn.Module):

@@ -1,95 +1,91 @@
-"""Layers, towers and their initialisation."""
+"""Towers of hidden layers, and their initialisation."""
 
 import math
 
 import torch
-from gymnasium.spaces import Box, Discrete
-from torch import Tensor, nn
+from gymnasium.spaces import Dict
+from torch import nn
 
 from ...contracts import Space
-from ..config import NetworkConfig
-from ..spaces import has_channels_first, image_shape
-from .images import FirstConvolution, FlattenImages, ImageInput
-from .normalizers import Standardize, StandardizeImages
+from ..options import NetworkConfig
+from ..spaces import grid_shape
+from .fields import Merge, vector_size
+from .images import FirstConvolution, FlattenImages, SecondConvolution
+from .inputs import make_input as make_input
+from .inputs import split_parts
+from .inputs import uses_cnn as uses_cnn
+from .noisy import NoisyLinear
+from .own_encoder import OwnEncoder
 
 # (filters, kernel, stride) of each convolution, and the width of the dense layer after them.
 _CNNS = {
     "cnn_tiny": ([(8, 8, 4), (16, 4, 2)], 128),
     "cnn_small": ([(16, 8, 4), (32, 4, 2)], 256),
     "cnn_large": ([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512),
+    "cnn_grid": ([(16, 2, 1), (32, 2, 1), (64, 2, 1)], 64),
 }
-_ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
-
-
-class OneHot(nn.Module):
-    def __init__(self, start: int, size: int) -> None:
-        super().__init__()
-        self.start, self.size = start, size
-
-    def forward(self, values: Tensor) -> Tensor:
-        choices = torch.arange(self.start, self.start + self.size, device=values.device)
-        return (values[:, None] == choices).float()
-
-
-class AsVectors(nn.Module):
-    """Unlike `nn.Flatten`, this also takes observations that are single numbers."""
-
-    def forward(self, values: Tensor) -> Tensor:
-        return values.reshape(values.shape[0], -1)
-
-
-def uses_cnn(space: Space, config: NetworkConfig) -> bool:
-    return config.encoder != "mlp" and image_shape(space) is not None
-
-
-def make_input(space: Space, config: NetworkConfig, clip: float | None) -> nn.Sequential:
-    """From raw observations to what a tower takes."""
-    if isinstance(space, Discrete):
-        return nn.Sequential(OneHot(int(space.start), int(space.n)))
-    shape = space.shape or ()
-    if isinstance(space, Box) and uses_cnn(space, config):
-        return nn.Sequential(ImageInput(shape, has_channels_first(space)))
-    if image_shape(space):
-        return nn.Sequential(StandardizeImages(shape), AsVectors())
-    bound = [nn.Hardtanh(-clip, clip)] if clip else []
-    return nn.Sequential(Standardize(shape), *bound, AsVectors())
+_CONVOLUTIONS = {(8, 4): FirstConvolution, (4, 2): SecondConvolution}
+_ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "elu": nn.ELU, "silu": nn.SiLU}
 
 
 def make_tower(space: Space, config: NetworkConfig) -> tuple[nn.Sequential, int]:
     """The hidden layers, and how many features they give."""
-    layers: list[nn.Module] = []
-    if uses_cnn(space, config) and (shape := image_shape(space)):
-        height, width, channels = shape
-        convolutions, dense = _CNNS["cnn_small" if config.encoder == "auto" else config.encoder]
-        for filters, kernel, stride in convolutions:
-            if layers:
-                layers += [nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()]
-            else:
-                layers += [FirstConvolution(channels, filters), nn.ReLU()]
-            height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
-            channels = filters
-        layers += [FlattenImages(), nn.Linear(height * width * channels, dense), nn.ReLU()]
-        size = dense
+    if uses_cnn(space, config):
+        layers, size = _cnn(space, config)
     else:
-        size = int(space.n) if isinstance(space, Discrete) else math.prod(space.shape or ())
+        layers, size = _encoder(space, config)
         for hidden in config.hidden:
-            layers += [nn.Linear(size, hidden), _ACTIVATIONS[config.activation]()]
+            layers += [_dense(size, hidden, config), _ACTIVATIONS[config.activation]()]
             size = hidden
     gain = math.sqrt(2) if config.init == "orthogonal" else 1.0
     for layer in layers:
-        if isinstance(layer, nn.Linear | nn.Conv2d):
-            _initialize(layer, config, gain)
+        _initialize(layer, config, gain)
     return nn.Sequential(*layers), size
 
 
-def make_output(features: int, size: int, config: NetworkConfig, gain: float) -> nn.Linear:
-    layer = nn.Linear(features, size)
+def make_output(features: int, size: int, config: NetworkConfig, gain: float) -> nn.Module:
+    layer = _dense(features, size, config)
     _initialize(layer, config, gain)
     return layer
 
 
+def _encoder(space: Space, config: NetworkConfig) -> tuple[list[nn.Module], int]:
+    """What comes before an MLP."""
+    if config.has_own_encoder:
+        own = OwnEncoder(space, config)
+        return [own], own.size
+    if not isinstance(space, Dict):
+        return [], vector_size(space)
+    images, others = split_parts(space, config)
+    towers = [make_tower(each.space, config) for each in images]
+    size = sum(size for _, size in towers) + sum(vector_size(each.space) for each in others)
+    branches = [*(tower for tower, _ in towers), *([nn.Identity()] if others else [])]
+    return [Merge(branches)] if images else [], size
+
+
+def _cnn(space: Space, config: NetworkConfig) -> tuple[list[nn.Module], int]:
+    height, width, channels = grid_shape(space) or (0, 0, 0)
+    convolutions, dense = _CNNS["cnn_small" if config.encoder == "auto" else str(config.encoder)]
+    layers: list[nn.Module] = []
+    for filters, kernel, stride in convolutions:
+        if special := _CONVOLUTIONS.get((kernel, stride)):
+            layers += [special(channels, filters), nn.ReLU()]
+        else:
+            layers += [nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()]
+        height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
+        channels = filters
+    layers += [FlattenImages(), _dense(height * width * channels, dense, config), nn.ReLU()]
+    return layers, dense
+
+
+def _dense(inputs: int, outputs: int, config: NetworkConfig) -> nn.Module:
+    return NoisyLinear(inputs, outputs) if config.noisy else nn.Linear(inputs, outputs)
+
+
 @torch.no_grad()
-def _initialize(layer: nn.Linear | nn.Conv2d, config: NetworkConfig, gain: float) -> None:
+def _initialize(layer: nn.Module, config: NetworkConfig, gain: float) -> None:
+    if not isinstance(layer, nn.Linear | nn.Conv2d):
+        return
     if config.init == "orthogonal":
         nn.init.orthogonal_(layer.weight, gain)
     else:

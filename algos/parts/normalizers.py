@@ -8,7 +8,6 @@ from ...contracts import Array, Communicator
 from .returns import discounted_sums
 
 _PRIOR = 0.01  # Before any data, the statistics are those of this many standard normal samples.
-_SMALLEST_VARIANCE = 0.01
 _CHUNK_ELEMENTS = 2**18
 
 
@@ -61,10 +60,10 @@ class Standardize(nn.Module):
     def forward(self, observations: Tensor) -> Tensor:
         return observations.to(torch.float32, copy=True).sub_(self.mean).mul_(self.scale)
 
-    def update(self, observations: Tensor, comm: Communicator) -> None:
+    def update(self, observations: Tensor, comm: Communicator, smallest_std: float = 0.1) -> None:
         self.moments.add(observations, comm)
         self.mean.copy_(self.moments.mean.view_as(self.mean))
-        self.scale.copy_(self._variance().clamp(min=_SMALLEST_VARIANCE).rsqrt().view_as(self.scale))
+        self.scale.copy_(self._variance().clamp(min=smallest_std**2).rsqrt().view_as(self.scale))
 
     def _variance(self) -> Tensor:
         return self.moments.variance
@@ -93,7 +92,7 @@ class RewardScaler:
         self._gamma = gamma
 
     def __call__(self, rewards: Array, ended: Array, valid: Array, comm: Communicator) -> Array:
-        inflow = rewards.copy()
+        inflow = rewards * valid
         inflow[0] += self._gamma * self.running
         decays = self._gamma * ~np.roll(ended, 1, axis=0)
         returns = discounted_sums(inflow[::-1], decays[::-1])[::-1]  # Forwards in time.

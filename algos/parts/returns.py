@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...contracts import Array
+from ...contracts import Array, Communicator
 
 
 def discounted_sums(terms: Array, decays: Array) -> Array:
@@ -31,3 +31,10 @@ def generalized_advantages(
     """GAE. A time limit ends the sum like a terminal state, but its `next_values` still count."""
     errors = rewards + gamma * np.where(terminated, 0, next_values) - values
     return discounted_sums(errors, gamma * gae_lambda * ~(terminated | truncated))
+
+
+def explained_variance(errors: Array, returns: Array, comm: Communicator) -> float:
+    moments = np.array([[len(x), x.sum(), x.dot(x)] for x in (errors, returns)])
+    counts, sums, squares = comm.sum(moments).T
+    unexplained, total = squares - sums**2 / np.maximum(counts, 1)
+    return float(1 - unexplained / total) if total > 1e-12 else 0.0

@@ -2,15 +2,33 @@
 
 from dataclasses import dataclass
 
-from ...contracts import NonNegative, Positive
-from ..config import OnPolicyConfig
+from ...contracts import ConfigError, NonNegative, Positive
+from ..config import OnPolicyConfig, Schedule
 
 
 @dataclass(frozen=True, kw_only=True)
 class PPOConfig(OnPolicyConfig):
     clip: Positive = 0.2
     """How far from 1 the probability ratio may move before its gradient is cut."""
+    clip_schedule: Schedule = "constant"
+    """`linear` takes the clip range to 0 over the budget."""
     value_coef: NonNegative = 0.5
     """The weight of the value loss."""
+    value_clip: Positive | None = None
+    """How far a value may move from its old one before its gradient is cut."""
     max_grad_norm: Positive | None = 0.5
     """The bound on the gradient's norm, or null for none."""
+    desired_kl: Positive | None = None
+    """Adapt the learning rate after each minibatch, to keep the KL divergence near this."""
+    stop_kl: Positive | None = None
+    """End an iteration's updates at the first minibatch whose KL divergence is above this."""
+
+    refuses_memory = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.desired_kl and self.schedule != "constant":
+            raise ConfigError(
+                "it sets the learning rate, and so does the schedule. Add algo.schedule=constant.",
+                "algo.desired_kl",
+            )

@@ -1,9 +1,17 @@
 """TRPO's config."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ...contracts import Count, NonNegative, Positive
+from ...contracts import ConfigError, Count, CountOrZero, NonNegative, Positive, Section
 from ..config import OnPolicyConfig, Schedule
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReuseConfig(Section):
+    gradients: CountOrZero = 0
+    """How many earlier policy gradients to keep."""
+    sharpness: NonNegative = 100.0
+    """α in each one's weight, softmax(−α · its policy's KL distance from the present one)."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,3 +32,16 @@ class TRPOConfig(OnPolicyConfig):
     """The Fisher matrix is estimated on one sample in this many."""
     line_search_steps: Count = 10
     """Step sizes to try, each half of the one before."""
+    reuse: ReuseConfig = field(default_factory=ReuseConfig)
+    """Mix earlier gradients into each policy gradient."""
+
+    refuses_memory = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.reuse.gradients and self.network.memory != "none":
+            raise ConfigError(
+                "an earlier policy cannot read what another one remembered. Set it to 0, or drop "
+                "algo.network.memory.",
+                "algo.reuse.gradients",
+            )

@@ -1,27 +1,29 @@
 """TRPO (Schulman et al., 2015, "Trust Region Policy Optimization")."""
 
 import functools
+from collections.abc import Mapping
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from ...contracts import Metrics
+from ...contracts import Metrics, State
 from ..algorithm import Context
 from ..config import scheduled
 from ..on_policy import OnPolicy
 from ..parts.actor_critic import ActorCritic
-from ..updates.flat import flatten, flatten_parameters
+from ..updates.flat import flatten, flatten_parameters, trained_parameters
 from ..updates.natural_gradient import Product, conjugate_gradient, fisher_product
 from ..updates.transfer import sum_over_ranks
 from ..updates.updater import Batch
 from .config import TRPOConfig
+from .past_gradients import PastGradients
 
 _KL_SLACK = 1.5  # The quadratic model of the KL divergence may be off by this factor.
 
 
 def value_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
-    return {"loss": (policy.value(batch["observations"]) - batch["returns"]).square().mean()}
+    values = policy.value(batch["observations"], batch.get("memory"))
+    return {"loss": (values - batch["returns"]).square().mean()}
 
 
 class TRPO(OnPolicy):
@@ -32,21 +34,24 @@ class TRPO(OnPolicy):
         super().__init__(config, context)
         # A shared tower belongs to the policy: the value fit must not move it out of the region.
         self._layers = [*self.policy.acting_layers(), self.policy.head]
-        self._parameters = [each for layer in self._layers for each in layer.parameters()]
+        self._parameters = trained_parameters(self._layers)
         self._weights = flatten_parameters(self._parameters)
-        self.updater = self.make_updater(self.policy.vf.parameters(), value_loss)
+        self.updater = self.make_updater(self.policy.value_parameters(), value_loss)
+        self._past = PastGradients(config.reuse, self.policy, context)
+        self._stored_past: State = {}
 
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         max_kl = scheduled(self.config.max_kl, self.config.max_kl_schedule, progress)
         metrics = self._step_policy(batch, rows, max_kl)
-        fit = self.run_epochs(
-            {key: batch[key] for key in ("observations", "returns")}, rows, progress
-        )
+        needed: Batch = {
+            key: batch[key] for key in ("observations", "memory", "returns") if key in batch
+        }
+        fit = self.run_epochs(needed, rows, progress)
         return {**metrics, "value_loss": fit["loss"], "lr": fit["lr"], "max_kl": max_kl}
 
     def _step_policy(self, batch: Batch, rows: Tensor, max_kl: float) -> Metrics:
         chunks = rows.split(self.chunk_size)
-        count = self.context.comm.sum(np.array([len(rows)], float))[0]
+        count = self.pooled_count(rows)
 
         # At the start the new policy is the old one, so one pass gives it and the gradient.
         old, gradient, sums = [], torch.zeros_like(self._weights), self._weights.new_zeros(3)
@@ -54,7 +59,9 @@ class TRPO(OnPolicy):
             distribution = self._distribution(batch, chunk)
             old.append(distribution.detach())
             terms = self._terms(batch, chunk, old[-1], distribution)
-            gradient += flatten(torch.autograd.grad(terms[0], self._parameters))
+            gradient += flatten(
+                torch.autograd.grad(terms[0], self._parameters, materialize_grads=True)
+            )
             sums += terms.detach()
         gradient = sum_over_ranks(gradient, self.context.comm) / count
         objective, _, entropy = (sum_over_ranks(sums, self.context.comm) / count).tolist()
@@ -65,10 +72,15 @@ class TRPO(OnPolicy):
             "step_size": 0.0,
             "skipped": 1,
         }
+        if self.config.reuse.gradients:
+            by_time = batch["observations"].unflatten(0, (-1, len(self.context.env_indices)))
+            gradient, skipped["reused"] = self._past.mix(
+                gradient, by_time[:: self.config.fisher_stride]
+            )
         if gradient.abs().max() < 1e-8:
             return skipped
 
-        fisher = self._fisher(batch["observations"], rows)
+        fisher = self._fisher(batch, self.thinned(rows, self.config.fisher_stride))
         direction, image = conjugate_gradient(fisher, gradient, self.config.cg_iterations)
         full_step = direction * (2 * max_kl / direction.dot(image)).sqrt()
 
@@ -89,7 +101,7 @@ class TRPO(OnPolicy):
         return skipped
 
     def _distribution(self, batch: Batch, rows: Tensor) -> Tensor:
-        return self.policy.distribution(batch["observations"].index_select(0, rows))
+        return self.policy.distribution(*_inputs(batch, rows))
 
     def _terms(self, batch: Batch, rows: Tensor, old: Tensor, new: Tensor) -> Tensor:
         """The objective, the KL divergence and the entropy, each summed over `rows`."""
@@ -107,17 +119,13 @@ class TRPO(OnPolicy):
         ]
         return sum_over_ranks(torch.stack(terms).sum(0), self.context.comm)
 
-    def _fisher(self, observations: Tensor, rows: Tensor) -> Product:
-        # Samples are picked by time and global env index, so any ranks pick the same ones.
-        envs, comm = self.context.env_indices, self.context.comm
-        time, env = rows // len(envs), rows % len(envs) + envs.start
-        rows = rows[(time + env) % self.config.fisher_stride == 0]
-        count = max(comm.sum(np.array([len(rows)], float))[0], 1)
-        products = [
-            fisher_product(self._layers, observations.index_select(0, chunk), self.policy.head.kl)
-            for chunk in rows.split(self.chunk_size)
-            if len(chunk)
-        ]
+    def _fisher(self, batch: Batch, rows: Tensor) -> Product:
+        comm, count, products = self.context.comm, self.pooled_count(rows), []
+        for chunk in rows.split(self.chunk_size) if len(rows) else ():
+            cues = self.policy.cues(*_inputs(batch, chunk))
+            products.append(
+                fisher_product(self._layers, cues.observations, self.policy.head.kl, cues)
+            )
 
         def damped(vector: Tensor) -> Tensor:
             images = [product(vector) for product in products] or [torch.zeros_like(vector)]
@@ -125,3 +133,24 @@ class TRPO(OnPolicy):
             return total.div_(count).add_(vector, alpha=self.config.damping)
 
         return damped
+
+    def state_dict(self) -> State:
+        return super().state_dict() | {"past": self._past.state_dict()}
+
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(state)
+        self._stored_past = state.get("past", {})
+
+    def env_states(self) -> dict[int, State]:
+        states = enumerate(super().env_states().items())
+        return {index: own | {"past": self._past.env_state(slot)} for slot, (index, own) in states}
+
+    def load_env_states(self, states: Mapping[int, State]) -> None:
+        super().load_env_states(states)
+        if self._stored_past:
+            self._past.load(self._stored_past, {i: each["past"] for i, each in states.items()})
+
+
+def _inputs(batch: Batch, rows: Tensor) -> tuple[Tensor, Tensor | None]:
+    memory = batch["memory"][rows] if "memory" in batch else None
+    return batch["observations"].index_select(0, rows), memory

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 Stage = Callable[[list[Tensor]], object]
 
 _NARROW = 6
+_SMALLEST_BATCH = 2**16
 
 
 def find_cpp_compiler() -> str | None:
@@ -135,7 +136,9 @@ class _CudaGraph:
     def __call__(self, arguments: list[Tensor]) -> None:
         for position, (own, given) in enumerate(zip(self._own, arguments, strict=True)):
             source, version = self._copied.get(position, (None, 0))
-            if given is not source or given._version != version:  # A batch is copied only once.
+            # A batch is copied only once. A view of flat weights changes without a new version.
+            is_batch = _SMALLEST_BATCH <= given.nbytes == given.untyped_storage().nbytes()
+            if not is_batch or given is not source or given._version != version:
                 own.copy_(given)
                 self._copied[position] = (given, given._version)
         self._graph.replay()

@@ -1,9 +1,13 @@
 """Parameters and gradients as single vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+
+def trained_parameters(layers: Iterable[nn.Module]) -> list[Tensor]:
+    return [each for layer in layers for each in layer.parameters() if each.requires_grad]
 
 
 def flatten_parameters(parameters: Sequence[Tensor]) -> Tensor:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import cast
 
 import torch
 from torch import Tensor, nn
 
-from .flat import flatten, unflatten
+from ..parts.cues import Cues, run
+from .flat import flatten, trained_parameters, unflatten
 
 Product = Callable[[Tensor], Tensor]
 _TangentMap = Callable[[Tensor | None, Iterator[Tensor]], Tensor]
@@ -32,18 +34,21 @@ def conjugate_gradient(product: Product, target: Tensor, iterations: int) -> tup
 
 
 def fisher_product(
-    layers: Sequence[nn.Module], inputs: Tensor, kl: Callable[[Tensor, Tensor], Tensor]
+    layers: Sequence[nn.Module],
+    inputs: Tensor,
+    kl: Callable[[Tensor, Tensor], Tensor],
+    cues: Cues | None = None,
 ) -> Product:
     """v ↦ Jᵀ H J v: the Hessian, in the layers' parameters, of the summed KL divergence.
 
     The layers lead from `inputs` to a distribution. J is their Jacobian, and H the divergence's
     Hessian in the distribution. They run forward once, and every product reuses the activations.
     """
-    parameters = [parameter for layer in layers for parameter in layer.parameters()]
+    parameters = trained_parameters(layers)
     distribution, tangent_maps = inputs, []
     for layer in layers:
-        before, distribution = distribution, layer(distribution)
-        if distribution.requires_grad:
+        before, distribution = distribution, run([layer], distribution, cues or Cues(inputs))
+        if _varies(distribution):
             tangent_maps.append(_tangent_map(layer, before, distribution))
     moved = distribution.detach().requires_grad_()
     (slope,) = torch.autograd.grad(kl(moved.detach(), moved).sum(), moved, create_graph=True)
@@ -72,10 +77,14 @@ def _tangent_map(layer: nn.Module, before: Tensor, after: Tensor) -> _TangentMap
 
         return product_rule
 
+    if isinstance(layer, nn.ReLU):
+        fires = after.detach().sign()
+        return lambda tangent, _: fires * cast(Tensor, tangent)
+
     # The backward pass Jᵀu is linear in u, so differentiating it by u gives J v.
-    own = list(layer.parameters())
+    own = trained_parameters([layer])
     probe = torch.zeros_like(after, requires_grad=True)
-    sources = [before, *own] if before.requires_grad else own
+    sources = [before, *own] if _varies(before) else own
     backward = _pull_back([after], [probe], sources, create_graph=True)
 
     def differentiate(tangent: Tensor | None, changes: Iterator[Tensor]) -> Tensor:
@@ -83,6 +92,10 @@ def _tangent_map(layer: nn.Module, before: Tensor, after: Tensor) -> _TangentMap
         return _pull_back(backward, directions, [probe])[0]
 
     return differentiate
+
+
+def _varies(value: object) -> bool:
+    return isinstance(value, Tensor) and value.requires_grad
 
 
 def _pull_back(
@@ -93,4 +106,6 @@ def _pull_back(
 ) -> tuple[Tensor, ...]:
     # Torch could apply the weights itself, but spends a second on importing SymPy for that.
     total = torch.stack([(a * b).sum() for a, b in zip(outputs, weights, strict=True)]).sum()
-    return torch.autograd.grad(total, sources, retain_graph=True, create_graph=create_graph)
+    return torch.autograd.grad(
+        total, sources, retain_graph=True, create_graph=create_graph, materialize_grads=True
+    )

@@ -32,5 +32,23 @@ class Adam:
         # The same averages of a constant 1 are the bias corrections, 1 − βᵗ.
         filled[0].mul_(self.beta1).add_(1 - self.beta1)
         filled[1].mul_(self.beta2).add_(1 - self.beta2)
-        spread = square.sqrt().mul_(filled[1].rsqrt()).add_(self.eps)
+        spread = _root(square).mul_(filled[1].rsqrt()).add_(self.eps)
         weights.addcdiv_(mean * (lr / filled[0]), spread, value=-1)
+
+
+@dataclass(frozen=True)
+class RMSprop:
+    decay: float = 0.99
+    eps: float = 1e-8
+
+    def initial_state(self, weights: Tensor) -> list[Tensor]:
+        return [torch.zeros_like(weights)]
+
+    def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
+        (square,) = state
+        square.mul_(self.decay).addcmul_(gradient, gradient, value=1 - self.decay)
+        weights.addcdiv_(gradient * lr, _root(square).add_(self.eps), value=-1)
+
+
+def _root(square: Tensor) -> Tensor:
+    return square.add(1e-36).sqrt_()  # The root of an exact 0 takes several times as long.

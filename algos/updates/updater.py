@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ...contracts import Communicator, Metrics, State
 from .compiler import Compiler, Stage
 from .fingerprint import fingerprint
-from .flat import flatten_parameters, unflatten
+from .flat import flatten, flatten_parameters, unflatten
 from .optimizers import Optimizer
 from .transfer import sum_over_ranks
 
@@ -75,7 +75,7 @@ class Updater:
         max_grad_norm: float | None = None,
     ) -> None:
         self._objective = _Objective(network, loss)
-        self._parameters = list(parameters)
+        self._parameters = [each for each in parameters if each.requires_grad]
         self._optimizer = optimizer
         self._comm = comm
         self._compiler = compiler
@@ -87,10 +87,11 @@ class Updater:
         self._trained = [names[id(parameter)] for parameter in self._parameters]
         self._fixed = {name: each for name, each in named.items() if name not in self._trained}
         self.weights = flatten_parameters(self._parameters)
-        self._state = optimizer.initial_state(self.weights)
+        self.optimizer_state = optimizer.initial_state(self.weights)
         # A layer may choose its work on a CPU by what the data holds. Then only `_apply` compiles.
         adapts = any(getattr(layer, "data_dependent", False) for layer in network.modules())
-        self._traceable = not (adapts and self.weights.is_cpu)
+        is_slow = any(getattr(layer, "stays_eager", False) for layer in network.modules())
+        self._traceable = not ((adapts or is_slow) and self.weights.is_cpu)
         self.steps = 0
         self._stages: dict[object, Stage] = {}
         self._metric_names: list[str] = []
@@ -122,7 +123,7 @@ class Updater:
         # The gradient with the metrics behind it, so that one message carries both.
         summed = self.weights.new_zeros(len(self.weights) + len(self._metric_names))
         totals = self.weights.new_zeros(len(self._metric_names) + 1)
-        shared, outputs = [scalars, self.weights, summed], [totals, *self._state]
+        shared, outputs = [scalars, self.weights, summed], [totals, *self.optimizer_state]
         inputs = [*data.values(), *(each.detach() for each in self._fixed.values())]
         example = torch.zeros(size, dtype=torch.int64, device=self.weights.device)
 
@@ -150,11 +151,11 @@ class Updater:
         return Descent(self, step, scalars, totals, [*self._metric_names, "grad_norm"])
 
     def state_dict(self) -> State:
-        return {"steps": self.steps, "optimizer": self._state}
+        return {"steps": self.steps, "optimizer": self.optimizer_state}
 
     def load_state_dict(self, state: State) -> None:
         self.steps = state["steps"]
-        for tensor, stored in zip(self._state, state["optimizer"], strict=True):
+        for tensor, stored in zip(self.optimizer_state, state["optimizer"], strict=True):
             tensor.copy_(torch.as_tensor(stored))
 
     def _gradient(
@@ -163,21 +164,27 @@ class Updater:
         _, weight_of_a_row, *settings = scalars.unbind()
         columns, fixed = inputs[: len(self._columns)], inputs[len(self._columns) :]
         batch = {k: v.index_select(0, rows) for k, v in zip(self._columns, columns, strict=True)}
-        weights = weights.detach().requires_grad_()
-        tensors = dict(zip(self._trained, unflatten(weights, self._parameters), strict=True))
-        tensors |= zip(self._fixed, fixed, strict=True)
+        arguments = (batch, dict(zip(self._settings, settings, strict=True)))
+        weight = weight_of_a_row * len(rows)
         with torch.enable_grad():
-            arguments = (batch, dict(zip(self._settings, settings, strict=True)))
-            metrics = torch.func.functional_call(self._objective, tensors, arguments)
-            (gradient,) = torch.autograd.grad(metrics["loss"], weights)
-        measured = torch.stack(list(metrics.values())).detach()
-        summed.addcmul_(torch.cat([gradient, measured]), weight_of_a_row * len(rows))
+            if weights is self.weights:
+                trained, metrics = self._parameters, self._objective(*arguments)
+            else:  # The compiler brings tensors of its own.
+                trained = [
+                    each.requires_grad_() for each in unflatten(weights.detach(), self._parameters)
+                ]
+                tensors = dict(zip([*self._trained, *self._fixed], [*trained, *fixed], strict=True))
+                metrics = torch.func.functional_call(self._objective, tensors, arguments)
+            gradients = torch.autograd.grad(
+                weight * metrics["loss"], trained, materialize_grads=True
+            )
+        summed += flatten([*gradients, weight * torch.stack(list(metrics.values()))])
 
     def _apply(
         self, scalars: Tensor, weights: Tensor, summed: Tensor, totals: Tensor, *state: Tensor
     ) -> None:
         gradient, measured = summed.split([len(weights), len(self._metric_names)])
-        norm = gradient.square().sum().sqrt()
+        norm = torch.linalg.vector_norm(gradient)
         totals += torch.cat([measured, norm[None]])
         if self._max_grad_norm is not None:
             gradient = gradient * (self._max_grad_norm / (norm + 1e-6)).clamp(max=1)
@@ -187,7 +194,10 @@ class Updater:
     def _fused(
         self, rows: Tensor, scalars: Tensor, weights: Tensor, summed: Tensor, *rest: Tensor
     ) -> None:
-        outputs, inputs = rest[: 1 + len(self._state)], rest[1 + len(self._state) :]
+        outputs, inputs = (
+            rest[: 1 + len(self.optimizer_state)],
+            rest[1 + len(self.optimizer_state) :],
+        )
         summed = torch.zeros_like(summed)  # A local one need never be written to memory.
         self._gradient(rows, scalars, weights, summed, *inputs)
         self._apply(scalars, weights, summed, *outputs)
@@ -195,7 +205,9 @@ class Updater:
     @torch.no_grad()
     def _learn_names(self, data: Batch, settings: list[str], scalars: Tensor) -> None:
         self._columns, self._settings = list(data), settings
-        sample = {name: column[:2] for name, column in data.items()}
+        # A recurrent network takes whole sequences.
+        count = 2 * getattr(self._objective.network, "sequence_length", 1)
+        sample = {name: column[:count] for name, column in data.items()}
         values = dict(zip(settings, scalars[2:], strict=True))
         self._metric_names = list(self._objective(sample, values))
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 
-from ...contracts import Array, State
+from ...contracts import State
+from ..buffers import Buffers
 from ..imports import missing_extra
+from .in_place import InPlaceEnvs
 
 try:
     import mujoco
@@ -19,63 +19,61 @@ except ImportError as error:
 _FRAME_SKIP, _CONTROL_COST, _MAX_STEPS = 5, 0.1, 1000
 _PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
 
+# Bookkeeping that one small robot does not need. Its motion is the same without it.
+_SHORTCUTS = int(mujoco.mjtDisableBit.mjDSBL_ISLAND) | int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
 
-class HalfCheetahs(VectorEnv[Array, Array, Array]):
-    """Gymnasium's envs provide the model and the resets. The next step overwrites the results."""
 
-    metadata = {"autoreset_mode": AutoresetMode.DISABLED}  # noqa: RUF012
+class HalfCheetahs(InPlaceEnvs):
+    """Gymnasium's envs provide the model and the resets."""
 
     def __init__(self, num_envs: int) -> None:
         self._envs: list[Any] = [
             gymnasium.make("HalfCheetah-v5").unwrapped for _ in range(num_envs)
         ]
-        self.num_envs = num_envs
-        self.single_observation_space = self._envs[0].observation_space
-        self.single_action_space = self._envs[0].action_space
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        for env in self._envs:
+            env.model.opt.disableflags |= _SHORTCUTS
+        mujoco.set_mjcb_time(None)  # Its profiler reads the clock some 150 times in a step.
         self._seconds = self._envs[0].dt
         self._steps_left = [_MAX_STEPS] * num_envs
-        self._observations, self._rewards = np.zeros((num_envs, 17)), np.zeros(num_envs)
-        self._terminated, self._truncated = np.zeros((2, num_envs), bool)
-        # Each look-up on MuJoCo's data makes a new array, so the views are made once.
-        self._views = [
+        super().__init__(self._envs[0], num_envs)
+
+    def attach(self, buffers: Buffers) -> None:
+        super().attach(buffers)
+        # A memoryview copies a few numbers in a fraction of NumPy's time.
+        self._rewards: Any = buffers.reward.data
+        self._views: list[tuple[Any, ...]] = [
             (
                 env.model,
                 env.data,
                 env.data.ctrl,
-                env.data.qpos,
-                env.data.qpos[1:],
-                env.data.qvel,
-                row[:8],
-                row[8:],
+                action,
+                env.data.qpos.data,
+                env.data.qvel.data,
+                seen.data,
             )
-            for env, row in zip(self._envs, self._observations, strict=True)
+            for env, action, seen in zip(
+                self._envs, buffers.action, buffers.observation, strict=True
+            )
         ]
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        for i, wanted in enumerate((options or {}).get("reset_mask", [True] * self.num_envs)):
-            if wanted:
-                self._observations[i], _ = self._envs[i].reset(
-                    seed=None if seed is None else seed + i
-                )
-                self._steps_left[i] = _MAX_STEPS
-        return self._observations, {}
+    def reset_one(self, slot: int, seed: int | None) -> Any:
+        self._steps_left[slot] = _MAX_STEPS
+        return self._envs[slot].reset(seed=seed)[0]
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        for i, views in enumerate(self._views):
-            model, data, controls, positions, pose, velocities, seen_pose, seen_velocities = views
-            controls[...] = actions[i]
-            before = positions.item(0)
+    def step_in_place(self) -> bool:
+        has_ended = False
+        for slot, views in enumerate(self._views):
+            model, data, controls, action, positions, velocities, seen = views
+            controls[...] = action
+            before = positions[0]
             mujoco.mj_step(model, data, _FRAME_SKIP)
-            seen_pose[...], seen_velocities[...] = pose, velocities
-            effort = math.hypot(*controls.tolist()) ** 2
-            self._rewards[i] = (positions.item(0) - before) / self._seconds - _CONTROL_COST * effort
-            self._steps_left[i] -= 1
-            self._truncated[i] = not self._steps_left[i]
-        return self._observations, self._rewards, self._terminated, self._truncated, {}
+            seen[:8], seen[8:] = positions[1:], velocities
+            effort = math.hypot(*action.tolist()) ** 2
+            self._rewards[slot] = (positions[0] - before) / self._seconds - _CONTROL_COST * effort
+            self._steps_left[slot] -= 1
+            if not self._steps_left[slot]:
+                self.buffers.truncated[slot] = has_ended = True
+        return has_ended
 
     def state_dict(self) -> State:
         physics = np.empty((self.num_envs, mujoco.mj_stateSize(self._envs[0].model, _PHYSICS)))

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...algos.evaluation import play_episodes
+from ...algos.spaces import storage_dtype
 from ...contracts import Envs, EpisodeStart, State, derive_seed
 from ...envs.config import EnvConfig
 from ...envs.group import GroupSpec
@@ -67,11 +68,12 @@ def _replay_and_play_on(envs: Envs, episode: State, run: Run, shoot: Callable[[]
         envs.call("load_state_dict", episode["carried"])
     envs.reset({envs.indices.start: EpisodeStart(**episode["start"])})
     policy, taken = run.policy, episode["actions"]
-    policy.reset()
-    act = policy.actor(1)
+    act, layout = policy.actor_with(policy.blank_memory(1)), storage_dtype(envs.spaces.observation)
     rng = np.random.default_rng(derive_seed(run.config.seed, "video", run.steps))
     for step in range(run.config.wandb.video.max_steps):
-        sampled = policy.to_env(act(envs.latest.observation.copy(), policy.draw_noise(rng, 1)))
+        sampled = policy.to_env(
+            act(envs.latest.observation.astype(layout), policy.draw_noise(rng, 1))
+        )
         ended = envs.step(taken[step : step + 1] if step < len(taken) else sampled)
         shoot()
         if ended:

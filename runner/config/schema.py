@@ -202,6 +202,10 @@ class RunConfig(Section):
                 "launcher.env_workers.",
                 "env.on_timeout",
             )
+        if self.env.batched and (key := self.algo.key_that_chooses_starts()):
+            raise ConfigError(
+                "a batched env starts its episodes by itself. Use an env that is not batched.", key
+            )
         if self.wandb.wants_videos:
             self._check_videos()
 

@@ -5,14 +5,17 @@ import importlib.util
 import logging
 import warnings
 from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from gymnasium.spaces import Box
+from torch import Tensor, nn
 
 from ...algos.policy import Policy
-from ...algos.spaces import storage_dtype
+from ...algos.spaces import bounded_dimensions, part_at, parts_of, storage_dtype
 from ...contracts import Array, RunError, Space
 from ...envs.imports import missing_extra
 from ..run_folder import RunFolder
@@ -35,37 +38,76 @@ def export_run(folder: RunFolder, best: bool, checkpoint: int | None, path: Path
     policy, steps = stored_policy(folder, best, checkpoint)
     observations = _draw_observations(policy.observation_space)
     with staged(path) as partial:
-        partial.write_bytes(_convert(policy, observations[:2]))
+        partial.write_bytes(_convert(_ByName(policy), observations[:2]))
         check_against(policy, partial, observations)
     return steps
+
+
+class _ByName(nn.Module):
+    """ONNX knows no dictionaries, so each part is an input or an output, such as `action.grip`."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.policy = policy
+        self._seen, self._done = parts_of(policy.observation_space), parts_of(policy.action_space)
+        remembers = bool(policy.memory_size)
+        self.inputs = [".".join((INPUT, *path)) for path in self._seen] + ["memory"] * remembers
+        self.outputs = [".".join((OUTPUT, *path)) for path in self._done]
+        self.outputs += ["next_memory"] * remembers
+
+    def forward(self, inputs: list[Tensor]) -> list[Tensor]:
+        observation: Any = {}
+        for path, part in zip(self._seen, inputs, strict=False):
+            *parents, last = (INPUT, *path)
+            reduce(lambda within, key: within.setdefault(key, {}), parents, observation)[last] = (
+                part
+            )
+        if self.policy.memory_size:
+            action, *memory = self.policy(observation[INPUT], inputs[-1])
+        else:
+            action, memory = self.policy(observation[INPUT]), []
+        return [*(part_at(path, action) for path in self._done), *memory]
+
+    def examples(self, observations: Array) -> list[Tensor]:
+        parts = [part_at(path, observations).copy() for path in self._seen]
+        if size := self.policy.memory_size:
+            parts.append(
+                np.random.default_rng(0).uniform(-1, 1, (len(observations), size)).astype("f")
+            )
+        return [torch.from_numpy(each) for each in parts]
 
 
 def check_against(policy: Policy, path: Path, observations: Array) -> None:
     import onnxruntime  # type: ignore[import-untyped]
 
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    model = _ByName(policy)
     for batch in (observations, observations[:1]):
-        (actions,) = session.run([OUTPUT], {INPUT: batch})
-        with torch.no_grad():
-            expected = policy(torch.from_numpy(batch)).numpy()
-        is_continuous = expected.dtype.kind == "f"
-        tolerance = _TOLERANCE * max(np.abs(expected).max(), 1) if is_continuous else 0
-        differing = np.mean(~np.isclose(actions, expected, rtol=0, atol=tolerance))
-        if differing > (0 if is_continuous else _SHARE_OF_TIES):
-            raise RunError(
-                f"{differing:.0%} of the ONNX model's actions are not the torch policy's, "
-                "so it was not written."
-            )
+        inputs = model.examples(batch)
+        named = {name: each.numpy() for name, each in zip(model.inputs, inputs, strict=True)}
+        for found, expected in zip(session.run(model.outputs, named), model(inputs), strict=True):
+            _compare(found, expected.numpy(force=True))
 
 
-def _convert(policy: Policy, example: Array) -> bytes:
+def _compare(actions: Array, expected: Array) -> None:
+    tolerance = _TOLERANCE * max(np.abs(expected).max(), 1) if expected.dtype.kind == "f" else 0
+    differing = np.mean(~np.isclose(actions, expected, rtol=0, atol=tolerance))
+    is_discrete = expected.dtype.kind != "f"
+    if differing > (_SHARE_OF_TIES if is_discrete else 0):
+        raise RunError(
+            f"{differing:.0%} of the ONNX model's actions are not the torch policy's, "
+            "so it was not written."
+        )
+
+
+def _convert(model: _ByName, observations: Array) -> bytes:
     with _exporter_silenced():
         program = torch.onnx.export(
-            policy,
-            (torch.from_numpy(example),),
-            input_names=[INPUT],
-            output_names=[OUTPUT],
-            dynamic_shapes=({0: "batch"},),
+            model.eval(),
+            (model.examples(observations),),
+            input_names=model.inputs,
+            output_names=model.outputs,
+            dynamic_shapes=([{0: "batch"}] * len(model.inputs),),
             verbose=False,
         )
     assert program is not None
@@ -75,12 +117,15 @@ def _convert(policy: Policy, example: Array) -> bytes:
 
 
 def _draw_observations(space: Space) -> Array:
-    if isinstance(space, Box) and space.low.dtype.kind == "f":
-        # Envs write "unbounded" as infinity or as the largest float.
-        low = np.where(space.low > -1e30, space.low, -np.inf).astype(np.float32)
-        space = Box(low, np.where(space.high < 1e30, space.high, np.inf).astype(np.float32))
-    space.seed(0)
-    return np.array([space.sample() for _ in range(CHECKED_OBSERVATIONS)], storage_dtype(space))
+    drawn = np.zeros((CHECKED_OBSERVATIONS, *(space.shape or ())), storage_dtype(space))
+    for path, part in parts_of(space).items():
+        if isinstance(part, Box) and part.low.dtype.kind == "f":
+            bounded = bounded_dimensions(part)
+            low, high = np.where(bounded, part.low, -np.inf), np.where(bounded, part.high, np.inf)
+            part = Box(low.astype(np.float32), high.astype(np.float32))
+        part.seed(0)
+        part_at(path, drawn)[...] = [part.sample() for _ in drawn]
+    return drawn
 
 
 @contextlib.contextmanager

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ...algos.evaluation import StepObserver, play_episodes
 from ...algos.policy import Policy
-from ...contracts import Array, ConfigError, Spaces, derive_seed
+from ...algos.spaces import parts_of
+from ...contracts import Array, ConfigError, Space, Spaces, derive_seed
 from ...envs.factory import probe_spaces
 from ...envs.group import GroupSpec
 from ...envs.vector import VectorEnvs
@@ -92,11 +93,18 @@ def _check_spaces(config: RunConfig, policy: Policy) -> None:
     offered = probe_spaces(config.env)
     if not spaces_fit(offered, Spaces(policy.observation_space, policy.action_space)):
         raise ConfigError(
-            f"{config.env.label} has observations of shape {offered.observation.shape} and the "
+            f"{config.env.label} has observations of shape {_shapes(offered.observation)} and the "
             f"actions {offered.action}, but the policy was trained on "
-            f"{policy.observation_space.shape} and {policy.action_space}. Choose an env that fits.",
+            f"{_shapes(policy.observation_space)} and {policy.action_space}. "
+            "Choose an env that fits.",
             "env",
         )
+
+
+def _shapes(space: Space) -> str:
+    return ", ".join(
+        f"{'/'.join(path)} {part.shape}".strip() for path, part in parts_of(space).items()
+    )
 
 
 def _open_outputs(outputs: Outputs, envs: VectorEnvs, stack: contextlib.ExitStack) -> StepObserver:

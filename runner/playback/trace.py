@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...algos.evaluation import StepObserver
-from ...contracts import Array
+from ...contracts import Array, from_records
 from .outputs import staged
 
 
@@ -20,11 +20,11 @@ def tracing(path: Path) -> Iterator[StepObserver]:
             row = {
                 "seed": seed,
                 "step": steps[seed],
-                "observation": observation.tolist(),
-                "action": action.tolist(),
+                "observation": from_records(observation),
+                "action": from_records(action),
                 "reward": reward,
             }
-            print(json.dumps(row), file=file)
+            print(json.dumps(row, default=lambda array: array.tolist()), file=file)
             steps[seed] += 1
 
         yield write

@@ -1,0 +1,1 @@
+"""Actor-critic with a Kronecker-factored trust region."""

@@ -1,0 +1,68 @@
+"""ACKTR (Wu et al., 2017, "Scalable trust-region method for deep RL using K-FAC")."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...contracts import Metrics, State, derive_seed
+from ..a2c.learner import actor_critic_loss
+from ..algorithm import Context
+from ..on_policy import OnPolicy
+from ..updates.flat import flatten, unflatten
+from ..updates.transfer import sum_over_ranks, to_device
+from ..updates.updater import Batch
+from .config import ACKTRConfig
+from .kfac import KFAC, Recording, block_shapes, eigenbases
+
+
+class ACKTR(OnPolicy):
+    Config = ACKTRConfig
+    config: ACKTRConfig
+
+    def __init__(self, config: ACKTRConfig, context: Context) -> None:
+        super().__init__(config, context)
+        shapes = block_shapes(self.policy)
+        kfac = KFAC(shapes, config.max_kl, config.momentum)
+        self.updater = self.make_updater(self.policy.parameters(), actor_critic_loss, None, kfac)
+        squares = [torch.zeros(size, size) for shape in shapes for size in shape]
+        self._flat_factors = flatten(squares).to(context.device)
+        self.factors = unflatten(self._flat_factors, squares)
+
+    def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
+        config = self.config
+        weight = 1 - config.factor_decay if self.iteration else 1.0
+        self._flat_factors.lerp_(self._measure_factors(batch, rows), weight)
+        if self.iteration % config.invert_every == 0:
+            bases = eigenbases(self.factors, config.damping)
+            for held, new in zip(self.updater.optimizer_state[1:], bases, strict=True):
+                held.copy_(new)
+        settings = {"value_coef": config.value_coef, "entropy_coef": config.entropy_coef}
+        metrics = self.run_epochs(batch, rows, progress, **settings)
+        return metrics | {"skipped": int(metrics["grad_norm"] < 1e-8)}
+
+    def _measure_factors(self, batch: Batch, rows: Tensor) -> Tensor:
+        """Those of the pooled batch. The value counts as the mean of a normal distribution."""
+        context, rows = self.context, self.thinned(rows, self.config.fisher_stride)
+        rng = np.random.default_rng(derive_seed(context.seed, "fisher", self.iteration))
+        times = len(batch["actions"]) // len(context.env_indices)
+        drawn = rng.standard_normal((times, context.num_envs), np.float32)
+        noise = to_device(drawn[:, context.env_indices].ravel(), context.device)
+
+        sums = torch.zeros_like(self._flat_factors)
+        for chunk in rows.split(self.chunk_size) if len(rows) else ():
+            recording = Recording(self.policy)
+            with recording.running(len(chunk)):
+                distribution, values = self.policy.distribution_and_value(
+                    batch["observations"][chunk]
+                )
+            log_probs = self.policy.head.log_prob(distribution, batch["actions"][chunk])
+            errors = values - (values.detach() + noise[chunk])
+            sums += flatten(recording.factors((log_probs + errors.square()).sum()))
+        return sum_over_ranks(sums, context.comm) / self.pooled_count(rows)
+
+    def state_dict(self) -> State:
+        return super().state_dict() | {"factors": self._flat_factors}
+
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(state)
+        self._flat_factors.copy_(state["factors"])

@@ -1,0 +1,30 @@
+"""Runs layers in a row, of which some need more than the output of the one before."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor, nn
+
+
+@dataclass
+class Cues:
+    # Raw, as the policy was given them.
+    observations: Any
+    # For each sample: 0 if it starts an episode or else 1, and then the memory from before it.
+    memory: Tensor | None = None
+    # The samples are runs of this many steps, and only the first of each takes its `memory`.
+    sequence_length: int = 1
+    # What each recurrent layer was left with.
+    remembered: list[Tensor] = field(default_factory=list)
+
+
+class Cued(nn.Module):
+    """A layer that is called with the `Cues` as well."""
+
+
+def run(layers: Iterable[nn.Module], value: Any, cues: Cues) -> Tensor:
+    for layer in layers:
+        value = layer(value, cues) if isinstance(layer, Cued) else layer(value)
+    result: Tensor = value
+    return result

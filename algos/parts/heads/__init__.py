@@ -1,0 +1,33 @@
+"""Action distributions. A head turns a network's outputs into a distribution's parameters."""
+
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+
+from ....contracts import Space
+from ...options import ActionsConfig
+from .base import Head
+from .composite import Composite
+from .continuous import Beta, Extremes, Gaussian, Levels
+from .discrete import Bernoulli, Categorical, MultiCategorical
+
+__all__ = ["Categorical", "Gaussian", "Head", "make_head"]
+
+
+def make_head(space: Space, log_std: float, config: ActionsConfig | None = None) -> Head:
+    config = config or ActionsConfig()
+    match space, config.distribution:
+        case Discrete(), _:
+            return Categorical(space)
+        case MultiDiscrete(), _:
+            return MultiCategorical(space)
+        case MultiBinary(), _:
+            return Bernoulli(space)
+        case Dict(), _:
+            return Composite(space, [make_head(part, log_std, config) for part in space.values()])
+        case Box(), "beta":
+            return Beta(space)
+        case Box(), "bernoulli":
+            return Extremes(space)
+        case Box(), "levels":
+            return Levels(space, config.levels)
+    assert isinstance(space, Box)
+    return Gaussian(space, log_std, config.spread, config.mean_sigmoid)

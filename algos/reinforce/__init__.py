@@ -1,0 +1,1 @@
+"""The plain policy gradient, on whole episodes."""

@@ -1,0 +1,43 @@
+"""REINFORCE (Williams, 1992, "Simple Statistical Gradient-Following Algorithms")."""
+
+from dataclasses import replace
+
+from torch import Tensor
+
+from ...contracts import Metrics
+from ..a2c.learner import actor_critic_loss
+from ..algorithm import Context
+from ..collector import Collector
+from ..on_policy import OnPolicy
+from ..rollout import Rollout
+from ..updates.compiler import Compiler
+from ..updates.updater import Batch
+from .config import REINFORCEConfig
+
+
+class REINFORCE(OnPolicy):
+    """Without a baseline every value is 0, so the advantages are the returns."""
+
+    Config = REINFORCEConfig
+    config: REINFORCEConfig
+
+    def __init__(self, config: REINFORCEConfig, context: Context) -> None:
+        # Each batch has a size of its own, and would be compiled anew.
+        super().__init__(config, replace(context, compiler=Compiler(enabled=False)))
+        parameters = self.policy.parameters()
+        self.updater = self.make_updater(parameters, actor_critic_loss, config.max_grad_norm)
+
+    def collect(self, collector: Collector) -> Rollout:
+        length = self.config.batch_size // self.context.num_envs
+        return collector.collect(self.policy, length, overtime=self.config.max_overtime)
+
+    def sample_counts(self, rows: Tensor) -> tuple[int, int]:
+        return len(rows), self.pooled_count(rows)
+
+    def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
+        config = self.config
+        settings = {
+            "value_coef": config.value_coef * config.baseline,
+            "entropy_coef": config.entropy_coef,
+        }
+        return self.run_epochs(batch, rows, progress, **settings)

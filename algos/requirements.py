@@ -1,0 +1,131 @@
+"""Refuses an env that an on-policy config cannot drive, and says why."""
+
+import math
+
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+
+from ..contracts import ConfigError, Space, Spaces
+from .config import OnPolicyConfig
+from .options import ActionsConfig, MirrorConfig, NetworkConfig, PhasesConfig
+from .spaces import (
+    MASK,
+    SMALLEST_GRID,
+    SMALLEST_IMAGE,
+    bounded_dimensions,
+    grid_shape,
+    image_shape,
+    parts_of,
+)
+
+_CHOICES = (Discrete, MultiDiscrete, MultiBinary)
+
+
+def check_spaces(config: OnPolicyConfig, spaces: Spaces) -> None:
+    for action in parts_of(spaces.action).values():
+        if not (isinstance(action, _CHOICES) or _is_continuous(action)):
+            raise ConfigError(
+                f"{config.name} takes Discrete, MultiDiscrete, MultiBinary and floating-point Box "
+                f"action spaces, or a Dict of them, and this env has {action}. Convert it with "
+                "one of env.wrappers.",
+                "algo",
+            )
+    for observation in parts_of(spaces.observation).values():
+        if not isinstance(observation, (Box, *_CHOICES)):
+            raise ConfigError(
+                f"{config.name} cannot take the observation space {observation}. "
+                "Add env.wrappers=[gymnasium.wrappers.FlattenObservation].",
+                "algo",
+            )
+    _check_encoder(config.network, spaces.observation)
+    _check_distribution(config.actions, spaces.action)
+    if mask := parts_of(spaces.observation).get((MASK,)):
+        _check_mask(mask, spaces.action)
+    if config.network.phases.starts:
+        _check_phases(config.network.phases, spaces.observation)
+    if config.mirror.actions:
+        _check_mirror(config.mirror, spaces)
+
+
+def _is_continuous(space: Space) -> bool:
+    return isinstance(space, Box) and space.low.dtype.kind == "f"
+
+
+def _check_encoder(network: NetworkConfig, space: Space) -> None:
+    if network.has_own_encoder:
+        from .parts.own_encoder import OwnEncoder
+
+        OwnEncoder(space, network)
+        return
+    suits, wanted = image_shape, f"uint8 images of at least {SMALLEST_IMAGE} pixels a side"
+    if network.encoder == "cnn_grid":
+        suits, wanted = grid_shape, f"grids of at least {SMALLEST_GRID} cells a side"
+    if str(network.encoder).startswith("cnn") and not any(map(suits, parts_of(space).values())):
+        raise ConfigError(
+            f"a CNN needs {wanted}, and this env observes {space}. "
+            f"Use {'cnn_grid' if any(map(grid_shape, parts_of(space).values())) else 'mlp'}.",
+            "algo.network.encoder",
+        )
+
+
+def _check_distribution(config: ActionsConfig, space: Space) -> None:
+    boxes = [each for each in parts_of(space).values() if isinstance(each, Box)]
+    if config != ActionsConfig() and not boxes:
+        raise ConfigError(
+            f"it is for continuous actions, and this env has {space}. Leave it out.", "algo.actions"
+        )
+    needs_bounds = config.distribution != "gaussian" or config.mean_sigmoid
+    if needs_bounds and not all(bounded_dimensions(each).all() for each in boxes):
+        raise ConfigError(
+            f"this needs bounded actions, and the env has {space}. Use a plain Gaussian.",
+            "algo.actions",
+        )
+
+
+def _check_mask(mask: Space, action: Space) -> None:
+    if not isinstance(action, Discrete | MultiDiscrete):
+        raise ConfigError(f"{MASK} needs Discrete or MultiDiscrete actions, not {action}.", "env")
+    choices = int(action.n if isinstance(action, Discrete) else action.nvec.sum())
+    if mask.shape != (choices,):
+        raise ConfigError(
+            f"{MASK} has the shape {mask.shape}, and the actions have {choices} choices in all. "
+            "Give it one entry for each.",
+            "env",
+        )
+
+
+def _check_phases(config: PhasesConfig, space: Space) -> None:
+    part = parts_of(space).get((config.key,) if config.key else ())
+    if part is None:
+        fix = f"Choose from: {', '.join(space)}." if isinstance(space, Dict) else "Leave it out."
+        raise ConfigError(
+            f"the observation has no part {config.key}. {fix}", "algo.network.phases.key"
+        )
+    if not -(size := math.prod(part.shape or ())) <= config.feature < size:
+        raise ConfigError(
+            f"the observation has {size} features, counted from 0.", "algo.network.phases.feature"
+        )
+
+
+def _check_mirror(config: MirrorConfig, spaces: Spaces) -> None:
+    observation, action = spaces.observation, spaces.action
+    is_discrete = isinstance(action, Discrete)
+    if not _is_continuous(observation) or not (is_discrete or _is_continuous(action)):
+        raise ConfigError(
+            "it needs a floating-point Box of observations, and Box or Discrete actions.",
+            "algo.mirror",
+        )
+    if is_discrete and -1 in config.action_signs:
+        raise ConfigError("a choice has no sign. Leave them out.", "algo.mirror.action_signs")
+    actions = int(action.n) if isinstance(action, Discrete) else math.prod(action.shape or ())
+    if len(config.actions) != actions:
+        raise ConfigError(
+            f"it has {len(config.actions)} places, and the env has {actions}.",
+            "algo.mirror.actions",
+        )
+    described = config.history * len(config.observations) + (config.history - 1) * actions
+    if described != (size := math.prod(observation.shape or ())):
+        raise ConfigError(
+            f"with algo.mirror.history={config.history} it describes {described} features, and the "
+            f"env has {size} after its wrappers.",
+            "algo.mirror.observations",
+        )
