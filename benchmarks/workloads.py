@@ -45,10 +45,16 @@ REJAX = Peer("rejax", "Rejax", venv="rejax")
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # Idle threads must sleep, because the env subprocesses need the same cores.
 TWO_THREADS = {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2", "OMP_WAIT_POLICY": "PASSIVE"}
+TWO_BUSY_THREADS = {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
 # On networks this small, XLA's thread pool costs more than it gives.
 ONE_XLA_THREAD = {"PJRT_NPROC": "1"}
 # Otherwise glibc maps, and faults in, every batch of float frames afresh.
 REUSE_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
+
+RLTOOLS_TD3 = (
+    "makes one update after each step, where the others make 500 after 500 steps. Its updates and "
+    "parameters are read from the header that it compiles."
+)
 
 WORKLOADS = [
     Workload(
@@ -112,6 +118,31 @@ WORKLOADS = [
                 difference="compiles the whole loop together with gymnax's CartPole, logs "
                 "nothing, and clips the value loss.",
             ),
+        ],
+    ),
+    Workload(
+        "td3_small",
+        # An update is a minibatch of both critics. Every second one also trains the actor.
+        Work(steps_per_iteration=500, updates_per_iteration=500, parameters=13_571),
+        iterations=40,
+        must=0.7,
+        goal=1.3,
+        contenders=[
+            Contender(SB3, iterations=2, environment=ONE_THREAD),
+            Contender(SBX, iterations=10, environment=ONE_XLA_THREAD),
+            Contender(RLTOOLS, iterations=40, environment=ONE_THREAD, difference=RLTOOLS_TD3),
+        ],
+    ),
+    Workload(
+        "td3_pendulum",
+        Work(steps_per_iteration=500, updates_per_iteration=500, parameters=201_731),
+        iterations=3,
+        must=1.2,
+        goal=1.7,
+        contenders=[
+            Contender(SB3, iterations=1, environment=TWO_BUSY_THREADS | REUSE_MEMORY),
+            Contender(SBX, iterations=2),
+            Contender(RLTOOLS, iterations=2, environment=TWO_BUSY_THREADS, difference=RLTOOLS_TD3),
         ],
     ),
 ]

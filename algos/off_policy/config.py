@@ -131,6 +131,8 @@ class OffPolicyConfig(AlgoConfig):
     """Standardise observations. Images are centred pixel by pixel, or else divided by 255."""
     observation_clip: Positive = 5.0
     """The bound on standardised observations, images aside."""
+    freeze_normalizer_after: Count | None = None
+    """Steps after which the observation statistics stop changing."""
     network: LayersConfig = field(default_factory=LayersConfig)
     """The networks."""
     replay: ReplayConfig = field(default_factory=ReplayConfig)

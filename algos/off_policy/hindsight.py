@@ -1,5 +1,6 @@
 """Hindsight experience replay (Andrychowicz et al., 2017): goals that were in fact achieved."""
 
+import logging
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,6 +8,10 @@ import numpy as np
 from ...contracts import Array, Envs, RunError
 from .config import HindsightConfig
 from .replay import Places, Replay
+
+log = logging.getLogger(__name__)
+
+_SHARE_OF_ROUNDING = 0.05  # Goals are kept as float32, which may tip one that is all but reached.
 
 
 class Hindsight:
@@ -21,6 +26,22 @@ class Hindsight:
                 "achieved_goal, desired_goal, info), and this env has none. Add it."
             )
         self._judges_endings = self._has("compute_terminated")
+        self._checked = False
+
+    def check_rewards(self, replay: Replay, at: Places) -> None:
+        """Warn, on the first steps, if the old goals and the new would be paid by unlike rules."""
+        if self._checked or not len(at.times):
+            return
+        self._checked, steps = True, replay.rows(at)
+        seen = steps["observation"]
+        rewards = self._rewards(seen["achieved_goal"], seen["desired_goal"], steps["info"])
+        differing = np.flatnonzero(~np.isclose(rewards, steps["reward"], rtol=1e-3, atol=1e-4))
+        if len(differing) > _SHARE_OF_ROUNDING * len(steps):
+            log.warning(
+                "The env paid %g for a step for which its compute_reward gives %g. Hindsight needs "
+                "the two to agree: look for a wrapper that changes rewards or goals.",
+                *(steps["reward"][differing[0]], rewards[differing[0]]),
+            )
 
     def relabel(
         self, rng: np.random.Generator, replay: Replay, at: Places, steps: Array

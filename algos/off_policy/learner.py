@@ -32,6 +32,7 @@ from .replay import Places, Replay
 from .transitions import Transitions, transitions
 
 _DRAW_BYTES = 2**24  # Of the observations that are drawn at once.
+_DRAW_ROWS = 2**16
 _CHUNK = 8192
 
 
@@ -63,7 +64,7 @@ class OffPolicy(Algorithm):
         self.size = self.part_of(config.batch_size)
         space = context.spaces.observation
         row_bytes = storage_dtype(space).itemsize * math.prod(space.shape or ())
-        self._most_per_draw = max(_DRAW_BYTES // (config.batch_size * row_bytes), 1)
+        self._most_per_draw = max(min(_DRAW_BYTES // row_bytes, _DRAW_ROWS) // config.batch_size, 1)
         self._minibatches: tuple[Tensor, ...] = ()
         self._rows = 0
         self.start_afresh(context.seed)
@@ -149,10 +150,13 @@ class OffPolicy(Algorithm):
         self.explorer.epsilon = config.epsilon + (1 - config.epsilon) * falling
         length = config.collect_steps // self.context.num_envs
         fresh = self.replay.add(collector.collect(self.explorer, length))
+        is_frozen = self.steps >= (config.freeze_normalizer_after or math.inf)
         self.steps += config.collect_steps
+        if self.hindsight and self.context.comm.rank == 0:
+            self.hindsight.check_rewards(self.replay, fresh)
         if self.priorities:
             self.priorities.add(fresh)
-        if config.normalize_observations:
+        if config.normalize_observations and not is_frozen:
             self.observe(self.transitions(self.replay, fresh, self.rng("fresh")))
 
     def observe(self, seen: Transitions) -> None:

@@ -1,0 +1,5 @@
+"""Stable-Baselines3's TD3 on Pendulum: 256-256 networks, batches of 256."""
+
+from td3_on_sb3 import time_td3
+
+time_td3(width=256, batch_size=256)
