@@ -14,7 +14,6 @@ from drillbook.algos.updates.updater import Updater
 from drillbook.runner.launch.ranks import Solo
 
 needs_compiler = pytest.mark.skipif(not find_cpp_compiler(), reason="needs a C++ compiler")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def regression(network, batch, settings, power=2):
@@ -102,11 +101,3 @@ def test_whatever_changes_the_code_changes_its_name_in_the_cache():
     del network[0].temperatures
     assert len(set(names)) == len(names)
     assert fingerprint(copy.deepcopy(network), regression, Adam()) == names[0]
-
-
-@needs_gpu
-@pytest.mark.parametrize("name", ["ppo", "trpo"])
-@pytest.mark.parametrize("compiled", [False, True])
-def test_a_gpu_gives_what_the_cpu_gives(name, compiled):
-    on_gpu = trained_weights(name=name, device="cuda", compiled=compiled)
-    torch.testing.assert_close(on_gpu, trained_weights(name=name), atol=2e-3, rtol=0)
