@@ -31,6 +31,16 @@ NonNegative: TypeAlias = Annotated[float, Ge(0)]
 Fraction: TypeAlias = Annotated[float, Ge(0), Le(1)]
 
 
+# Keys of a dictionary observation. Networks are not shown those that begin with an underscore.
+MASK = "action_mask"  # 1 for each action that is allowed.
+# A team's observation has a row for each agent in every part but the global state.
+PRESENT = "_present"  # Whether the agent is to act.
+REWARD = "_reward"  # What the step before paid it.
+TERMINATED = "_terminated"  # Whether that step ended its episode for good.
+BLOCKING = "_blocking"  # Whether it is in another's way.
+STATE = "_state"
+
+
 class ConfigError(Exception):
     """Bad input. The message names the key, the cause and the fix."""
 
@@ -70,6 +80,8 @@ class EpisodeStart:
     options: dict[str, Any] | None = None
     # Given to the env's `set_goal` after the reset.
     goal: Array | None = None
+    # The curriculum's lesson that the options are from.
+    lesson: int | None = None
 
 
 @dataclass(frozen=True)
@@ -153,6 +165,26 @@ class Communicator(Protocol):
         """Rank 0's value."""
 
 
+class Alone:
+    """The communicator of a single rank."""
+
+    rank = 0
+    size = 1
+    waited = 0.0
+
+    def sum(self, values: Array) -> Array:
+        return values
+
+    def gather(self, value: T) -> list[T]:
+        return [value]
+
+    def scatter(self, values: Sequence[T]) -> T:
+        return values[0]
+
+    def broadcast(self, value: T) -> T:
+        return value
+
+
 def dtype_of(space: Space, floats: type | None = None) -> dtype[Any]:
     """The dtype of arrays of a space's values. A `Dict` space has records, with a field a key."""
     import numpy as np
@@ -172,6 +204,25 @@ def from_records(records: Any) -> Any:
     """Records, or one of them, as the dictionary that an env knows."""
     names = records.dtype.names
     return {name: from_records(records[name]) for name in names} if names else records
+
+
+def blank_team(space: Any) -> Any:
+    """A team's record in which no agent is present, and each may take any of its actions."""
+    import numpy as np
+
+    team = np.zeros((), dtype_of(space))
+    if MASK in space.spaces:
+        team[MASK] = space[MASK].high
+    return team
+
+
+def put_agent(team: Any, place: int, observation: Any) -> None:
+    """Write one agent's observation into a team's record. A smaller part leaves zeros behind it."""
+    import numpy as np
+
+    parts = observation if isinstance(observation, Mapping) else {"observation": observation}
+    for key, value in parts.items():
+        team[key][place, *map(slice, np.shape(value))] = value
 
 
 def derive_seed(*key: int | str) -> int:

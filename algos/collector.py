@@ -4,6 +4,7 @@ import dataclasses
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -40,6 +41,9 @@ class Collector:
         self.envs = envs
         self.on_episode_start: StartHook = lambda index, start: start
         self.choose_goal: GoalHook | None = None
+        # The curriculum's present lesson and its reset options, which a default start has.
+        self.lesson: int | None = None
+        self.options: dict[str, Any] | None = None
         self._seed = seed
         self._clock = 0
         self._resets = dict.fromkeys(envs.indices, 0)
@@ -108,6 +112,11 @@ class Collector:
         self._tally.acting_seconds += time.perf_counter() - began - env_seconds
         return rollout
 
+    def count_steps(self, steps: int, seconds: float) -> None:
+        """Those that the envs took outside a rollout, as for a demonstration."""
+        self._tally.steps += steps
+        self._tally.env_seconds += seconds
+
     def take_tally(self) -> Tally:
         tally, self._tally = self._tally, Tally()
         return tally
@@ -156,6 +165,8 @@ class Collector:
             rollout.truncated[t, slot] = latest.truncated[slot]
             rollout.final_observations[t, slot] = latest.observation[slot].copy()
             if episode:
+                if (lesson := self._starts[index].lesson) is not None:
+                    episode.info["lesson"] = lesson
                 self._tally.episodes.append((self._clock + t, index, episode))
                 rollout.endings.append(Ending(t, index, self._starts[index], episode, terminated))
             if rest:
@@ -168,7 +179,8 @@ class Collector:
         starts = {}
         for index in indices:
             seed = derive_seed(self._seed, "episode", index, self._resets[index])
-            starts[index] = self.on_episode_start(index, EpisodeStart(seed))
+            default = EpisodeStart(seed, self.options, lesson=self.lesson)
+            starts[index] = self.on_episode_start(index, default)
             self._resets[index] += 1
             self._memory[index - self.envs.indices.start] = 0
         if starts:

@@ -56,6 +56,14 @@ class AlgoConfig(Section):
         """The option, if any, that picks episodes' seeds or goals, which a batched env ignores."""
         return None
 
+    def env_methods(self) -> dict[str, str]:
+        """Those that the env must have, each with the option that calls for it."""
+        return {}
+
+    def key_that_needs_a_policy(self) -> str | None:
+        """The option, if any, that makes no sense without `init_from`."""
+        return None
+
     def check(self, spaces: Spaces) -> None:
         """Raise `ConfigError` if the algorithm cannot drive such an env."""
 

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -29,27 +30,37 @@ def play_episodes(
     max_steps: int,
     observer: StepObserver | None = None,
 ) -> list[ScoredEpisode]:
-    """One episode for each seed, in their order, whichever env happens to play it."""
+    """One episode for each seed, in their order, whichever env happens to play it.
+
+    A policy that adapts plays it before and after, and `info` has its `return_before`.
+    """
     count, played = len(envs.indices), []
     for first in range(0, len(seeds), count):
         batch = seeds[first : first + count]
-        played += _play_round(envs, policy, batch, deterministic, max_steps, observer)
+        # Envs are stepped together, so spare ones play along and are ignored.
+        padded = [*batch, *[batch[0]] * (count - len(batch))]
+        starts = [EpisodeStart(seed, policy.evaluation_options(seed)) for seed in padded]
+        play = partial(_play_round, envs, starts, len(batch), deterministic, max_steps)
+        adapted = policy.adapted(envs, padded)
+        episodes = play(adapted or policy, observer)
+        for episode, before in zip(episodes, play(policy, None) if adapted else (), strict=False):
+            episode.info["return_before"] = before.score
+        played += episodes
     return played
 
 
 def _play_round(
     envs: Envs,
-    policy: Policy,
-    seeds: Sequence[int],
+    starts: Sequence[EpisodeStart],
+    count: int,
     deterministic: bool,
     max_steps: int,
+    policy: Policy,
     observer: StepObserver | None,
 ) -> list[ScoredEpisode]:
-    # Envs are stepped together, so spare ones play along and are ignored.
-    padded = [*seeds, *[seeds[0]] * (len(envs.indices) - len(seeds))]
-    envs.reset(
-        {index: EpisodeStart(seed) for index, seed in zip(envs.indices, padded, strict=True)}
-    )
+    padded = [each.seed for each in starts]
+    seeds = padded[:count]
+    envs.reset(dict(zip(envs.indices, starts, strict=True)))
     memory = policy.blank_memory(len(padded))
     act = policy.actor_with(memory)
     generators = [np.random.default_rng(derive_seed(seed, "noise")) for seed in padded]

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ..contracts import Array, Metrics, Spaces, State, derive_seed
+from .agents.spaces import agent_count
 from .algorithm import Algorithm, Context
 from .collector import Collector
 from .config import OnPolicyConfig, scheduled
@@ -33,8 +34,8 @@ _CHUNK = 8192
 class OnPolicy(Algorithm):
     """A subclass makes `updater` and writes `learn`.
 
-    A batch has a row for each step, by time and then by env. With memory, any `rows` of it are
-    whole sequences, one after another.
+    A batch has a row for each step, by time, then by env and then by agent. With memory, any `rows`
+    of it are whole sequences, one after another.
     """
 
     config: OnPolicyConfig
@@ -48,7 +49,8 @@ class OnPolicy(Algorithm):
         chunk = _IMAGE_CHUNK if images and context.device.type == "cpu" else _CHUNK
         self.chunk_size = math.ceil(chunk / self.sequence) * self.sequence
         self.iteration = 0
-        self._reward_scaler = RewardScaler(len(context.env_indices), config.gamma)
+        self._agents = agent_count(context.spaces) or 1
+        self._reward_scaler = RewardScaler(len(context.env_indices) * self._agents, config.gamma)
         self._hard_seeds = HardSeeds(config.hard_seeds)
         self._mirror = None
         if config.mirror.actions:
@@ -69,6 +71,10 @@ class OnPolicy(Algorithm):
         """The values of the batch. A learner may add what it needs from the same pass."""
         return self.over_batch(lambda *given: [self.policy.value(*given)], batch)[0]
 
+    def has_rewards(self) -> bool:
+        """Whether this iteration's rollout has them, as a demonstration does not."""
+        return True
+
     def further_columns(self, rollout: Rollout) -> Mapping[str, Array]:
         """What else the loss needs, as arrays of [time, env, …]."""
         return {}
@@ -79,7 +85,7 @@ class OnPolicy(Algorithm):
             redraw_noise(self.policy, derive_seed(context.seed, "noisy", self.iteration))
         if config.hard_seeds.probability:
             collector.on_episode_start = self._hard_seeds.choose
-        rollout = self.collect(collector)
+        rollout = self.policy.as_samples(self.collect(collector))
         batch, rows, metrics["explained_variance"] = self._make_batch(rollout)
         metrics = self.learn(batch, rows, progress) | metrics
         if config.network.noisy:
@@ -120,7 +126,7 @@ class OnPolicy(Algorithm):
 
     def sample_counts(self, rows: Tensor) -> tuple[int, int]:
         """On this rank and on all. Padding counts, so that minibatches keep their compiled size."""
-        total = self.config.copies * self.config.batch_size
+        total = self.config.copies * self._agents * self.config.batch_size
         return total // self.context.num_envs * len(self.context.env_indices), total
 
     def pooled_count(self, rows: Tensor) -> int:
@@ -147,7 +153,8 @@ class OnPolicy(Algorithm):
 
     def _in_sequences(self, count: int) -> Tensor:
         rows = torch.arange(count, device=self.context.device)
-        return rows.view(-1, self.sequence, len(self.context.env_indices)).mT.flatten()
+        lanes = len(self.context.env_indices) * self._agents
+        return rows.view(-1, self.sequence, lanes).mT.flatten()
 
     @torch.no_grad()
     def _make_batch(self, rollout: Rollout) -> tuple[Batch, Tensor, float]:
@@ -163,7 +170,7 @@ class OnPolicy(Algorithm):
 
         values = self.evaluate(batch).view(valid.shape).cpu().numpy()
         # A sequence keeps its padding, which must then teach nothing.
-        advantages = self._advantages(rollout, values) * valid
+        advantages = self._advantages(rollout, values) * valid if self.has_rewards() else 0 * values
         returns = advantages + values
         explained = explained_variance(advantages[valid], returns[valid], self.context.comm)
         if self.config.normalize_advantages:
@@ -210,9 +217,10 @@ class OnPolicy(Algorithm):
             seen = observations[rows]
         if self._mirror and config.mirror.pool_normalizer:
             seen, limit = torch.cat([seen, self._mirror.observations(seen)]), 2 * limit
-        for normalizer, samples in normalizers(self.policy.input, seen):
-            if normalizer.moments.count < limit:
-                normalizer.update(samples, self.context.comm)
+        for layers in filter(None, (self.policy.input, self.policy.value_input)):
+            for normalizer, samples in normalizers(layers, seen):
+                if normalizer.moments.count < limit * self._agents:
+                    normalizer.update(samples, self.context.comm)
 
     def state_dict(self) -> State:
         return {
@@ -229,10 +237,11 @@ class OnPolicy(Algorithm):
         self._hard_seeds.seeds = state.get("hard_seeds", [])
 
     def env_states(self) -> dict[int, State]:
-        running = zip(self.context.env_indices, self._reward_scaler.running.tolist(), strict=True)
+        by_env = self._reward_scaler.running.reshape(-1, self._agents).tolist()
+        running = zip(self.context.env_indices, by_env, strict=True)
         return {index: {"running_return": value} for index, value in running}
 
     def load_env_states(self, states: Mapping[int, State]) -> None:
         for index, state in states.items():
             slot = index - self.context.env_indices.start
-            self._reward_scaler.running[slot] = state["running_return"]
+            self._reward_scaler.running.reshape(-1, self._agents)[slot] = state["running_return"]

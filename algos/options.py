@@ -19,6 +19,8 @@ class ActionsConfig(Section):
     """`bernoulli` takes one bound or the other, and `levels` cuts each range into steps."""
     levels: Annotated[int, Ge(2)] = 3
     """How many levels each dimension has, its bounds included."""
+    beta_floor: Positive = 1.0
+    """Beta's α and β are this plus a softplus. Below 1, its density can pile up at the bounds."""
     spread: Spread = "learned"
     """The Gaussian's log σ: one learned vector, an output for each `state`, or `constant`."""
     mean_sigmoid: Positive | None = None

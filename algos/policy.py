@@ -1,13 +1,13 @@
 """A policy: from raw observations to actions, with its normaliser and spaces inside."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from torch import nn
 
-from ..contracts import Array, Spaces, State, dtype_of, from_records, to_record
+from ..contracts import Array, Envs, Spaces, State, dtype_of, from_records, to_record
 from .spaces import storage_dtype
 
 # Takes a batch of observations and a batch of noise. Zero noise gives the likeliest action.
@@ -65,6 +65,14 @@ class Policy(nn.Module, ABC):
     def actor_with(self, memory: Array) -> Actor:
         """An actor for as many envs as `memory` has rows. It keeps its memory there."""
         return self.actor(len(memory))
+
+    def evaluation_options(self, seed: int) -> dict[str, Any] | None:
+        """The reset options of the evaluation episode that has this seed."""
+        return None
+
+    def adapted(self, envs: Envs, seeds: Sequence[int]) -> "Policy | None":
+        """A meta-learner's policy after practice for an evaluation episode in each env."""
+        return None
 
     def weights_from(self, other: "Policy") -> State | None:
         """The weights with which it starts from another policy, or None if the two do not fit."""

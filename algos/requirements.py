@@ -4,11 +4,10 @@ import math
 
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ..contracts import ConfigError, Space, Spaces
+from ..contracts import MASK, ConfigError, Space, Spaces
 from .config import OnPolicyConfig
 from .options import ActionsConfig, MirrorConfig, NetworkConfig, PhasesConfig
 from .spaces import (
-    MASK,
     SMALLEST_GRID,
     SMALLEST_IMAGE,
     bounded_dimensions,

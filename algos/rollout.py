@@ -69,6 +69,12 @@ class Rollout:
         infos = {key: values[:length] for key, values in self.infos.items()}
         return dataclasses.replace(self, infos=infos, **arrays)
 
+    def of_env(self, slot: int) -> Rollout:
+        """The steps of one env, without its `endings` and `infos`."""
+        arrays = {k: v[:, slot, None] for k, v in vars(self).items() if hasattr(v, "dtype")}
+        finals = {(t, 0): each for (t, at), each in self.final_observations.items() if at == slot}
+        return Rollout(**arrays, final_observations=finals)
+
     def goes_on(self) -> Array:
         """Whether each step's next row of `observations` follows from it."""
         return self.valid & ~(self.terminated | self.truncated)

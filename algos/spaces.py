@@ -11,7 +11,6 @@ from ..contracts import Array, Space, State, dtype_of
 
 SMALLEST_IMAGE = 36  # The large CNN's kernels leave one pixel of this.
 SMALLEST_GRID = 4
-MASK = "action_mask"  # The key of a dictionary observation that says which actions are allowed.
 
 
 def image_shape(space: Space) -> tuple[int, int, int] | None:

@@ -13,10 +13,12 @@ from .wrappers import SHORT_NAMES
 class EnvConfig(Section):
     family: str | None = None
     """Envs of one family share a recipe: `recipe/<algo>/<family>.yaml`."""
-    library: Literal["gymnasium", "atari", "envpool", "minigrid", "robotics"] = "gymnasium"
+    library: Literal["gymnasium", "atari", "envpool", "minigrid", "robotics", "pettingzoo"] = (
+        "gymnasium"
+    )
     """Who knows `id`."""
     id: str | None = None
-    """A registered id or an Atari game. `module:Id-v0` imports the module first."""
+    """A registered id, an Atari game or PettingZoo's module. `module:Id-v0` imports the module."""
     entry_point: str | None = None
     """`module:callable`, a class or factory to use in place of `id`."""
     kwargs: dict[str, Any] = field(default_factory=dict)
@@ -47,7 +49,7 @@ class EnvConfig(Section):
             raise ConfigError("EnvPool's envs are batched. Set it to true.", "env.batched")
         if self.library == "atari" and self.batched:
             raise ConfigError("for batched Atari games, use env=envpool.", "env.batched")
-        if self.library in ("minigrid", "robotics") and self.batched:
+        if self.library in ("minigrid", "robotics", "pettingzoo") and self.batched:
             raise ConfigError(
                 f"{self.library} has no batched envs. Set it to false.", "env.batched"
             )
@@ -70,6 +72,11 @@ class EnvConfig(Section):
         if name not in SHORT_NAMES:
             hint = f"{suggest(name, SHORT_NAMES)} Name any other as module:name."
             raise ConfigError(f"no wrapper is called {name}. {hint}", "env.wrappers")
+        if self.library == "pettingzoo":
+            raise ConfigError(
+                f"{name} wraps an env of one agent. Give a PettingZoo wrapper's import path.",
+                "env.wrappers",
+            )
         if self.batched:
             raise ConfigError(
                 f"{name} wraps a single env, and this one is batched. Give a vector wrapper's "

@@ -1,6 +1,7 @@
 """Makes envs from their config."""
 
 import dataclasses
+import importlib.util
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,8 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import VectorEnv
 
-from ..contracts import ConfigError, Spaces
+from ..contracts import PRESENT, ConfigError, Spaces
+from .agents import JointEnv
 from .config import EnvConfig
 from .imports import bind_target, check_arguments, import_path, missing_extra, suggest
 from .legacy import modernize
@@ -30,9 +32,16 @@ def make_env(config: EnvConfig, index: int = 0) -> Env:
 
         check_arguments(Atari, config.kwargs, "env.kwargs", positional=1)
         env = Atari(config.label, **config.kwargs)
+    elif config.library == "pettingzoo":
+        return JointEnv(_wrap_batched(_make_parallel(config), config))
     else:
         register_envs(config.library)
         env = adapt(_make_gymnasium(config), config.library)
+    if config.wrappers and PRESENT in getattr(env.observation_space, "spaces", ()):
+        raise ConfigError(
+            "these wrap an env of one agent. Use env=pettingzoo, and PettingZoo's wrappers.",
+            "env.wrappers",
+        )
     return wrap(env, config.wrappers)
 
 
@@ -77,6 +86,34 @@ def _wrap_batched(env: Any, config: EnvConfig) -> Any:
     for wrapper in config.wrappers:
         env = bind_target(wrapper, "env.wrappers", positional=1)(env)
     return env
+
+
+def _make_parallel(config: EnvConfig) -> Any:
+    """`id` is a registered one, such as `sisl/pursuit-v6`, or a module with a `parallel_env`."""
+    if config.id and not all(map(importlib.util.find_spec, ("pettingzoo", "mpe2"))):
+        raise missing_extra("pettingzoo", "env.library")
+    key = "env.id" if config.id else "env.entry_point"
+    found = config.entry_point or _parallel_entry_point(config.label)
+    create = found if callable(found) else import_path(found, key)
+    check_arguments(create, config.kwargs, "env.kwargs")
+    try:
+        return create(**config.kwargs)
+    except TypeError as error:  # Its factories take any arguments, and pass them on.
+        if "argument" not in str(error):
+            raise
+        raise ConfigError(f"{error}.", "env.kwargs") from None
+
+
+def _parallel_entry_point(name: str) -> Any:
+    if "/" not in name:
+        return f"{name}:parallel_env"
+    import_path("mpe2:", "env.id")  # It registers its own.
+    known = import_path("pettingzoo:parallel_registry", "env.id")
+    if name not in known:
+        raise ConfigError(
+            f"PettingZoo has no parallel env {name}. {suggest(name, known)}", "env.id"
+        )
+    return known[name].entry_point
 
 
 def _make_gymnasium(config: EnvConfig) -> Env:

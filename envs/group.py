@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..contracts import Array, EpisodeStart, RunError, Spaces, State, from_records, to_record
+from .array_env import ArrayEnv, Steppable, join
 from .buffers import Buffers
 from .config import EnvConfig
 from .factory import make_env, spaces_of
@@ -98,12 +99,15 @@ class EnvGroup:
         self._spec = spec
         self._first = spec.indices.start
         self._timeout = spec.config.step_timeout
-        self._envs = []
+        self._envs: list[Any] = []
         for index in spec.indices:
             seed_globals(spec.seed + index)
             self._envs.append(make_env(spec.config, index))
         self.spaces = spaces_of(self._envs[0])
         self._infos: list[dict[str, Any]] = [{} for _ in self._envs]
+        first, are_alike = self._envs[0], not spec.config.per_env
+        is_joinable = isinstance(first, ArrayEnv) and are_alike and not self._timeout
+        self._worlds: Steppable | None = join(self._envs) if is_joinable else None
 
     def attach(self, buffers: Buffers) -> None:
         self._buffers, self._layout = buffers, buffers.observation.dtype
@@ -132,6 +136,8 @@ class EnvGroup:
         return dict.fromkeys(goals)
 
     def step(self, only: Collection[int] | None = None) -> Endings:
+        if self._worlds:
+            return self._step_together(self._worlds, only)
         out, timeout = self._buffers, self._timeout
         # An env may keep or change the array that it is given, so it gets no view of ours.
         if out.action.dtype.names:
@@ -155,6 +161,15 @@ class EnvGroup:
             if terminated or truncated:
                 endings[self._first + slot] = self._spec.pick(info)
         return endings
+
+    def _step_together(self, worlds: Steppable, only: Collection[int] | None) -> Endings:
+        out = self._buffers
+        slots = np.array(self._spec.indices if only is None else sorted(only), int) - self._first
+        stepped = worlds.step(slots, out.action[slots, None].view(np.int64))
+        out.observation[slots], out.reward[slots] = stepped[:2]
+        out.terminated[slots], out.truncated[slots] = stepped[2:]
+        ended = slots[stepped[2] | stepped[3]].tolist()
+        return {self._first + at: self._spec.pick(self._envs[at].final_info()) for at in ended}
 
     def infos(self) -> dict[int, dict[str, Array]]:
         return dict(enumerate(map(numbers_in, self._infos), self._first))

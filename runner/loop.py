@@ -85,7 +85,7 @@ class Loop:
         progress, seconds_before = self.run.progress, self.run.progress.seconds
         endings = sorted((each for t in tallies for each in t.episodes), key=lambda e: e[:2])
         episodes = [episode for _, _, episode in endings]
-        self.run.steps_before = progress.steps
+        self.run.steps_before, self.run.episodes = progress.steps, episodes
         progress.steps += sum(each.steps for each in tallies)
         progress.env_restarts += sum(each.env_restarts for each in tallies)
         progress.iterations += 1

@@ -1,13 +1,15 @@
 """The checks that need more than the config. They start nothing and write nothing."""
 
+import contextlib
 import importlib.util
 
 import psutil
 
+from ..algos.agents.spaces import agent_count
 from ..algos.spaces import parts_of
 from ..contracts import ConfigError, Spaces
 from ..envs.config import EnvConfig
-from ..envs.factory import probe_spaces
+from ..envs.factory import make_env, probe_spaces
 from ..envs.imports import missing_extra
 from .callbacks.users import read_entry
 from .config.schema import RunConfig
@@ -24,7 +26,11 @@ class Preflight:
 
     def check(self, config: RunConfig, from_start: bool = True) -> Spaces:
         spaces = self._probe(config.env)
+        if agent_count(spaces) and not hasattr(config.algo, "agents"):
+            raise ConfigError("this env has several agents. Use ippo or mappo.", "algo")
         config.algo.check(spaces)
+        if config.algo.env_methods() or config.curriculum.lessons:
+            _check_env_offers(config)
         _check_memory(config, spaces)
         if config.eval.kwargs and (config.eval.enabled or config.wandb.wants_videos):
             self._check_evaluation_env(config, spaces)
@@ -67,6 +73,21 @@ def spaces_fit(one: Spaces, other: Spaces) -> bool:
         for each in (one, other)
     ]
     return sizes[0] == sizes[1] and bool(one.action == other.action)
+
+
+def _check_env_offers(config: RunConfig) -> None:
+    if config.env.batched:  # Its methods may be those of envs that it hides.
+        return
+    with contextlib.closing(make_env(config.env)) as env:
+        for name, key in config.algo.env_methods().items():
+            if not env.has_wrapper_attr(name):
+                raise ConfigError(
+                    f"it needs the env's method {name}, and {config.env.label} has none. "
+                    "Add it, or leave this out.",
+                    key,
+                )
+        for lesson in config.curriculum.lessons if env.has_wrapper_attr("check_options") else ():
+            env.get_wrapper_attr("check_options")(lesson)
 
 
 def _check_memory(config: RunConfig, spaces: Spaces) -> None:

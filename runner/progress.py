@@ -94,6 +94,7 @@ def summarize(episodes: Sequence[Episode], info_keys: list[str]) -> Metrics:
     told = [success for each in episodes if (success := succeeded(each)) is not None]
     columns: dict[str, list[float]] = {
         "return": [each.score for each in episodes],
+        "return_before": [info["return_before"] for info in infos if "return_before" in info],
         "length": [each.length for each in episodes],
         "success_rate": [sum(told) / len(episodes)] if told else [],
         **{f"info/{key}": [info[key] for info in infos if key in info] for key in info_keys},

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..algos.config import AlgoConfig
@@ -38,7 +37,6 @@ BUILT_IN = {
         f"drillbook.algos.{name}.config:{cls}Config", f"drillbook.algos.{name}.learner:{cls}"
     )
     for name, cls in _CLASSES.items()
-    if (Path(__file__).parents[1] / "algos" / name / "learner.py").exists()
 }
 REGISTERED: dict[str, str] = {}
 

@@ -94,6 +94,28 @@ class DemonstrationsConfig(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DisagreementConfig(Section):
+    members: CountOrZero = 0
+    """Critics in the ensemble that chooses the training goals, or 0 for the env's own goals."""
+    weighting: Literal["std", "var", "tanh", "exp"] = "std"
+    """A goal's chance goes by the members' σ, their σ², tanh(σ²) or exp(σ)."""
+    candidates: Count = 1000
+    """Goals that the env draws for each episode, of which one is chosen."""
+    batch_size: Count = 1000
+    """Samples of one gradient step for each member, over all ranks."""
+    update_ratio: Positive = 1.0
+    """The ensemble's gradient steps for each env step."""
+    lr: Positive = 1e-3
+    """The ensemble's learning rate."""
+    freeze_policy: bool = False
+    """Train only the ensemble, on the policy that `init_from` names."""
+
+    def __post_init__(self) -> None:
+        if self.members == 1 or (self.freeze_policy and not self.members):
+            raise ConfigError("it takes at least 2 to disagree. Raise it.", "algo.vds.members")
+
+
+@dataclass(frozen=True, kw_only=True)
 class OffPolicyConfig(AlgoConfig):
     gamma: Fraction = 0.99
     """The discount."""
@@ -162,6 +184,13 @@ class OffPolicyConfig(AlgoConfig):
             )
 
     @property
+    def return_bounds(self) -> tuple[float, float] | None:
+        if not self.reward_bounds:
+            return None
+        (least, greatest), scale = self.reward_bounds, self.reward_scale / (1 - self.gamma)
+        return min(least, 0) * scale, max(greatest, 0) * scale
+
+    @property
     def updates_per_iteration(self) -> int:
         return round(self.collect_steps * self.update_ratio)
 
@@ -194,12 +223,15 @@ class OffPolicyConfig(AlgoConfig):
         widest = max(self.network.hidden, default=0)
         return has_images(spaces.observation) or self.batch_size * widest**2 >= 2**27
 
+    def env_methods(self) -> dict[str, str]:
+        return {"compute_reward": "algo.her.strategy"} if self.her.enabled else {}
+
     def check(self, spaces: Spaces) -> None:
         from .observations import check_observations
 
         check_observations(self, spaces.observation)
         if self.her.enabled:
-            _check_goals(spaces.observation)
+            _check_goals(spaces.observation, "hindsight", "algo.her.strategy", "none")
 
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         from .observations import stored_layout
@@ -233,7 +265,10 @@ class ContinuousConfig(OffPolicyConfig):
     demonstrations: DemonstrationsConfig = field(default_factory=DemonstrationsConfig)
     """Learning from demonstrations too."""
 
-    structural = (*OffPolicyConfig.structural, "critics", "normalize_returns")
+    vds: DisagreementConfig = field(default_factory=DisagreementConfig)
+    """Value disagreement sampling."""
+
+    structural = (*OffPolicyConfig.structural, "critics", "normalize_returns", "vds.members")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -242,6 +277,16 @@ class ContinuousConfig(OffPolicyConfig):
                 "it follows the statistics of the returns. Set algo.normalize_returns=true.",
                 "algo.pop_art",
             )
+
+    def key_that_chooses_starts(self) -> str | None:
+        return "algo.vds.members" if self.vds.members else None
+
+    def env_methods(self) -> dict[str, str]:
+        needed = ("sample_goals", "set_goal") if self.vds.members else ()
+        return super().env_methods() | dict.fromkeys(needed, "algo.vds.members")
+
+    def key_that_needs_a_policy(self) -> str | None:
+        return "algo.vds.freeze_policy" if self.vds.freeze_policy else None
 
     def check(self, spaces: Spaces) -> None:
         from gymnasium.spaces import Box, Discrete
@@ -261,6 +306,8 @@ class ContinuousConfig(OffPolicyConfig):
                 "Give its action_space some, in the env or in one of env.wrappers.",
                 "algo",
             )
+        if self.vds.members:
+            _check_goals(spaces.observation, "choosing goals", "algo.vds.members", "0")
         super().check(spaces)
         self.read_demonstrations(spaces)
 
@@ -283,18 +330,18 @@ class ContinuousConfig(OffPolicyConfig):
         return episodes
 
 
-def _check_goals(space: Space) -> None:
+def _check_goals(space: Space, purpose: str, key: str, off: str) -> None:
     parts = space if isinstance(space, Mapping) else {}
     if not {"achieved_goal", "desired_goal"} <= parts.keys():
         raise ConfigError(
-            "hindsight needs a Dict observation with achieved_goal and desired_goal, and this "
-            f"env observes {space}. Use a goal env, or set it to none.",
-            "algo.her.strategy",
+            f"{purpose} needs a Dict observation with achieved_goal and desired_goal, and this "
+            f"env observes {space}. Use a goal env, or set it to {off}.",
+            key,
         )
     achieved, desired = parts["achieved_goal"].shape, parts["desired_goal"].shape
     if achieved != desired:
         raise ConfigError(
             f"an achieved_goal of shape {achieved} cannot stand in for a desired_goal of shape "
             f"{desired}. Give the env's two goals one space.",
-            "algo.her.strategy",
+            key,
         )

@@ -1,20 +1,23 @@
 """What the learners with an actor and critics share."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ...contracts import Metrics
+from ...contracts import Metrics, State
 from ..algorithm import Context
 from ..collector import Collector
 from ..updates.updater import Batch
 from .cloning import as_replay
 from .config import ContinuousConfig
+from .disagreement import Ensemble
 from .learner import OffPolicy
 from .policies import ContinuousPolicy
 from .replay import Places, Replay
+from .transitions import Transitions
 
 
 class Continuous(OffPolicy):
@@ -28,6 +31,7 @@ class Continuous(OffPolicy):
         self.demonstrations: Replay | None = None
         shown = config.demonstrations
         self._shown = self.part_of(shown.batch_size) if shown.file else 0
+        self._ensemble = Ensemble(self, config.vds) if config.vds.members else None
 
     @abstractmethod
     def targets(self, batch: Batch, settings: Batch) -> Tensor:
@@ -50,9 +54,21 @@ class Continuous(OffPolicy):
 
     def gather(self, collector: Collector, progress: float) -> None:
         is_first = not self.steps
+        if self._ensemble:
+            self._ensemble.choose_goals_for(collector)
         super().gather(collector, progress)
         if self._shown and not self.demonstrations:
             self._read_demonstrations(is_first and self.config.normalize_observations)
+
+    def observe(self, seen: Transitions) -> None:
+        if not self.config.vds.freeze_policy:
+            super().observe(seen)
+
+    def learn(self, updates: int, progress: float) -> Metrics:
+        metrics = self._ensemble.learn(progress) if self._ensemble else {}
+        if self.config.vds.freeze_policy:
+            return metrics
+        return metrics | super().learn(updates, progress)
 
     def draw(self, count: int, rng: np.random.Generator, progress: float) -> tuple[Batch, Places]:
         own, at = super().draw(count, rng, progress)
@@ -78,6 +94,26 @@ class Continuous(OffPolicy):
             for each in (self.policy, self.networks.target):
                 each.update_returns(targets, self.context.comm, self.config.pop_art)
         return super().descend(data, progress)
+
+    def state_dict(self) -> State:
+        ensemble = {"ensemble": self._ensemble.updater.state_dict()} if self._ensemble else {}
+        return super().state_dict() | ensemble
+
+    def load_state_dict(self, state: State) -> None:
+        super().load_state_dict(state)
+        if self._ensemble:
+            self._ensemble.updater.load_state_dict(state["ensemble"])
+
+    def env_states(self) -> dict[int, State]:
+        states = super().env_states()
+        for index, goals in self._ensemble.chosen.items() if self._ensemble else ():
+            states[index]["chosen_goals"] = np.array(goals)
+        return states
+
+    def load_env_states(self, states: Mapping[int, State]) -> None:
+        super().load_env_states(states)
+        for index, goals in self._ensemble.chosen.items() if self._ensemble else ():
+            goals.extend(states[index]["chosen_goals"])
 
     def _read_demonstrations(self, observe: bool) -> None:
         """Only now is there an env to ask for rewards. Other hosts need not have the file."""

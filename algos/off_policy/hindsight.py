@@ -20,11 +20,6 @@ class Hindsight:
     def __init__(self, config: HindsightConfig, envs: Envs) -> None:
         self._config, self._envs = config, envs
         self.info_keys = config.info_keys
-        if not self._has("compute_reward"):
-            raise RunError(
-                "algo.her.strategy: hindsight needs the env's method compute_reward("
-                "achieved_goal, desired_goal, info), and this env has none. Add it."
-            )
         self._judges_endings = self._has("compute_terminated")
         self._checked = False
 

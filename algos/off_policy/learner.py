@@ -18,7 +18,7 @@ from ..config import scheduled
 from ..parts.normalizers import Standardize, pooled_mean
 from ..spaces import storage_dtype
 from ..updates.flat import flatten_parameters
-from ..updates.optimizers import Adam
+from ..updates.optimizers import Adam, Optimizer
 from ..updates.transfer import to_device
 from ..updates.updater import Batch, Loss, Updater
 from .config import OffPolicyConfig
@@ -64,7 +64,7 @@ class OffPolicy(Algorithm):
         self.size = self.part_of(config.batch_size)
         space = context.spaces.observation
         row_bytes = storage_dtype(space).itemsize * math.prod(space.shape or ())
-        self._most_per_draw = max(min(_DRAW_BYTES // row_bytes, _DRAW_ROWS) // config.batch_size, 1)
+        self._rows_per_draw = min(_DRAW_BYTES // row_bytes, _DRAW_ROWS)
         self._minibatches: tuple[Tensor, ...] = ()
         self._rows = 0
         self.start_afresh(context.seed)
@@ -79,15 +79,8 @@ class OffPolicy(Algorithm):
 
     def settings(self) -> dict[str, float]:
         """The numbers that the losses need."""
-        config = self.config
-        if not config.reward_bounds:
-            return {}
-        least, greatest = (each * config.reward_scale for each in config.reward_bounds)
-        horizon = 1 / (1 - config.gamma)
-        return {
-            "least_return": min(least, 0) * horizon,
-            "greatest_return": max(greatest, 0) * horizon,
-        }
+        bounds = self.config.return_bounds
+        return {"least_return": bounds[0], "greatest_return": bounds[1]} if bounds else {}
 
     def add_trainer(
         self,
@@ -100,12 +93,24 @@ class OffPolicy(Algorithm):
         target: nn.Module | None = None,
     ) -> None:
         """They step in the order they are added. `target` follows the trained parameters."""
-        config, context = self.config, self.context
-        machinery = (Adam(eps=config.adam_eps), context.comm, context.compiler)
-        updater = Updater(network, parameters, loss, *machinery, _CHUNK, config.max_grad_norm)
+        updater = self.make_updater(network, parameters, loss)
         self.trainers[name] = Trainer(updater, lr, every)
         if target is not None:
             self._followers.append((flatten_parameters([*target.parameters()]), updater.weights))
+
+    def make_updater(
+        self, network: nn.Module, parameters: Iterable[Tensor], loss: Loss, chunk: int = _CHUNK
+    ) -> Updater:
+        machinery = (self.make_optimizer(), self.context.comm, self.context.compiler, chunk)
+        return Updater(network, parameters, loss, *machinery, self.config.max_grad_norm)
+
+    def make_optimizer(self) -> Optimizer:
+        return Adam(eps=self.config.adam_eps)
+
+    def minibatches_per_draw(self, updates: int, batch_size: int) -> int:
+        """Draws are of one size, since compiled code holds for one shape."""
+        most = max(self._rows_per_draw // batch_size, 1)
+        return max(n for n in range(1, min(updates, most) + 1) if updates % n == 0)
 
     def part_of(self, samples: int) -> int:
         """This rank's part of some samples, which goes by its envs."""
@@ -166,8 +171,7 @@ class OffPolicy(Algorithm):
             normalizer.update(observations, self.context.comm)
 
     def learn(self, updates: int, progress: float) -> Metrics:
-        # Draws are of one size, since compiled code holds for one shape.
-        count = max(n for n in range(1, min(updates, self._most_per_draw) + 1) if updates % n == 0)
+        count = self.minibatches_per_draw(updates, self.config.batch_size)
         rng, measured = self.rng("minibatches"), []
         for _ in range(updates // count):
             data, at = self.draw(count, rng, progress)

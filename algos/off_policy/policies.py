@@ -11,7 +11,7 @@ import torch
 from gymnasium.spaces import Box
 from torch import Tensor, nn
 
-from ...contracts import Array, Communicator, Spaces
+from ...contracts import Array, Communicator, Spaces, State
 from ..config import NetworkConfig
 from ..parts.inference import Forward, array_function
 from ..parts.networks import make_input
@@ -105,6 +105,11 @@ class ContinuousPolicy(ReplayPolicy):
             for _ in range(config.critics)
         )
         self.returns = Standardize(()) if config.normalize_returns else None
+        # These critics only choose goals.
+        self.ensemble = nn.ModuleList(
+            Critic(self.network_space, config.network, self.action_size)
+            for _ in range(config.vds.members)
+        )
 
     @abstractmethod
     def mode(self, features: Tensor) -> Tensor:
@@ -139,6 +144,17 @@ class ContinuousPolicy(ReplayPolicy):
             assert isinstance(critic, Critic)
             critic.output.weight.mul_(returns.scale / scale)
             critic.output.bias.div_(scale).add_(mean - returns.mean).mul_(returns.scale)
+
+    def weights_from(self, other: Policy) -> State | None:
+        """Either may have an ensemble that the other lacks."""
+        ours, theirs = self.state_dict(), other.state_dict()
+        shapes = [
+            {name: each.shape for name, each in state.items() if not name.startswith("ensemble.")}
+            for state in (ours, theirs)
+        ]
+        if shapes[0] != shapes[1] or repr(self.pi) != repr(other.pi):
+            return None
+        return {name: theirs.get(name, each) for name, each in ours.items()}
 
     def uniform_actions(self, rng: np.random.Generator, steps: int) -> Array:
         return rng.uniform(-1, 1, (steps, self.action_size))

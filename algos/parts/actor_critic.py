@@ -3,26 +3,42 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...contracts import Array, Spaces, State
+from ...contracts import MASK, Array, Space, Spaces, State
 from ..config import OnPolicyConfig
-from ..options import NetworkConfig
+from ..options import NetworkConfig, PhasesConfig
 from ..policy import Actor, Policy
-from ..spaces import MASK, parts_of
+from ..rollout import Rollout
+from ..spaces import parts_of
 from ..updates.transfer import as_tensor
-from .cues import Cues, run
+from .cues import Cues, ForHead, run
 from .fields import Mask
 from .heads import make_head
 from .inference import array_function
 from .memory import Memory
 from .networks import make_input, make_output, make_tower
 from .phases import Phased
+
+_Tower = tuple[nn.Sequential, int]  # With the number of features that it gives.
+
+
+@dataclass(frozen=True)
+class Branching:
+    """Where a team's networks differ from a single agent's."""
+
+    # What picks among several policies, and among several value functions.
+    policies: PhasesConfig
+    values: PhasesConfig
+    # The value's own reading of the observations, if it sees more than the policy does.
+    value_space: Space | None = None
+    # How many outputs the policy has beside the head's, or None if no loss asks for its outputs.
+    side_outputs: int | None = None
 
 
 class ActorCritic(Policy):
@@ -31,23 +47,36 @@ class ActorCritic(Policy):
     # With memory, a batch is a series of runs of this many steps. The learner sets it.
     sequence_length = 1
 
-    def __init__(self, config: OnPolicyConfig, spaces: Spaces) -> None:
+    def __init__(
+        self, config: OnPolicyConfig, spaces: Spaces, branching: Branching | None = None
+    ) -> None:
         super().__init__(spaces)
-        network, plain = config.network, replace(config.network, noisy=False)
+        space, network = spaces.observation, config.network
+        plain = replace(network, noisy=False)
+        branching = branching or Branching(network.phases, network.phases)
         clip = config.observation_clip if config.normalize_observations else None
-        self.input = make_input(spaces.observation, network, clip)
+        self.input = make_input(space, network, clip)
+        value_space = branching.value_space
+        self.value_input = make_input(value_space, network, clip) if value_space else None
         self.head = make_head(spaces.action, network.log_std, config.actions)
-        self.shared, features = self._tower(plain) if network.shared else (nn.Sequential(), 0)
-        # Each phase has all that follows the shared layers, once for the policy and for the value.
-        phases = range(len(network.phases.starts) + 1)
-        pis, vfs = (
-            [(nn.Sequential(), features) if network.shared else self._tower(each) for _ in wanted]
-            for each, wanted in ((network, phases), (plain, phases if config.learns_values else ()))
-        )
-        self.pi = self._topped(pis, network, self.head.size, gain=0.01)
-        if (MASK,) in parts_of(spaces.observation):
-            self.pi.append(Mask(spaces.observation))
-        self.vf = self._topped(vfs, plain, 1, gain=1.0) if vfs else nn.Sequential()
+        self.shared, width = self._tower(space, plain) if network.shared else (nn.Sequential(), 0)
+
+        def towers(seen: Space, own: NetworkConfig, phases: PhasesConfig) -> list[_Tower]:
+            """Each phase has all that follows the shared layers."""
+            return [
+                (nn.Sequential(), width) if network.shared else self._tower(seen, own)
+                for _ in range(len(phases.starts) + 1)
+            ]
+
+        pis = towers(space, network, branching.policies)
+        vfs = towers(value_space or space, plain, branching.values) if config.learns_values else []
+        size = self.head.size + (branching.side_outputs or 0)
+        self.pi = self._topped(pis, network, branching.policies, size, gain=0.01)
+        if branching.side_outputs is not None:
+            self.pi.append(ForHead(self.head.size))
+        if (MASK,) in parts_of(space):
+            self.pi.append(Mask(space))
+        self.vf = self._topped(vfs, plain, branching.values, 1, 1.0) if vfs else nn.Sequential()
         self.second_vf = nn.Sequential()
         if network.second_value:
             second = replace(plain, hidden=network.second_value, activation="tanh")
@@ -56,12 +85,18 @@ class ActorCritic(Policy):
 
     def forward(self, observations: Any, memory: Tensor | None = None) -> Any:
         """A recurrent policy also takes its memory, zeros at first, and also returns the next."""
+        actions, memory = self.modes(observations, memory)
+        return (
+            (self.head.to_env(actions), memory) if self.memory_size else self.head.to_env(actions)
+        )
+
+    def modes(self, observations: Any, memory: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """The head's deterministic actions, and the next memory."""
         if not self.memory_size:
-            outputs = run(self.acting_layers(), observations, Cues(observations))
-            return self.head.to_env(self.head.mode(outputs))
+            return self.head.mode(run(self.acting_layers(), observations, Cues(observations))), None
         assert memory is not None
         outputs, memory = self._step(observations, memory)
-        return self.head.to_env(self.head.mode(outputs)), memory
+        return self.head.mode(outputs), memory
 
     def distribution(self, observations: Tensor, memory: Tensor | None = None) -> Tensor:
         cues = self.cues(observations, memory)
@@ -77,7 +112,10 @@ class ActorCritic(Policy):
     def distribution_and_value(
         self, observations: Tensor, memory: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        inputs, cues = self.input(observations), self.cues(observations, memory)
+        return self.both_with(self.cues(observations, memory))
+
+    def both_with(self, cues: Cues) -> tuple[Tensor, Tensor]:
+        inputs = self.input(cues.observations)
         features = run(self.shared, inputs, cues)
         return run([*self.pi, self.head], features, cues), self._value(inputs, features, cues)
 
@@ -91,6 +129,10 @@ class ActorCritic(Policy):
     def value_parameters(self) -> list[nn.Parameter]:
         """Those that the policy does not depend on."""
         return [*self.vf.parameters(), *self.second_vf.parameters()]
+
+    def as_samples(self, rollout: Rollout) -> Rollout:
+        """What it did, with a column for each series of samples for its networks."""
+        return rollout
 
     def actor(self, batch_size: int) -> Actor:
         return self.actor_with(self.blank_memory(batch_size))
@@ -128,8 +170,8 @@ class ActorCritic(Policy):
             return None
         return {name: theirs[source] for name, source in sources.items()}
 
-    def _tower(self, network: NetworkConfig) -> tuple[nn.Sequential, int]:
-        tower, features = make_tower(self.observation_space, network)
+    def _tower(self, space: Space, network: NetworkConfig) -> _Tower:
+        tower, features = make_tower(space, network)
         if network.memory == "none":
             return tower, features
         memory = Memory(network.memory, features, network.memory_size, offset=self.memory_size)
@@ -137,25 +179,32 @@ class ActorCritic(Policy):
         return tower.append(memory), network.memory_size
 
     def _topped(
-        self, towers: list[tuple[nn.Sequential, int]], config: NetworkConfig, size: int, gain: float
+        self,
+        towers: list[_Tower],
+        config: NetworkConfig,
+        phases: PhasesConfig,
+        size: int,
+        gain: float,
     ) -> nn.Sequential:
         """The phases' towers as one, each with an output layer."""
         topped = [each.append(make_output(width, size, config, gain)) for each, width in towers]
         if len(topped) == 1:
             return topped[0]
-        return nn.Sequential(Phased(self.observation_space, config.phases, topped))
+        return nn.Sequential(Phased(self.observation_space, phases, topped))
 
     def _value(self, inputs: Any, features: Tensor, cues: Cues) -> Tensor:
         if not self.vf:
             return torch.zeros(len(cues.observations), device=cues.observations.device)
-        value = run(self.vf, features, cues)
+        own = self.value_input(cues.observations) if self.value_input else features
+        value = run(self.vf, own, cues)
         return (value + self.second_vf(inputs) if self.second_vf else value).squeeze(-1)
 
     def _step(self, observations: Any, memory: Tensor) -> tuple[Tensor, Tensor]:
         """The head's inputs and the next memory, of which the value's tower may have a share."""
         cues = Cues(observations, nn.functional.pad(memory, (1, 0), value=1))
-        features = run([*self.input, *self.shared], observations, cues)
+        inputs = self.input(observations)
+        features = run(self.shared, inputs, cues)
         outputs = run(self.pi, features, cues)
         if not self.shared:
-            run([*self.vf][:-1], features, cues)
+            self._value(inputs, features, cues)
         return outputs, torch.cat(cues.remembered, 1)

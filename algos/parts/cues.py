@@ -17,10 +17,24 @@ class Cues:
     sequence_length: int = 1
     # What each recurrent layer was left with.
     remembered: list[Tensor] = field(default_factory=list)
+    # All that the policy's last layer gave, where the head takes only some or they are masked.
+    outputs: Tensor | None = None
 
 
 class Cued(nn.Module):
     """A layer that is called with the `Cues` as well."""
+
+
+class ForHead(Cued):
+    """Passes on the outputs that a head takes, and keeps all of them for other losses."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, outputs: Tensor, cues: Cues) -> Tensor:
+        cues.outputs = outputs
+        return outputs[:, : self.size]
 
 
 def run(layers: Iterable[nn.Module], value: Any, cues: Cues) -> Tensor:

@@ -9,8 +9,8 @@ import torch
 from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
-from ...contracts import Space
-from ..spaces import MASK, part_at, parts_of, storage_dtype
+from ...contracts import MASK, Space
+from ..spaces import part_at, parts_of, storage_dtype
 from .cues import Cued, Cues
 from .heads.discrete import IMPOSSIBLE
 

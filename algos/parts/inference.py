@@ -13,10 +13,10 @@ from gymnasium.spaces import Discrete
 from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor, nn
 
-from ...contracts import Array
-from ..spaces import MASK, part_at
+from ...contracts import MASK, Array
+from ..spaces import part_at
 from ..updates.transfer import as_tensor
-from .cues import Cues, run
+from .cues import Cues, ForHead, run
 from .fields import Concatenate, Mask, OneHot, vector_size
 from .heads.discrete import IMPOSSIBLE
 from .images import FirstConvolution, FlattenImages, ImageInput, SecondConvolution
@@ -179,6 +179,9 @@ class _Program:
 
         self.add(normalize)
 
+    def for_head(self, layer: ForHead) -> None:
+        self.value = self.value[:, : layer.size]
+
     def mask(self, layer: Mask) -> None:
         forbidden = np.empty(self.value.shape, bool)
         self.add(np.logical_not, self.inputs[MASK], forbidden)
@@ -202,6 +205,7 @@ _COUNTERPARTS: dict[type, Callable[[_Program, Any], None]] = {
     nn.ReLU: _Program.relu,
     nn.Tanh: _Program.tanh,
     nn.LayerNorm: _Program.layer_norm,
+    ForHead: _Program.for_head,
     Mask: _Program.mask,
 }
 

@@ -6,9 +6,9 @@ from typing import Any
 from gymnasium.spaces import Box, Dict, Discrete
 from torch import Tensor, nn
 
-from ...contracts import Space
+from ...contracts import MASK, Space
 from ..options import NetworkConfig
-from ..spaces import MASK, grid_shape, has_channels_first, image_shape, parts_of
+from ..spaces import grid_shape, has_channels_first, image_shape, parts_of
 from .fields import Branches, Concatenate, Field, OneHot
 from .images import AsGrid, ImageInput
 from .normalizers import Standardize, StandardizeImages
@@ -28,8 +28,9 @@ def uses_cnn(space: Space, config: NetworkConfig) -> bool:
 
 
 def split_parts(space: Dict, config: NetworkConfig) -> tuple[list[Field], list[Field]]:
-    """The parts for a CNN each, and the others. The mask is no input."""
-    fields = [Field(space, path) for path in parts_of(space) if path != (MASK,)]
+    """The parts for a CNN each, and the others. The mask is no input, and nor is a `_part`."""
+    shown = [path for path in parts_of(space) if path != (MASK,) and path[0][:1] != "_"]
+    fields = [Field(space, path) for path in shown]
     images = [each for each in fields if uses_cnn(each.space, config)]
     return images, [each for each in fields if each not in images]
 

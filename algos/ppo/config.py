@@ -1,8 +1,9 @@
 """PPO's config."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ...contracts import ConfigError, NonNegative, Positive
+from ...contracts import ConfigError, NonNegative, Positive, Spaces
+from ..agents.config import AgentsConfig
 from ..config import OnPolicyConfig, Schedule
 
 
@@ -23,10 +24,40 @@ class PPOConfig(OnPolicyConfig):
     stop_kl: Positive | None = None
     """End an iteration's updates at the first minibatch whose KL divergence is above this."""
 
+    value_lr: Positive | None = None
+    """The learning rate of the value's own layers, if not `lr`. It changes along with that."""
+    agents: AgentsConfig = field(default_factory=AgentsConfig)
+    """For envs with several agents."""
+
+    structural = (
+        *OnPolicyConfig.structural,
+        *(f"agents.{key}" for key in ("shared_actor", "shared_critic", "central_critic")),
+        *("agents.blocking_coef", "value_lr"),
+    )
     refuses_memory = None
+
+    def check(self, spaces: Spaces) -> None:
+        from ..agents.requirements import spaces_to_check
+
+        super().check(spaces_to_check(self, spaces))
+
+    def env_methods(self) -> dict[str, str]:
+        return {"demonstrate": "algo.agents.cloning"} if self.agents.cloning else {}
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.agents.central_critic and self.network.shared:
+            raise ConfigError(
+                "a critic that sees more than the policy needs its own tower. Set it to false.",
+                "algo.network.shared",
+            )
+        if self.network.phases.starts and not (
+            self.agents.shared_actor and self.agents.shared_critic
+        ):
+            raise ConfigError(
+                "networks go by phase or by agent, not by both. Leave one out.",
+                "algo.network.phases",
+            )
         if self.desired_kl and self.schedule != "constant":
             raise ConfigError(
                 "it sets the learning rate, and so does the schedule. Add algo.schedule=constant.",

@@ -1,48 +1,31 @@
 """PPO (Schulman et al., 2017, "Proximal Policy Optimization Algorithms")."""
 
+import time
+from collections.abc import Mapping
 from statistics import fmean
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ...contracts import Metrics, State
+from ...contracts import Array, Metrics, Spaces, State, derive_seed
+from ..agents.spaces import agent_count
+from ..agents.teaching import labels, planner_rollout
+from ..agents.team import Team
 from ..algorithm import Context
-from ..config import scheduled
+from ..collector import Collector
+from ..config import OnPolicyConfig, scheduled
 from ..on_policy import OnPolicy
 from ..parts.actor_critic import ActorCritic
+from ..parts.normalizers import pooled_mean
+from ..rollout import Rollout
+from ..updates.flat import flatten
+from ..updates.optimizers import Adam, OwnRates
 from ..updates.updater import Batch
 from .config import PPOConfig
+from .losses import ppo_loss, team_loss
 
 _SMALLEST_LR, _LARGEST_LR = 1e-5, 1e-2
-
-
-def ppo_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
-    distribution, values = policy.distribution_and_value(batch["observations"], batch.get("memory"))
-    log_ratio = policy.head.log_prob(distribution, batch["actions"]) - batch["log_probs"]
-    ratio, advantages, clip = log_ratio.exp(), batch["advantages"], settings["clip"]
-    clipped = ratio.clamp(1 - clip, 1 + clip)
-    policy_loss = -torch.minimum(ratio * advantages, clipped * advantages).mean()
-
-    errors = (values - batch["returns"]).square()
-    if "values" in batch:
-        old, reach = batch["values"], settings["value_clip"]
-        errors = errors.maximum(
-            (values.clamp(old - reach, old + reach) - batch["returns"]).square()
-        )
-    value_loss = errors.mean()
-
-    entropy = policy.head.entropy(distribution).mean()
-    loss = policy_loss + settings["value_coef"] * value_loss - settings["entropy_coef"] * entropy
-    is_exact = "distribution" in batch
-    kl = policy.head.kl(batch["distribution"], distribution) if is_exact else ratio - 1 - log_ratio
-    return {
-        "loss": loss,
-        "policy_loss": policy_loss,
-        "value_loss": value_loss,
-        "entropy": entropy,
-        "kl": kl.mean(),
-        "clip_fraction": (ratio != clipped).float().mean(),
-    }
 
 
 def adapted_lr(lr: float, kl: float, desired_kl: float) -> float:
@@ -57,9 +40,40 @@ class PPO(OnPolicy):
 
     def __init__(self, config: PPOConfig, context: Context) -> None:
         super().__init__(config, context)
-        self.updater = self.make_updater(self.policy.parameters(), ppo_loss, config.max_grad_norm)
+        self._team = self.policy if isinstance(self.policy, Team) else None
+        parameters = [each for each in self.policy.parameters() if each.requires_grad]
+        optimizer = OwnRates(Adam(eps=config.adam_eps)) if config.value_lr else None
+        loss = team_loss if self._team else ppo_loss
+        self.updater = self.make_updater(parameters, loss, config.max_grad_norm, optimizer)
+        values = set(self.policy.value_parameters())
+        self._is_value = flatten([torch.full_like(each, each in values) for each in parameters]) > 0
         self._watches_kl = bool(config.desired_kl or config.stop_kl)
         self._adapted_lr: float | None = None
+
+    @classmethod
+    def make_policy(cls, config: OnPolicyConfig, spaces: Spaces) -> ActorCritic:
+        if isinstance(config, PPOConfig) and agent_count(spaces):
+            return Team(config, spaces)
+        return ActorCritic(config, spaces)
+
+    def collect(self, collector: Collector) -> Rollout:
+        if not (self._team and self._clones()):
+            return super().collect(collector)
+        began, length = time.perf_counter(), self.config.batch_size // self.context.num_envs
+        seed = derive_seed(self.context.seed, "planner", self.iteration)
+        rollout = planner_rollout(collector.envs, self._team, length, seed, collector.options)
+        collector.count_steps(rollout.valid.size, time.perf_counter() - began)
+        return rollout
+
+    def further_columns(self, rollout: Rollout) -> Mapping[str, Array]:
+        columns = labels(self.config.agents, rollout.observations[:-1])
+        if self.policy.memory_size:  # Sequences keep their padding, which must not count.
+            share = pooled_mean(rollout.valid, self.context.comm)
+            columns["counts"] = (rollout.valid / share).astype(np.float32)
+        return columns
+
+    def has_rewards(self) -> bool:
+        return not self._clones()
 
     def evaluate(self, batch: Batch) -> Tensor:
         distribution, values = self.over_batch(self.policy.distribution_and_value, batch)
@@ -78,8 +92,24 @@ class PPO(OnPolicy):
             "value_coef": config.value_coef,
             "entropy_coef": config.entropy_coef,
         }
-        run = self._run_watching_kl if self._watches_kl else self.run_epochs
-        return run(batch, rows, progress, **settings)
+        if config.value_lr:
+            self.updater.optimizer_state[0][self._is_value] = config.value_lr / config.lr
+        agents, clones = config.agents, self._clones()
+        if self._team:
+            settings |= {"valid_coef": agents.valid_coef, "blocking_coef": agents.blocking_coef}
+        if agents.cloning:
+            settings["cloning_coef"] = float(clones)
+        if clones:  # PPO's own terms have no part in it, and the mask may forbid these actions.
+            batch["log_probs"] = torch.zeros_like(batch["log_probs"])
+        run = self._run_watching_kl if self._watches_kl and not clones else self.run_epochs
+        metrics = run(batch, rows, progress, **settings)
+        idle = ("policy_loss", "value_loss", "kl", "clip_fraction") if clones else ("cloning_loss",)
+        metrics = {name: value for name, value in metrics.items() if name not in idle}
+        return metrics | ({"cloned": int(clones)} if agents.cloning else {})
+
+    def _clones(self) -> bool:
+        draw = derive_seed(self.context.seed, "cloning", self.iteration) / 2**31
+        return draw < self.config.agents.cloning
 
     def _run_watching_kl(
         self, batch: Batch, rows: Tensor, progress: float, **settings: float

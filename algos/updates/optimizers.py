@@ -50,5 +50,18 @@ class RMSprop:
         weights.addcdiv_(gradient * lr, _root(square).add_(self.eps), value=-1)
 
 
+@dataclass(frozen=True)
+class OwnRates:
+    """The first of its state is a factor on the learning rate for each weight."""
+
+    optimizer: Optimizer
+
+    def initial_state(self, weights: Tensor) -> list[Tensor]:
+        return [torch.ones_like(weights), *self.optimizer.initial_state(weights)]
+
+    def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
+        self.optimizer.step(weights, gradient, state[1:], lr * state[0])
+
+
 def _root(square: Tensor) -> Tensor:
     return square.add(1e-36).sqrt_()  # The root of an exact 0 takes several times as long.

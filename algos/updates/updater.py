@@ -119,7 +119,8 @@ class Updater:
         """Steps on `size` rows each, to be taken one by one. `data` may change in place."""
         scalars = self.weights.new_tensor([lr, share / size, *settings.values()])
         if not self._metric_names:
-            self._learn_names(data, list(settings), scalars)
+            sample = {name: each[: min(size, self._chunk_size)] for name, each in data.items()}
+            self._learn_names(sample, list(settings), scalars)
         # The gradient with the metrics behind it, so that one message carries both.
         summed = self.weights.new_zeros(len(self.weights) + len(self._metric_names))
         totals = self.weights.new_zeros(len(self._metric_names) + 1)
@@ -203,11 +204,8 @@ class Updater:
         self._apply(scalars, weights, summed, *outputs)
 
     @torch.no_grad()
-    def _learn_names(self, data: Batch, settings: list[str], scalars: Tensor) -> None:
-        self._columns, self._settings = list(data), settings
-        # A recurrent network takes whole sequences.
-        count = 2 * getattr(self._objective.network, "sequence_length", 1)
-        sample = {name: column[:count] for name, column in data.items()}
+    def _learn_names(self, sample: Batch, settings: list[str], scalars: Tensor) -> None:
+        self._columns, self._settings = list(sample), settings
         values = dict(zip(settings, scalars[2:], strict=True))
         self._metric_names = list(self._objective(sample, values))
 

@@ -8,6 +8,7 @@ from ...envs.config import EnvConfig
 from ..config.env_indices import evaluation_indices
 from ..config.schema import RunConfig
 from .base import Callback
+from .curriculum import Curriculum
 from .evaluation import Evaluation, global_randomness_kept
 from .users import UserCallbacks
 
@@ -20,6 +21,8 @@ def make_callbacks(
 ) -> dict[str, Callback]:
     """By the names under which checkpoints hold their state."""
     callbacks: dict[str, Callback] = {}
+    if config.curriculum.lessons:
+        callbacks["curriculum"] = Curriculum(config.curriculum, config.seed, collector)
     if config.eval.enabled:
         envs = collector.envs if config.eval.on_training_env else None
         if comm.rank < len(indices := evaluation_indices(config)):

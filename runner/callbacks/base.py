@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...contracts import Metrics, State
+from ...contracts import Episode, Metrics, State
 
 if TYPE_CHECKING:
     from ...algos.policy import Policy
@@ -23,6 +23,8 @@ class Run:
     # This iteration's row. What a callback adds to it is logged.
     metrics: Metrics = field(default_factory=dict)
     steps_before: int = 0
+    # Those that ended in this iteration, on any rank.
+    episodes: list[Episode] = field(default_factory=list)
 
     @property
     def steps(self) -> int:

@@ -32,9 +32,9 @@ def fit(config: RunConfig, world_size: int | None = None) -> tuple[RunConfig, li
     algo = config.algo.fitted_to(num_envs)
     batch = algo.steps_per_iteration()
     if batch != config.algo.steps_per_iteration():
-        notes.append(
-            f"{algo.iteration_key} is rounded to {batch}, a multiple of num_envs={num_envs}."
-        )
+        key = algo.iteration_key
+        value = getattr(algo, key.removeprefix("algo."), batch)
+        notes.append(f"{key} is rounded to {value}, a multiple of num_envs={num_envs}.")
 
     unit, amount = config.budget
     steps = math.ceil(amount / batch) * batch if unit == "steps" else None

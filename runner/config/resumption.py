@@ -17,7 +17,15 @@ from .yaml_files import Tree
 
 # These define the experiment, or the layout of what is stored. So do `algo.structural`.
 _FIXED = (
-    *("seed", "num_envs", "init_from", "overwrite", "use_recipes", "log.info"),
+    *(
+        "seed",
+        "num_envs",
+        "init_from",
+        "overwrite",
+        "use_recipes",
+        "log.info",
+        "curriculum.lessons",
+    ),
     *("env.id", "env.entry_point", "env.library", "env.family", "env.wrappers", "env.batched"),
     *("wandb.project", "wandb.entity"),
 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ...algos.config import AlgoConfig
-from ...contracts import ConfigError, Count, CountOrZero, Positive, Section, Target
+from ...contracts import ConfigError, Count, CountOrZero, Fraction, Positive, Section, Target
 from ...envs.config import EnvConfig
 
 BUDGETS = ("steps", "episodes", "iterations", "seconds")
@@ -92,6 +92,37 @@ class StopConfig(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CurriculumConfig(Section):
+    lessons: list[dict[str, Any]] = field(default_factory=list)
+    """The env's reset options for each lesson, from the easiest on. Evaluation gives none."""
+    score: Literal["success_rate", "return"] = "success_rate"
+    """What a lesson is judged by."""
+    threshold: float | list[float] = 0.9
+    """The mean score that passes a lesson, or one for each."""
+    window: Count = 20
+    """How many of a lesson's latest episodes that mean is over."""
+    shares: list[Fraction] = field(default_factory=lambda: [0.25, 0.25, 0.5])
+    """The chances of the first lesson not yet passed, of the one before it, and so on. What is
+    left over is spread over those that are passed."""
+    iterations: Count = 5
+    """Iterations from one draw of a lesson to the next. Those that imitate do not count."""
+    finish: bool = True
+    """Finish when the last lesson is passed, or else stay with that one."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.threshold, list) and len(self.threshold) != len(self.lessons):
+            raise ConfigError(
+                f"it lists {len(self.threshold)}, for {len(self.lessons)} lessons. Give one for "
+                "each, or one number for all.",
+                "curriculum.threshold",
+            )
+        if not self.shares or not self.shares[0] or sum(self.shares) > 1 + 1e-9:
+            raise ConfigError(
+                "they must begin above 0, and add up to at most 1.", "curriculum.shares"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
 class CheckpointConfig(Section):
     every: CountOrZero = 100_000
     """Steps between checkpoints, or 0 for none. The best and the final one are always saved."""
@@ -175,6 +206,8 @@ class RunConfig(Section):
     """Evaluation during training."""
     stop: StopConfig = field(default_factory=StopConfig)
     """Rules that finish a run before its budget is used."""
+    curriculum: CurriculumConfig = field(default_factory=CurriculumConfig)
+    """Lessons of rising difficulty, for an env that takes reset options."""
     checkpoint: CheckpointConfig = field(default_factory=CheckpointConfig)
     """When to save."""
     log: LogConfig = field(default_factory=LogConfig)
@@ -202,10 +235,15 @@ class RunConfig(Section):
                 "launcher.env_workers.",
                 "env.on_timeout",
             )
-        if self.env.batched and (key := self.algo.key_that_chooses_starts()):
+        key = (
+            "curriculum.lessons" if self.curriculum.lessons else self.algo.key_that_chooses_starts()
+        )
+        if self.env.batched and key:
             raise ConfigError(
                 "a batched env starts its episodes by itself. Use an env that is not batched.", key
             )
+        if not self.init_from and (key := self.algo.key_that_needs_a_policy()):
+            raise ConfigError("it needs a trained policy. Name its run with init_from=DIR.", key)
         if self.wandb.wants_videos:
             self._check_videos()
 

@@ -49,6 +49,8 @@ class Scores:
             f"from {data['min_return']:.6g} to {data['max_return']:.6g}",
             f"Mean length {data['mean_length']:.6g}",
         ]
+        if "return_before" in data:
+            summary.append(f"Mean return before adapting {data['return_before']:.6g}")
         if "success_rate" in data:
             summary.append(f"Success rate {data['success_rate']:.1%}")
         blocks = [
@@ -63,6 +65,8 @@ class Scores:
     def _row(self, episode: ScoredEpisode, with_success: bool) -> dict[str, Any]:
         row = {"seed": episode.seed, "return": episode.score, "length": episode.length}
         row["capped"] = episode.capped
+        if "return_before" in episode.info:
+            row["return_before"] = episode.info["return_before"]
         if with_success:
             row["success"] = succeeded(episode) or 0.0
         return row | {f"info/{key}": episode.info.get(key) for key in self.info_keys}

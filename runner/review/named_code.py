@@ -11,7 +11,8 @@ _ALWAYS = re.compile(
     r"(^|\.)(entry_point|_target_|env\.wrappers|callbacks|launcher\.(mpiexec(_args)?|setup))$"
 )
 _IF_DOTTED = re.compile(r"(^|\.)(algo\.name|encoder)$")
-_OUR_TASK = re.compile(r"drillbook\.envs\.tasks\.\w+:[A-Z]\w+")
+_OUR_TASK = re.compile(r"drillbook\.envs\.tasks(\.\w+)+:[A-Z]\w+")
+_THEIR_TASK = re.compile(r"(mpe2|pettingzoo\.\w+)\.\w+_v\d+|\w+/[\w-]+")
 
 
 def named_code(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
@@ -20,9 +21,14 @@ def named_code(settings: Mapping[str, Any]) -> list[tuple[str, str]]:
         (key, text)
         for key, value in settings.items()
         for inner_key, text in _texts(key, value)
-        if _is_code(inner_key, text)
+        if _is_code(inner_key, text) or _is_own_module(settings, inner_key, text)
     )
     return list(dict.fromkeys(found))
+
+
+def _is_own_module(settings: Mapping[str, Any], key: str, text: str) -> bool:
+    is_module = key.endswith("env.id") and settings.get("env.library") == "pettingzoo"
+    return is_module and not _THEIR_TASK.fullmatch(text)
 
 
 def _is_code(key: str, text: str) -> bool:

@@ -24,7 +24,7 @@ def make_head(space: Space, log_std: float, config: ActionsConfig | None = None)
         case Dict(), _:
             return Composite(space, [make_head(part, log_std, config) for part in space.values()])
         case Box(), "beta":
-            return Beta(space)
+            return Beta(space, config.beta_floor)
         case Box(), "bernoulli":
             return Extremes(space)
         case Box(), "levels":

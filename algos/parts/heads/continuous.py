@@ -19,7 +19,7 @@ _LOG_STD_RANGE = (-5.0, 2.0)
 _EDGE = 1e-6  # At the very ends of its range, a Beta distribution's density is 0 or infinite.
 
 
-class _Range:
+class Range:
     """Scales ±1 to a space's bounds, and clips."""
 
     def __init__(self, space: Box) -> None:
@@ -56,7 +56,7 @@ class Gaussian(Head):
         super().__init__()
         self._dimensions = math.prod(space.shape)
         self.size = self._dimensions * (2 if spread == "state" else 1)
-        self._spread, self._sigmoid, self._range = spread, sigmoid, _Range(space)
+        self._spread, self._sigmoid, self._range = spread, sigmoid, Range(space)
         first = torch.full((self._dimensions,), float(log_std))
         self.log_std = nn.Parameter(first) if spread == "learned" else nn.Buffer(first)
 
@@ -104,12 +104,12 @@ class Gaussian(Head):
 class Beta(Head):
     """The distribution is α and β. The deterministic action is the mean."""
 
-    def __init__(self, space: Box) -> None:
+    def __init__(self, space: Box, floor: float) -> None:
         super().__init__()
-        self.size, self._range = 2 * math.prod(space.shape), _Range(space)
+        self.size, self._range, self._floor = 2 * math.prod(space.shape), Range(space), floor
 
     def forward(self, outputs: Tensor) -> Tensor:
-        positive: Tensor = nn.functional.softplus(outputs) + 1e-3
+        positive: Tensor = nn.functional.softplus(outputs) + self._floor
         return positive.reshape(-1, 2, self.size // 2)
 
     def log_prob(self, distribution: Tensor, action: Tensor) -> Tensor:
@@ -154,7 +154,7 @@ class Extremes(Bernoulli):
 
     def __init__(self, space: Box) -> None:
         super().__init__(MultiBinary(math.prod(space.shape)))
-        self._range = _Range(space)
+        self._range = Range(space)
 
     def mode(self, outputs: Tensor) -> Tensor:
         return (outputs / 2).tanh()
@@ -171,7 +171,7 @@ class Levels(MultiCategorical):
 
     def __init__(self, space: Box, levels: int) -> None:
         super().__init__(MultiDiscrete([levels] * math.prod(space.shape)))
-        self._gap, self._range = 2 / (levels - 1), _Range(space)
+        self._gap, self._range = 2 / (levels - 1), Range(space)
 
     def log_prob(self, distribution: Tensor, action: Tensor) -> Tensor:
         return super().log_prob(distribution, ((action + 1) / self._gap).round())

@@ -1,5 +1,5 @@
 # @package _global_
-steps: 409_600
+steps: 491_520
 num_envs: 16
 algo:
   batch_size: 4096

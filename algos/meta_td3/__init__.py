@@ -1,0 +1,1 @@
+"""Implicit MAML over TD3."""

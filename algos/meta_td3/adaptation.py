@@ -1,0 +1,134 @@
+"""TD3 learners that start from the meta weights, each on the task of one env."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...contracts import Alone, Array, Spaces
+from ..algorithm import Context
+from ..collector import Collector
+from ..ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
+from ..ddpg.policy import DeterministicPolicy
+from ..policy import Actor, Policy
+from ..rollout import Rollout
+from ..td3.learner import TD3
+from ..updates.compiler import Compiler
+from ..updates.optimizers import Optimizer
+from ..updates.updater import Batch
+from .config import MetaTD3Config
+from .implicit import Proximal, implicit_gradient
+
+Task = dict[str, float]
+
+
+class TaskLearner(TD3):
+    def __init__(self, meta: MetaTD3Config, context: Context) -> None:
+        self._meta = meta
+        super().__init__(meta.for_one_task(), context)
+
+    def make_optimizer(self) -> Optimizer:
+        return Proximal(super().make_optimizer(), self._meta.proximal)
+
+    def start_from(self, policy: Policy, seed: int) -> None:
+        for network in (self.policy, self.networks.target):
+            network.load_state_dict(policy.state_dict())
+        self.start_afresh(seed)
+        for trainer in self.trainers.values():
+            trainer.updater.optimizer_state[0].copy_(trainer.updater.weights)
+
+    def meta_gradient(self, test: Rollout) -> Tensor:
+        """For the critics and then the actor, each by its own loss."""
+        training_batch, settings = self._all_steps(), self.setting_tensors()
+        self.replay.clear({})
+        self.replay.add(test)
+        test_batch = self._all_steps()
+        losses = (
+            (partial(ddpg_critic_loss, self.networks, settings=settings), self.policy.critics),
+            (partial(ddpg_actor_loss, self.policy, settings=settings), self.policy.pi),
+        )
+        gradients = [
+            implicit_gradient(
+                loss(training_batch)["loss"],
+                loss(test_batch)["loss"],
+                [*trained.parameters()],
+                self._meta.proximal,
+                self._meta.cg_iterations,
+            )
+            for loss, trained in losses
+        ]
+        # At its minimum, the objective of adapting has the gradient λ (anchor − weights).
+        updaters = [each.updater for each in self.trainers.values()]
+        pull = torch.cat([each.optimizer_state[0] - each.weights for each in updaters])
+        return torch.cat(gradients) + self._meta.adaptation_weight * self._meta.proximal * pull
+
+    def _all_steps(self) -> Batch:
+        rng = self.rng("meta gradient")
+        return self.as_batch(self.transitions(self.replay, self.replay.usable_steps(), rng), rng)
+
+
+class SideBySide(Policy):
+    """A policy for each env."""
+
+    def __init__(self, policies: Sequence[Policy]) -> None:
+        super().__init__(Spaces(policies[0].observation_space, policies[0].action_space))
+        self._policies = policies
+
+    def actor(self, batch_size: int) -> Actor:
+        actors = [each.actor(1) for each in self._policies]
+        return lambda observations, noise: np.concatenate(
+            [act(observations[i, None], noise[i, None]) for i, act in enumerate(actors)]
+        )
+
+    def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
+        return self._policies[0].draw_noise(rng, steps)
+
+    def to_env(self, actions: Array) -> Array:
+        return self._policies[0].to_env(actions)
+
+
+class Adapter:
+    """Keeps its learners from task to task, and with them their compiled updates."""
+
+    def __init__(self, config: MetaTD3Config) -> None:
+        self._config = config
+        self.compiler = Compiler(enabled=False)
+        self._learners: list[TaskLearner] = []
+
+    def adapt(
+        self,
+        policy: DeterministicPolicy,
+        collector: Collector,
+        tasks: Sequence[Task],
+        seeds: Sequence[int],
+    ) -> list[TaskLearner]:
+        """`tasks` and `seeds` have an entry for each env, and so has the result."""
+        config, first = self._config, collector.envs.indices.start
+        learners = self._learners_for(policy, collector)
+        for learner, seed in zip(learners, seeds, strict=True):
+            learner.start_from(policy, seed)
+        collector.abandon_episodes()
+        collector.on_episode_start = lambda index, start: replace(
+            start, options={**(start.options or {}), "task": tasks[index - first]}
+        )
+        explorers = SideBySide([each.explorer for each in learners])
+        for done in range(0, config.adapt_steps, config.collect_steps):
+            for learner in learners:
+                learner.explorer.epsilon = 1 if done < config.warmup_steps else config.epsilon
+            rollout = collector.collect(explorers, config.collect_steps)
+            for slot, learner in enumerate(learners):
+                learner.replay.add(rollout.of_env(slot))
+                learner.steps += config.collect_steps
+                if learner.steps >= config.warmup_steps:
+                    learner.learn(config.updates_per_iteration, done / config.adapt_steps)
+        return learners
+
+    def _learners_for(self, policy: Policy, collector: Collector) -> list[TaskLearner]:
+        envs, device = collector.envs, next(policy.parameters()).device
+        context = Context(envs.spaces, 0, 1, range(1), Alone(), device, self.compiler)
+        while len(self._learners) < len(envs.indices):
+            self._learners.append(TaskLearner(self._config, context))
+        return self._learners[: len(envs.indices)]

@@ -1,0 +1,59 @@
+"""PPO's objective, for one agent and for a team."""
+
+import torch
+from torch import Tensor
+
+from ..agents.teaching import taught_losses
+from ..agents.team import Team
+from ..parts.actor_critic import ActorCritic
+from ..parts.heads import Head
+from ..updates.updater import Batch
+
+
+def ppo_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
+    outputs = policy.distribution_and_value(batch["observations"], batch.get("memory"))
+    return _means(ppo_terms(policy.head, *outputs, batch, settings), batch)
+
+
+def team_loss(team: Team, batch: Batch, settings: Batch) -> Batch:
+    cues = team.cues(batch["observations"], batch.get("memory"))
+    terms = ppo_terms(team.head, *team.both_with(cues), batch, settings)
+    assert cues.outputs is not None
+    taught = taught_losses(team, cues.outputs, batch, settings)
+    loss = terms["loss"] * (1 - settings.get("cloning_coef", 0))
+    for name, each in taught.items():
+        loss = loss + settings[name.replace("_loss", "_coef")] * each
+    return _means(terms | taught | {"loss": loss}, batch)
+
+
+def ppo_terms(
+    head: Head, distribution: Tensor, values: Tensor, batch: Batch, settings: Batch
+) -> Batch:
+    """Each sample's loss, and its share in the metrics."""
+    log_ratio = head.log_prob(distribution, batch["actions"]) - batch["log_probs"]
+    ratio, advantages, clip = log_ratio.exp(), batch["advantages"], settings["clip"]
+    clipped = ratio.clamp(1 - clip, 1 + clip)
+    policy_loss = -torch.minimum(ratio * advantages, clipped * advantages)
+
+    value_loss = (values - batch["returns"]).square()
+    if "values" in batch:
+        old, reach = batch["values"], settings["value_clip"]
+        held = values.clamp(old - reach, old + reach)
+        value_loss = value_loss.maximum((held - batch["returns"]).square())
+
+    entropy = head.entropy(distribution)
+    loss = policy_loss + settings["value_coef"] * value_loss - settings["entropy_coef"] * entropy
+    is_exact = "distribution" in batch
+    return {
+        "loss": loss,
+        "policy_loss": policy_loss,
+        "value_loss": value_loss,
+        "entropy": entropy,
+        "kl": head.kl(batch["distribution"], distribution) if is_exact else ratio - 1 - log_ratio,
+        "clip_fraction": (ratio != clipped).float(),
+    }
+
+
+def _means(terms: Batch, batch: Batch) -> Batch:
+    counts = batch.get("counts", 1)
+    return {name: (each * counts).mean() for name, each in terms.items()}

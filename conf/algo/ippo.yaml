@@ -1,0 +1,2 @@
+# PPO for several agents, each of which is judged by what it observes itself.
+name: ppo

@@ -1,0 +1,2 @@
+# Implicit MAML over TD3, on a family of tasks.
+name: meta_td3

@@ -1,0 +1,7 @@
+# @package _global_
+steps: 299_520
+num_envs: 32
+algo:
+  schedule: linear
+  entropy_coef: 0.0
+  normalize_returns: true

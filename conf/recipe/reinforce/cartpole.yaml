@@ -1,0 +1,6 @@
+# @package _global_
+steps: 300_000
+num_envs: 16
+algo:
+  schedule: linear
+  lr: 5e-3

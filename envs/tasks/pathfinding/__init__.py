@@ -1,0 +1,1 @@
+"""Agents on a grid, each on the way to a goal of its own."""

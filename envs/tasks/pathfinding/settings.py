@@ -1,0 +1,54 @@
+"""The task's arguments."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from annotated_types import Ge, Le
+
+from ....contracts import Count, Section
+
+Density = Annotated[float, Ge(0), Le(0.9)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson(Section):
+    """What a reset's options may change."""
+
+    size: Annotated[int, Ge(2)] = 7
+    agents: Count = 4
+    # The share of obstacles, or the least, likeliest and greatest of a triangular distribution.
+    density: Density | tuple[Density, Density, Density] = 0.1
+
+    def __post_init__(self) -> None:
+        densities = self.density if isinstance(self.density, tuple) else (self.density,)
+        if list(densities) != sorted(densities):
+            raise ValueError(f"the three densities {[*densities]} must not fall")
+        if self.agents > (free := self.size**2 - round(densities[-1] * self.size**2)):
+            raise ValueError(f"{self.agents} agents do not fit on {free} free cells")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Lesson):
+    # How many cells an agent sees in each direction, or None for the full map.
+    window: Count | None = 3
+    goal_vector: bool = True
+    off_goal_reward: float = -0.1
+    on_goal_reward: float = 0.3
+    finish_reward: float = 2.0
+    collision_reward: float = -0.4
+    # Whether to work out who is in another's way, which takes a search for each near pair.
+    blocking: bool = False
+    blocking_reward: float = -1.0
+    # By default, as many as the map has cells.
+    max_steps: Count | None = None
+    map_file: str | None = None
+    scenario_file: str | None = None
+    # The joint moves that the planner may try on one map.
+    planner_budget: Count = 5000
+    compare_with_planner: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.map_file:
+            super().__post_init__()
+        if self.scenario_file and not self.map_file:
+            raise ValueError("a scenario_file needs its map_file")

@@ -1,0 +1,167 @@
+"""The rules, as arrays over worlds and agents."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, MultiBinary
+
+from ....contracts import BLOCKING, MASK, PRESENT, REWARD, STATE, TERMINATED, Array, dtype_of
+from ...agents import team_space
+from .maps import Board, Problem
+from .settings import Settings
+
+MOVES = np.array([(0, 0), (-1, 0), (0, 1), (1, 0), (0, -1)])  # Stay, up, right, down, left.
+_OBSTACLE, _AGENT, _GOAL, _OWN_GOAL, _OWN_PLACE = range(5)
+_USUAL_REACH = 3
+
+
+class Worlds:
+    """All their cells lie in one array, with a margin of obstacles around each map.
+
+    A position is an index into that. An absent agent has one too, and leaves no mark there.
+    """
+
+    def __init__(self, settings: Settings, shape: tuple[int, ...], count: int) -> None:
+        self.settings, self._shape, self._margin = settings, shape, settings.window or 1
+        height, self._width = (each + 2 * self._margin for each in shape)
+        self._grids = np.zeros((count, height, self._width, 4), np.uint8)
+        self._cells = self._grids.reshape(-1, 4)
+        self._corners = (np.arange(count) * height + self._margin) * self._width + self._margin
+        self._moves = MOVES @ [self._width, 1]
+        reach = np.arange(-self._margin, self._margin + 1)
+        self._window = reach[:, None] * self._width + reach
+        self._standing = np.full(len(self._cells), -1)
+
+        agents = settings.agents
+        self.position, self._previous, self.goal = np.zeros((3, count, agents), int)
+        self.present = np.zeros((count, agents), bool)
+        # The time at which each agent last reached its goal.
+        self.costs = np.zeros((count, agents), int)
+        self.steps, self.collisions, self._max_steps = np.zeros((3, count), int)
+        self._diagonal = np.ones(count)
+        self._boards: dict[int, Board] = {}
+
+        view = (*self._window.shape, 4) if settings.window else (*shape, 5)
+        parts: dict[str, Any] = {
+            "observation": Box(0, 1, (agents, *view), np.uint8),
+            **({"goal": Box(-1, 1, (agents, 3))} if settings.goal_vector else {}),
+            MASK: Box(0, 1, (agents, len(MOVES)), np.int8),
+            STATE: Box(0, 1, (*shape, 3), np.uint8),
+            **({BLOCKING: MultiBinary(agents)} if settings.blocking else {}),
+        }
+        self.space = team_space(parts, agents)
+        self._layout = dtype_of(self.space)
+
+    def place(self, slots: Array, problem: Problem, now: Array, before: Array) -> None:
+        """Give some worlds one problem. `now` and `before` have its agents' places for each."""
+        (height, width), agents, margin = problem.obstacles.shape, len(problem.goals), self._margin
+        self._grids[slots] = 0
+        self._grids[slots, ..., _OBSTACLE] = 1
+        rows, columns = np.s_[margin : margin + height, margin : margin + width]
+        self._grids[slots, rows, columns, _OBSTACLE] = problem.obstacles
+        ends = (self.position, now), (self._previous, before), (self.goal, problem.goals)
+        for positions, places in ends:
+            positions[slots] = self._corners[slots, None]
+            positions[slots, :agents] += places @ [self._width, 1]
+        self._cells[self.position[slots, :agents], _AGENT] = 1
+        self._cells[self.goal[slots, :agents], _GOAL] = 1
+        self.present[slots] = np.arange(self.settings.agents) < agents
+        self.costs[slots] = self.position[slots] != self.goal[slots]
+        self.steps[slots] = self.collisions[slots] = 0
+        self._max_steps[slots] = self.settings.max_steps or height * width
+        self._diagonal[slots] = np.hypot(height, width)
+        if self.settings.blocking:
+            self._boards |= dict.fromkeys(slots.tolist(), Board(problem.obstacles))
+
+    def step(self, slots: Array, actions: Array) -> tuple[Array, Array, Array, Array]:
+        """Each world's observation, mean reward, and whether it is solved or out of time."""
+        settings, present, before = self.settings, self.present[slots], self.position[slots]
+        wanted, now = before + self._moves[actions] * present, before.copy()
+        now[present] = self._resolve(before[present], wanted[present])
+        self._cells[before[present], _AGENT] = 0
+        self._cells[now[present], _AGENT] = 1
+        self._previous[slots], self.position[slots] = before, now
+
+        collided, is_off = now != wanted, now != self.goal[slots]
+        self.steps[slots] += 1
+        self.collisions[slots] += collided.sum(1)
+        self.costs[slots] = np.where(is_off, self.steps[slots, None] + 1, self.costs[slots])
+        solved = ~is_off.any(1)
+        seen = self.observe(slots)
+        on_goal = np.where(solved[:, None], settings.finish_reward, settings.on_goal_reward)
+        rewards = np.where(is_off, settings.off_goal_reward, on_goal)
+        rewards += settings.collision_reward * collided
+        if settings.blocking:
+            rewards += settings.blocking_reward * seen[BLOCKING]
+        seen[REWARD], seen[TERMINATED] = rewards * present, solved[:, None]
+        out_of_time = ~solved & (self.steps[slots] >= self._max_steps[slots])
+        return seen, (rewards * present).sum(1) / present.sum(1), solved, out_of_time
+
+    def observe(self, slots: Array) -> Array:
+        seen, margin = np.zeros(len(slots), self._layout), self._margin
+        now, goal = self.position[slots], self.goal[slots]
+        seen[PRESENT] = self.present[slots]
+        seen[STATE] = self._grids[slots, margin:-margin, margin:-margin, :_OWN_GOAL]
+        here, there = self.places(slots, now), self.places(slots, goal)
+        view = seen["observation"]
+        if self.settings.window:  # A cell's four bytes are fetched as one number.
+            cells = self._cells.view(np.uint32).take(now[..., None, None] + self._window)
+            view[...] = cells[..., None].view(np.uint8)
+            here, there = np.full_like(here, margin), there - here + margin
+        else:
+            view[..., :_OWN_GOAL] = seen[STATE][:, None]
+            _mark(view, here, _OWN_PLACE, 1)
+        _mark(view, here, _AGENT, 0)
+        _mark(view, there, _GOAL, 0)
+        _mark(view, there, _OWN_GOAL, 1)
+
+        reached = now[..., None] + self._moves
+        is_taken = self._cells[reached, _OBSTACLE] | self._cells[reached, _AGENT]
+        seen[MASK] = (is_taken == 0) & (reached != self._previous[slots][..., None])
+        seen[MASK][..., 0] = 1
+        if self.settings.goal_vector:
+            length = np.hypot(*np.moveaxis(there - here, -1, 0))
+            seen["goal"][..., 0] = length / self._diagonal[slots, None]
+            seen["goal"][..., 1:] = (there - here) / np.maximum(length, 1)[..., None]
+        if self.settings.blocking:
+            seen[BLOCKING] = self._blocking(slots)
+        return seen
+
+    def places(self, slots: Array, positions: Array) -> Array:
+        """Rows and columns, on a last axis."""
+        return np.stack(np.divmod(positions - self._corners[slots, None], self._width), -1)
+
+    def _resolve(self, here: Array, wanted: Array) -> Array:
+        """Whoever meets an obstacle, would swap or contests a cell stays, which may stop others."""
+        going = np.where(self._cells[wanted, _OBSTACLE], here, wanted)
+        self._standing[here] = np.arange(len(here))
+        other = self._standing[going]
+        self._standing[here] = -1
+        stopped = (other >= 0) & (going[other] == here)
+        while True:
+            going[stopped] = here[stopped]
+            _, groups, counts = np.unique(going, return_inverse=True, return_counts=True)
+            if not (stopped := (counts[groups] > 1) & (going != here)).any():
+                return going
+
+    def _blocking(self, slots: Array) -> Array:
+        """Whether an agent, as a wall, cuts a near one off or sends it a window's width around."""
+        reach, present = self.settings.window or _USUAL_REACH, self.present[slots]
+        here, there = (self.places(slots, each[slots]) for each in (self.position, self.goal))
+        gaps = np.abs(here[:, :, None] - here[:, None]).max(-1)
+        travels = present & (here != there).any(-1)
+        near = (gaps > 0) & (gaps < reach) & present[:, :, None] & travels[:, None]
+        blocking = np.zeros_like(present)
+        for row, agent, other in np.argwhere(near).tolist():
+            board = self._boards[slots[row]]
+            ends = board.cell(here[row, other]), board.cell(there[row, other])
+            around = board.distance(*ends, walls=1 << board.cell(here[row, agent]))
+            if around is None or around - (board.distance(*ends) or 0) > 2 * reach:
+                blocking[row, agent] = True
+        return blocking
+
+
+def _mark(views: Array, places: Array, channel: int, value: int) -> None:
+    """Set one cell of each agent's view, where it lies inside."""
+    worlds, agents = np.nonzero(((places >= 0) & (places < views.shape[2:4])).all(-1))
+    views[worlds, agents, *places[worlds, agents].T, channel] = value
