@@ -83,8 +83,10 @@ def _play_round(
         # A lost life, or an env that is done. Also after the last step: an env that is left at
         # an end would take the next round's reset for the continuation of this one.
         if ended:
-            later = {i: derive_seed(padded[i - envs.indices.start], step) for i in ended}
-            envs.reset({index: EpisodeStart(seed) for index, seed in later.items()})
+            own = {index: starts[index - envs.indices.start] for index in ended}
+            envs.reset(
+                {i: EpisodeStart(derive_seed(s.seed, step), s.options) for i, s in own.items()}
+            )
             memory[[index - envs.indices.start for index in ended]] = 0
         if len(results) == len(seeds):
             break

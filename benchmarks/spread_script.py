@@ -3,8 +3,9 @@
 import itertools
 import statistics
 
+import mpe2  # noqa: F401
 import numpy as np
-from mpe2 import simple_spread_v4
+import pettingzoo
 
 EPISODES = 500
 # At the damping of 0.25, an agent that lets go still drifts for 0.4 s at its present speed.
@@ -30,7 +31,11 @@ def uniform(observations, rng):
 
 
 def mean_return(team):
-    env, rng, total = simple_spread_v4.parallel_env(), np.random.default_rng(0), 0.0
+    env, rng, total = (
+        pettingzoo.make("parallel", "mpe/simple_spread-v4"),
+        np.random.default_rng(0),
+        0.0,
+    )
     for seed in range(EPISODES):
         observations, _ = env.reset(seed=seed)
         while env.agents:

@@ -45,6 +45,8 @@ class Preflight:
             raise missing_extra("tensorboard", "log.tensorboard")
         if config.device == "cuda":
             _check_gpu()
+        if not config.init_from and (key := config.algo.key_that_needs_a_policy()) and from_start:
+            raise ConfigError("it needs a trained policy. Name its run with init_from=DIR.", key)
         if config.init_from and from_start:
             _check_initial_policy(config, config.init_from, spaces)
         return spaces

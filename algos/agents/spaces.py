@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ...contracts import PRESENT, REWARD, STATE, TERMINATED, ConfigError, Space, Spaces
 
-NUMBER = "_number"
+NUMBER, SHOWN_STATE = "_number", "global state"
 
 
 def agent_count(spaces: Spaces) -> int:
@@ -40,7 +40,7 @@ def keys_of_state(joint: Any) -> list[str]:
 
 def with_state_shown(member: Any) -> Space:
     """The same records, in which a network would not pass over the state."""
-    return Dict([("global state" if key == STATE else key, part) for key, part in member.items()])
+    return Dict([(SHOWN_STATE if key == STATE else key, part) for key, part in member.items()])
 
 
 def _row_of(space: Any) -> Space:

@@ -27,7 +27,15 @@ from ..policy import Actor
 from ..ppo.config import PPOConfig
 from ..rollout import Rollout
 from ..spaces import storage_dtype
-from .spaces import NUMBER, agent_count, keys_of_state, member_spaces, own_parts, with_state_shown
+from .spaces import (
+    NUMBER,
+    SHOWN_STATE,
+    agent_count,
+    keys_of_state,
+    member_spaces,
+    own_parts,
+    with_state_shown,
+)
 
 
 class Team(ActorCritic):
@@ -136,7 +144,7 @@ class Team(ActorCritic):
         numbers = torch.ones_like(observations[PRESENT], dtype=torch.int64).cumsum(1) - 1
         members[NUMBER] = numbers.flatten()
         if STATE in (self._layout.names or ()):  # Only the value's memory depends on it.
-            members[STATE] = self._state(observations).repeat_interleave(self.agents, 0)
+            members[SHOWN_STATE] = self._state(observations).repeat_interleave(self.agents, 0)
         if memory is not None:
             memory = memory.unflatten(1, (self.agents, -1)).flatten(0, 1)
         actions, memory = self.modes(members, memory)

@@ -31,14 +31,15 @@ class TaskLearner(TD3):
         super().__init__(meta.for_one_task(), context)
 
     def make_optimizer(self) -> Optimizer:
-        return Proximal(super().make_optimizer(), self._meta.proximal)
+        return Proximal(super().make_optimizer())
 
     def start_from(self, policy: Policy, seed: int) -> None:
         for network in (self.policy, self.networks.target):
             network.load_state_dict(policy.state_dict())
         self.start_afresh(seed)
         for trainer in self.trainers.values():
-            trainer.updater.optimizer_state[0].copy_(trainer.updater.weights)
+            anchor, strength, *_ = trainer.updater.optimizer_state
+            anchor[:], strength[:] = trainer.updater.weights, self._meta.proximal
 
     def meta_gradient(self, test: Rollout) -> Tensor:
         """For the critics and then the actor, each by its own loss."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self
 
 from ...contracts import ConfigError, Count, CountOrZero, NonNegative, Positive, Section, Spaces
 from ..off_policy.config import ReplayConfig
@@ -42,16 +42,19 @@ class MetaTD3Config(TD3Config):
     """A task's env steps between two rounds of updates."""
     warmup_steps: CountOrZero = 0
     """A task's steps of uniform actions before learning starts."""
-    proximal: NonNegative = 2.0
+    proximal: Positive = 0.002
     """λ: adapting adds λ/2 times the squared distance from the meta weights to each loss."""
-    cg_iterations: CountOrZero = 5
-    """Conjugate-gradient iterations for the implicit gradient. 0 gives first-order MAML."""
+    cg_iterations: Count = 5
+    """Conjugate-gradient iterations for the implicit gradient."""
     adaptation_weight: NonNegative = 1.0
     """The meta objective is the test loss plus this times what adapting minimised."""
-    meta_lr: Positive = 3e-3
-    """Adam's learning rate for the meta weights."""
+    meta_optimizer: Literal["sgd", "adam"] = "sgd"
+    """What steps the meta weights. Adam wants a `meta_lr` near 0.003."""
+    meta_lr: Positive = 0.5
+    """Its rate, on the gradient divided by λ. At 1, `sgd` goes as far as adapting went."""
 
     iteration_key = "algo.tasks_per_step"
+    structural = (*TD3Config.structural, "meta_optimizer")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -77,11 +80,6 @@ class MetaTD3Config(TD3Config):
                 f"it must be a multiple of algo.collect_steps={self.collect_steps}, and at least "
                 f"algo.warmup_steps={self.warmup_steps}.",
                 "algo.adapt_steps",
-            )
-        if self.cg_iterations and not self.proximal:
-            raise ConfigError(
-                "the implicit gradient divides by it. Raise it, or set algo.cg_iterations=0.",
-                "algo.proximal",
             )
 
     def for_one_task(self) -> TD3Config:

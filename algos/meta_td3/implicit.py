@@ -13,17 +13,16 @@ from ..updates.optimizers import Optimizer
 
 @dataclass(frozen=True)
 class Proximal:
-    """Adds the gradient of λ/2 ‖weights − anchor‖². The anchor is the first of its state."""
+    """Adds the gradient of λ/2 ‖weights − anchor‖². Its state begins with the anchor and λ."""
 
     optimizer: Optimizer
-    strength: float
 
     def initial_state(self, weights: Tensor) -> list[Tensor]:
-        return [weights.clone(), *self.optimizer.initial_state(weights)]
+        return [weights.clone(), weights.new_zeros(1), *self.optimizer.initial_state(weights)]
 
     def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
-        anchor, *rest = state
-        self.optimizer.step(weights, gradient + self.strength * (weights - anchor), rest, lr)
+        anchor, strength, *rest = state
+        self.optimizer.step(weights, gradient + strength * (weights - anchor), rest, lr)
 
 
 def implicit_gradient(
@@ -38,8 +37,6 @@ def implicit_gradient(
     H is the Hessian of the training loss, which the weights minimise along with the proximal term.
     """
     test_gradient = flatten(torch.autograd.grad(test_loss, parameters))
-    if not iterations:
-        return test_gradient
     slopes = torch.autograd.grad(training_loss, parameters, create_graph=True)
     slope = torch.cat([each.flatten() for each in slopes])
 

@@ -9,7 +9,7 @@ from ..collector import Collector
 from ..config import scheduled
 from ..parts.normalizers import pooled_mean
 from ..updates.flat import flatten_parameters
-from ..updates.optimizers import Adam
+from ..updates.optimizers import SGD, Adam
 from ..updates.transfer import sum_over_ranks
 from .adaptation import SideBySide
 from .config import MetaTD3Config
@@ -28,7 +28,7 @@ class MetaTD3(Algorithm):
         policy = self.policy
         policy.adapter.compiler = context.compiler
         self._weights = flatten_parameters([*policy.critics.parameters(), *policy.pi.parameters()])
-        self._optimizer = Adam(eps=config.adam_eps)
+        self._optimizer = Adam(eps=config.adam_eps) if config.meta_optimizer == "adam" else SGD()
         self._optimizer_state = self._optimizer.initial_state(self._weights)
         self._iteration = self._updates = 0
 
@@ -53,7 +53,9 @@ class MetaTD3(Algorithm):
                 updates += learner.updates
         collector.abandon_episodes()
 
-        gradient = sum_over_ranks(gradient, context.comm) / config.tasks_per_step
+        gradient = sum_over_ranks(gradient, context.comm) / (
+            config.tasks_per_step * config.proximal
+        )
         lr = scheduled(config.meta_lr, config.schedule, progress)
         self._optimizer.step(
             self._weights, gradient, self._optimizer_state, gradient.new_tensor(lr)

@@ -17,6 +17,15 @@ class Optimizer(Protocol):
 
 
 @dataclass(frozen=True)
+class SGD:
+    def initial_state(self, weights: Tensor) -> list[Tensor]:
+        return []
+
+    def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
+        weights.sub_(lr * gradient)
+
+
+@dataclass(frozen=True)
 class Adam:
     beta1: float = 0.9
     beta2: float = 0.999

@@ -1,9 +1,9 @@
-"""Pendulum-v1 with a gravity, mass and length that each episode may choose."""
+"""Pendulum-v1 with a gravity, mass, length and target angle that each episode may choose."""
 
 from numbers import Real
 from typing import Any
 
-from gymnasium.envs.classic_control import PendulumEnv
+from gymnasium.envs.classic_control.pendulum import PendulumEnv, angle_normalize
 
 from ...contracts import Array, ConfigError
 from ..imports import suggest
@@ -17,10 +17,11 @@ class PendulumFamily(PendulumEnv):
         gravity: float = 10.0,
         mass: float = 1.0,
         length: float = 1.0,
+        target: float = 0.0,
         render_mode: str | None = None,
     ) -> None:
         super().__init__(render_mode)
-        self._usual = {"gravity": gravity, "mass": mass, "length": length}
+        self._usual = {"gravity": gravity, "mass": mass, "length": length, "target": target}
         self._set_task({})
 
     def reset(
@@ -29,12 +30,20 @@ class PendulumFamily(PendulumEnv):
         self._set_task((options or {}).get("task") or {})
         return super().reset(seed=seed, options=options)  # type: ignore[no-any-return]
 
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """The angle costs as much from the target as it does from upright in the original."""
+        angle = self.state[0]
+        observation, reward, *flags, info = super().step(action)
+        reward -= angle_normalize(angle - self._target) ** 2 - angle_normalize(angle) ** 2
+        return observation, reward, flags[0], flags[1], info
+
     def _set_task(self, changes: dict[str, float]) -> None:
         self.task = {**self._usual, **changes}
         for name, value in self.task.items():
             if name not in self._usual:
                 raise ConfigError(f"a pendulum has no {name}. {suggest(name, self._usual)}", "env")
-            if not isinstance(value, Real) or (name != "gravity" and value <= 0):
-                wanted = "a number" if name == "gravity" else "a positive number"
+            has_sign = name in ("gravity", "target")
+            if not isinstance(value, Real) or (not has_sign and value <= 0):
+                wanted = "a number" if has_sign else "a positive number"
                 raise ConfigError(f"the pendulum's {name} is {value!r}. Give {wanted}.", "env")
-        self.g, self.m, self.l = (float(self.task[name]) for name in self._usual)
+        self.g, self.m, self.l, self._target = (float(self.task[name]) for name in self._usual)

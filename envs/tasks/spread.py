@@ -13,7 +13,7 @@ _AGENTS, _STEPS, _FEATURES = 3, 25, 18
 _PUSHES = 5.0 * np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
 _DT, _DAMPING, _DIAMETER, _STIFFNESS, _SOFTNESS = 0.1, 0.25, 0.3, 100.0, 1e-3
 _OTHERS = np.array([(1, 2), (0, 2), (0, 1)])
-_PARTS = {
+_PARTS: dict[str, Any] = {
     "observation": Box(-np.inf, np.inf, (_AGENTS, _FEATURES)),
     MASK: Box(0, 1, (_AGENTS, len(_PUSHES)), np.int8),
     STATE: Box(-np.inf, np.inf, (_AGENTS * _FEATURES,)),

@@ -242,8 +242,6 @@ class RunConfig(Section):
             raise ConfigError(
                 "a batched env starts its episodes by itself. Use an env that is not batched.", key
             )
-        if not self.init_from and (key := self.algo.key_that_needs_a_policy()):
-            raise ConfigError("it needs a trained policy. Name its run with init_from=DIR.", key)
         if self.wandb.wants_videos:
             self._check_videos()
 

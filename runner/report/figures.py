@@ -1,5 +1,6 @@
 """Draw an env's curves and scores, each as a PNG and a PDF at the text width of a paper."""
 
+import logging
 import multiprocessing
 import os
 import re
@@ -19,8 +20,12 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
+from ...contracts import ConfigError
 from .curves import Band, pool
+from .maze import chooses_maze_goals, maze_figure, view_of
 from .summary import MOST_SHOWN, EnvSummary, Setting
+
+log = logging.getLogger(__name__)
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart, with grey for its yellow.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
@@ -101,6 +106,19 @@ def _draw(env: EnvSummary) -> Iterator[tuple[str, str, Figure]]:
             yield suffix, f"{y_label} against {x_label.lower()}", figure
     if scored := [setting for setting in settings if setting.iqm]:
         yield "scores", f"Final {env.metric} return", _score_figure(env, scored, colours)
+    shown = [(each, each.scored[0]) for each in scored if chooses_maze_goals(each.scored[0])]
+    for number, (setting, run) in enumerate(shown, 1):
+        title = _wrapped(f"{setting.label}, seed {run.config['seed']}", 70)
+        try:
+            figure = maze_figure(view_of(run), title, WIDTH)
+        except (ConfigError, OSError) as error:  # A folder may be kept without its checkpoints.
+            log.warning("No maze is drawn for %s: %s", run.path, error)
+            continue
+        yield (
+            f"maze-{number}",
+            "Success, disagreement and chosen goals. The dot is the start.",
+            figure,
+        )
 
 
 def _curve_figure(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from stepping import make_learner, open_envs
+from stepping import batch_of, iterate, make_learner, open_envs
 
 from drillbook.algos.collector import Collector
 from drillbook.algos.config import NetworkConfig
@@ -10,19 +10,6 @@ from drillbook.algos.updates.flat import flatten_parameters
 from drillbook.algos.updates.natural_gradient import conjugate_gradient, fisher_product
 
 SMALL = {"batch_size": 64, "minibatch_size": 32, "epochs": 2}
-
-
-def iterate(learner, envs, times=1, progress=0.0):
-    collector = Collector(envs, 0)
-    return [learner.iterate(collector, progress) for _ in range(times)][-1]
-
-
-def batch_of(learner, envs):
-    """The batch that the learner would learn from."""
-    seen = {}
-    learner.learn = lambda batch, rows, progress: seen.update(batch) or {}
-    iterate(learner, envs)
-    return seen
 
 
 def test_ppo_loss_by_hand():

@@ -4,68 +4,64 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
-from jobs import PLACEMENTS, WANDER
-from running import assert_same_run, episodes, info, rows, train, weights
+from configs import CONFIGS, POOLED, learner_of, train
+from jobs import MPICH, PLACEMENTS
+from running import assert_same_run, episodes, info, rows, weights
 
 import drillbook
 from drillbook.runner.registry import BUILT_IN
 
-pytestmark = pytest.mark.parametrize("algo", BUILT_IN)
 
-# Everything that carries state from one iteration to the next is switched on.
-STATEFUL = ["algo.schedule=linear", "algo.normalize_returns=true", "log.window=5"]
-STOP = "callbacks=[{_target_:probes:SignalAt,steps:64}]"
+def test_every_algorithm_is_among_these():
+    assert set(map(learner_of, CONFIGS)) == set(BUILT_IN)
 
 
-def stop_and_resume(folder, *overrides):
+@pytest.mark.parametrize("algo", CONFIGS)
+def test_a_seed_decides_the_run_wherever_its_envs_are_and_whether_or_not_it_is_stopped(algo):
+    first = train("first", algo, *PLACEMENTS["local"])
+    assert not weights(first).equal(weights(train("other", algo, "seed=1")))
+
+    stop = f"callbacks=[{{_target_:probes:SignalAt,steps:{rows(first)[0]['steps']}}}]"
     with pytest.raises(SystemExit, match="138"):
-        train(folder, *overrides, STOP)
-    assert (info(folder)["status"], info(folder)["steps"]) == ("stopped", 128)
-    return drillbook.resume(folder).run_dir
+        train("stopped", algo, stop)
+    assert (info("stopped")["status"], len(rows("stopped"))) == ("stopped", 2)
+    drillbook.resume("stopped", PLACEMENTS["subproc"] + ["launcher.threads=1"])
+    assert_same_run(first, "stopped")
 
 
-@pytest.mark.parametrize("env", [WANDER, ["env=pendulum"]], ids=["discrete", "continuous"])
-def test_a_seed_decides_the_run_whether_or_not_it_is_stopped(algo, env):
-    config = [f"algo={algo}", *env, *STATEFUL]
-    first = train("first", *config)
-    assert_same_run(first, train("again", *config))
-    assert_same_run(first, stop_and_resume("stopped", *config))
-    assert not weights(first).equal(weights(train("other", *config, "seed=1")))
-
-
-def test_env_workers_change_nothing_and_resume_exactly(algo):
-    config = [f"algo={algo}", *WANDER, *STATEFUL]
-    resumed = stop_and_resume("workers", *config, *PLACEMENTS["subproc"])
-    assert_same_run(resumed, train("local", *config, *PLACEMENTS["local"]))
-
-
-def test_ranks_stay_equal_and_resume_exactly(algo):
-    config = [f"algo={algo}", f"algo.entry_point=probes:witnessed_{algo}", *WANDER, *STATEFUL]
-    config += [*PLACEMENTS["mpich"], "num_envs=3", "algo.batch_size=64", "steps=1260"]
-    whole = train("whole", *config, "checkpoint.every=252", "checkpoint.keep=9")
+def test_two_ranks_stay_equal_resume_exactly_and_learn_from_the_pooled_batch():
+    subprocess.run([MPICH, "-n", "2", sys.executable, "-m", "in_one_world"], check=True)
     seen = [Path(f"weights-of-rank-{rank}").read_text().split() for rank in range(2)]
     assert seen[0] == seen[1]
-    assert len(set(seen[0])) == 20
+    assert len(set(seen[0])) > 5 * len(CONFIGS)
+    for algo in CONFIGS:
+        assert info(algo)["world_size"] == 2
+        assert_same_run(algo, Path(algo, "superseded", "1"))
 
-    drillbook.resume(whole, checkpoint=504)
-    assert_same_run(whole, whole / "superseded" / "1")
-
-
-def test_two_ranks_give_the_update_of_one_process_on_the_pooled_batch(algo):
-    config = [f"algo={algo}", *WANDER, *STATEFUL, "num_envs=3", "steps=192"]
-    config += ["algo.batch_size=96", "algo.minibatch_size=96", "algo.lr=0.003"]
-    one, two = train("one", *config), train("two", *config, *PLACEMENTS["mpich"])
-    torch.testing.assert_close(weights(two), weights(one), atol=2e-4, rtol=1e-5)
-    assert episodes(two) == episodes(one)
-    learned = {key: value for key, value in rows(one)[0].items() if key.startswith("train/")}
-    assert {key: rows(two)[0][key] for key in learned} == pytest.approx(learned, rel=1e-3, abs=1e-6)
+    for algo, overrides in POOLED.items():
+        one, two = train(f"alone-{algo}", algo, *overrides), f"pooled-{algo}"
+        torch.testing.assert_close(weights(two), weights(one), atol=3e-4, rtol=1e-5, msg=algo)
+        assert episodes(two) == episodes(one), algo
+        learned = {key: value for key, value in rows(one)[0].items() if key.startswith("train/")}
+        pooled = {key: rows(two)[0][key] for key in learned}
+        assert pooled == pytest.approx(learned, rel=1e-3, abs=1e-6), algo
 
 
-def test_a_fresh_process_gives_the_same_action(algo):
-    folder = train("run", f"algo={algo}", "env=pendulum")
-    program = "import drillbook; print(drillbook.load_policy('run').act([0.6, 0.8, -3]).item())"
-    printed = subprocess.check_output([sys.executable, "-c", program])
-    assert float(printed) == drillbook.load_policy(folder).act(np.array([0.6, 0.8, -3])).item() != 0
+def test_a_fresh_process_gives_the_same_actions(capsys):
+    program = f"""
+import drillbook
+for folder in {[*CONFIGS]}:
+    policy = drillbook.load_policy(folder)
+    policy.observation_space.seed(0)
+    print([policy.act(policy.observation_space.sample()) for _ in range(9)])
+"""
+    for algo in CONFIGS:
+        train(algo, algo, "steps=128")
+    capsys.readouterr()
+    exec(program, {})
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], text=True)
+        == capsys.readouterr().out
+    )

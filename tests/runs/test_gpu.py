@@ -2,21 +2,15 @@
 
 import pytest
 import torch
-from configs import CONFIGS, train
+from configs import CONFIGS, SAVE_ALL, middle, train
 from jobs import PLACEMENTS
 from running import assert_same_run, info, rows, weights
 
 import drillbook
-from drillbook.runner.run_folder import RunFolder
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
-SAVE_ALL = ["checkpoint.every=64", "checkpoint.keep=99"]
 IMAGES = ["env=gym", "env.entry_point=toys:BrightSide", "algo.network.encoder=cnn_tiny"]
-
-
-def middle(folder):
-    return RunFolder(folder).checkpoints.steps()[1]
 
 
 @pytest.mark.parametrize("algo", CONFIGS)

@@ -118,3 +118,20 @@ class Detour(gymnasium.Env):
             self.state = 1
             return 1, 0.0, False, False, {}
         return self.state, float([[1], [0, 4]][self.state][action]), True, False, {}
+
+
+class Target(gymnasium.Env):
+    """One step, which costs the distance from the task's best action."""
+
+    observation_space, action_space = Discrete(1), Box(-1, 1, (1,))
+
+    def __init__(self):
+        self.tasks = set()
+
+    def reset(self, *, seed=None, options=None):
+        self.best = options["task"]["best"]
+        self.tasks.add(self.best)
+        return 0, {}
+
+    def step(self, action):
+        return 0, -abs(float(action[0]) - self.best), True, False, {}

@@ -3,6 +3,7 @@
 import contextlib
 
 import torch
+from pydantic import TypeAdapter
 
 from drillbook.algos.algorithm import Context
 from drillbook.algos.collector import Collector
@@ -27,3 +28,22 @@ def make_learner(envs, name="ppo", compiled=False, device="cpu", **config):
 
 def roll_out(envs, length, seed=0):
     return Collector(envs, seed).collect(make_learner(envs).policy, length)
+
+
+def learner_with(envs, name, **config):
+    """Its sections are given as dictionaries."""
+    checked = TypeAdapter(learner_class(name, None).Config).validate_python(config | {"name": name})
+    return make_learner(envs, **vars(checked))
+
+
+def iterate(learner, envs, times=1, progress=0.0):
+    collector = Collector(envs, 0)
+    return [learner.iterate(collector, progress) for _ in range(times)][-1]
+
+
+def batch_of(learner, envs):
+    """The batch that the learner would learn from."""
+    seen = {}
+    learner.learn = lambda batch, rows, progress: seen.update(batch) or {}
+    iterate(learner, envs)
+    return seen

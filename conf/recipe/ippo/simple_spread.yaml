@@ -1,5 +1,5 @@
 # @package _global_
-steps: 800_000
+steps: 384_000
 num_envs: 64
 algo:
   gamma: 0.9

@@ -1,0 +1,90 @@
+"""Draws a run's success, its ensemble's disagreement and its latest goals over its maze."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ...contracts import Array
+from ..run_folder import RunFolder
+from ..stored import stored_config, stored_policy
+from .runs import Run
+
+_MAZE = "drillbook.envs.tasks.maze:Maze"
+_EXTENT = (-1, 1, 1, -1)
+
+
+@dataclass(frozen=True)
+class MazeView:
+    walls: Array
+    start: Array
+    # For each free cell, row by row.
+    success: Array
+    disagreement: Array
+    chosen_goals: Array
+
+
+def chooses_maze_goals(run: Run) -> bool:
+    """Only where all the code is drillbook's, since a report imports nothing that a run names."""
+    config = run.config
+    is_ours = config.get("algo.name") in ("ddpg", "td3", "sac") and not config["algo.entry_point"]
+    is_maze = config.get("env.entry_point") == _MAZE and not config["env.wrappers"]
+    return is_ours and is_maze and bool(config.get("algo.vds.members"))
+
+
+def view_of(run: Run) -> MazeView:
+    from ...algos.off_policy.config import ContinuousConfig
+    from ...algos.off_policy.disagreement import value_variance
+    from ...algos.off_policy.policies import ContinuousPolicy
+    from ...contracts import EpisodeStart
+    from ...envs.group import GroupSpec
+    from ...envs.vector import VectorEnvs
+
+    folder = RunFolder(run.path)
+    config, (policy, steps) = stored_config(folder), stored_policy(folder, False, None)
+    manifest = folder.checkpoints.find(steps, with_rings=False)
+    assert manifest and isinstance(policy, ContinuousPolicy)
+    assert isinstance(config.algo, ContinuousConfig)
+    by_env = folder.checkpoints.load(manifest, "algorithm_envs")["algorithm_envs"]
+
+    envs = VectorEnvs(GroupSpec(config.evaluation_env.at(0), range(1), 0))
+    walls, start, goals = (envs.call(name)[0] for name in ("walls", "start", "goals"))
+    act, success = policy.actor(1), []
+    no_noise = 0 * policy.draw_noise(np.random.default_rng(0), 1)
+    for goal in goals:
+        envs.reset({0: EpisodeStart(0, goal=goal)})
+        first = envs.latest.observation.copy()
+        for _ in range(config.eval.max_steps):
+            if envs.step(policy.to_env(act(envs.latest.observation, no_noise))):
+                break
+        success.append(envs.latest.reward[0] == 0)
+    envs.close()
+    variance = value_variance(policy, first, goals, config.algo.return_bounds)
+    chosen = np.concatenate([each["chosen_goals"] for each in by_env.values()])
+    return MazeView(walls, start, np.array(success, float), np.sqrt(variance), chosen)
+
+
+def maze_figure(view: MazeView, title: str, width: float) -> Figure:
+    figure = Figure(figsize=(width, 0.45 * width + 0.4), layout="constrained")
+    figure.suptitle(title, fontsize=10)
+    (height, columns), (x, y) = view.walls.shape, view.chosen_goals.T
+    counts, *_ = np.histogram2d(y, x, (height, columns), ((-1, 1), (-1, 1)))
+    panels = {
+        "Success": (view.success, 1),
+        "Disagreement (σ)": (view.disagreement, None),
+        "Latest goals (count)": (counts[~view.walls], None),
+    }
+    for axes, (name, (values, most)) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        _draw_cells(axes, view, values, most)
+        axes.set_title(name, y=1, fontsize=9)
+    return figure
+
+
+def _draw_cells(axes: Axes, view: MazeView, values: Array, most: float | None) -> None:
+    cells = np.full(view.walls.shape, np.nan)
+    cells[~view.walls] = values
+    image = axes.imshow(cells, extent=_EXTENT, vmin=0, vmax=most, cmap="Blues")
+    axes.plot(*view.start, "o", color="#d55e00", markersize=4)
+    axes.set(facecolor="#555555", xticks=[], yticks=[])
+    axes.figure.colorbar(image, ax=axes, location="bottom", shrink=0.9)
