@@ -51,20 +51,20 @@ class TaskLearner(TD3):
             (partial(ddpg_critic_loss, self.networks, settings=settings), self.policy.critics),
             (partial(ddpg_actor_loss, self.policy, settings=settings), self.policy.pi),
         )
-        gradients = [
-            implicit_gradient(
-                loss(training_batch)["loss"],
-                loss(test_batch)["loss"],
-                [*trained.parameters()],
-                self._meta.proximal,
-                self._meta.cg_iterations,
+        meta, gradients = self._meta, []
+        for (loss, trained), trainer in zip(losses, self.trainers.values(), strict=True):
+            both = loss(training_batch)["loss"], loss(test_batch)["loss"]
+            implicit = implicit_gradient(
+                *both, [*trained.parameters()], meta.proximal, meta.cg_iterations
             )
-            for loss, trained in losses
-        ]
-        # At its minimum, the objective of adapting has the gradient λ (anchor − weights).
-        updaters = [each.updater for each in self.trainers.values()]
-        pull = torch.cat([each.optimizer_state[0] - each.weights for each in updaters])
-        return torch.cat(gradients) + self._meta.adaptation_weight * self._meta.proximal * pull
+            # At its minimum, the objective of adapting has this gradient in the anchor.
+            pull = meta.proximal * (trainer.updater.optimizer_state[0] - trainer.updater.weights)
+            if meta.implicit_clip:
+                implicit *= (meta.implicit_clip * pull.norm() / (implicit.norm() + 1e-30)).clamp(
+                    max=1
+                )
+            gradients.append(implicit + meta.adaptation_weight * pull)
+        return torch.cat(gradients)
 
     def _all_steps(self) -> Batch:
         rng = self.rng("meta gradient")

@@ -48,6 +48,8 @@ class MetaTD3Config(TD3Config):
     """Conjugate-gradient iterations for the implicit gradient."""
     adaptation_weight: NonNegative = 1.0
     """The meta objective is the test loss plus this times what adapting minimised."""
+    implicit_clip: Positive | None = 0.25
+    """The bound on the implicit gradient's length, as a share of λ times the way adapted."""
     meta_optimizer: Literal["sgd", "adam"] = "sgd"
     """What steps the meta weights. Adam wants a `meta_lr` near 0.003."""
     meta_lr: Positive = 0.5

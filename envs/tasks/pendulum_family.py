@@ -33,7 +33,7 @@ class PendulumFamily(PendulumEnv):
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """The angle costs as much from the target as it does from upright in the original."""
         angle = self.state[0]
-        observation, reward, *flags, info = super().step(action)
+        observation, reward, *flags, info = super().step(action)  # type: ignore[no-untyped-call]
         reward -= angle_normalize(angle - self._target) ** 2 - angle_normalize(angle) ** 2
         return observation, reward, flags[0], flags[1], info
 

@@ -1,18 +1,23 @@
 # @package _global_
-steps: 144_000
+steps: 72_000
 num_envs: 2
 algo:
   tasks:
+    # With gravity and mass alone, one policy suits every task, and there is nothing to adapt to.
     ranges:
-      gravity: [2, 12]
+      gravity: [1, 5]
       mass: [0.5, 1.5]
-  gamma: 0.97
+      target: [-2, 2]
+  gamma: 0.95
   reward_scale: 0.1
   batch_size: 64
-  lr: 2e-3
-  tau: 0.04
-  proximal: 0.002
-  meta_lr: 0.02
+  collect_steps: 100
+  lr: 4e-3
   schedule: linear
+  tau: 0.1
+  proximal: 2e-4
+  meta_lr: 0.7
+  noise:
+    normal: 0.3
   network:
     hidden: [64, 64]
