@@ -6,7 +6,7 @@ TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test bench torch
+.PHONY: demo test bench reproduce torch
 
 demo: $(VENV)/.base
 	$(BIN)/python run.py algo=trpo env=atari_pong launcher.num_cpu=16 steps=40960
@@ -19,6 +19,9 @@ test: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/speed.py
+
+reproduce: $(VENV)/.dev
+	$(BIN)/python benchmarks/learning.py $(ROWS)
 
 # On Linux the default build of torch brings gigabytes of CUDA libraries, so it is taken only
 # where there is a GPU. The CPU build is looked for in pip's own sources first.

@@ -1,49 +1,90 @@
-"""Train with the automatic recipes, and print the final policies' scores beside their targets."""
+"""Train rows of docs/results.md, keep their summaries, and write the page's tables and curves.
+
+A run that is already there is continued, so the script can be stopped and started again.
+"""
 
 import argparse
 import json
-import statistics
+import os
+import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
-import drillbook
+from filelock import FileLock
+from learning_rows import ROWS
+from learning_tables import write_tables
 
-# The algorithm, the env, the ranks to try, and the score to reach.
-ROWS = {
-    "ppo_cartpole": ("ppo", "cartpole", (1, 2), 475),
-    "trpo_cartpole": ("trpo", "cartpole", (1, 2), 475),
-    "ppo_pendulum": ("ppo", "pendulum", (1, 2), -250),
-    "trpo_pendulum": ("trpo", "pendulum", (1, 2), -250),
-    "trpo_pong": ("trpo", "atari_pong", (1,), 18),
-}
+HERE = Path(__file__).resolve().parent
+RUNS = HERE.parent / "outputs" / "learning"
+SUMMARIES = HERE / "results" / "learning.json"
+DOCS = HERE.parent / "docs"
+DRILLBOOK = [sys.executable, "-m", "drillbook.runner.cli"]
+# The curves that the page shows, each with the rows that it compares.
+CURVES = {"pong": ["trpo_pong"], "maze": ["vds_maze_a", "her_maze_a"]}
 
 
-def final_row(algo, env, ranks, seed):
-    """A run that is already there is continued, so the script can be stopped and started again."""
-    folder = Path("outputs/learning", f"{algo}_{env}_ranks{ranks}_seed{seed}")
+def train(row, seed):
+    """Returns the processor's seconds, or None where some of the run was made earlier."""
+    folder = RUNS / row.name / str(seed)
     if (folder / "run.json").exists():
-        drillbook.resume(folder)
-    else:
-        run = [f"algo={algo}", f"env={env}", f"seed={seed}", f"hydra.run.dir={folder}"]
-        placement = [f"launcher.num_cpu={ranks}", "launcher.threads=1", "wandb.mode=disabled"]
-        drillbook.train([*run, *placement, "eval.final=true", "eval.episodes=20"])
-    return json.loads((folder / "run.json").read_text())["last_row"]
+        subprocess.run([*DRILLBOOK, "resume", folder], cwd=HERE, check=True)
+        return None
+    overrides = [each.format(seed=seed, runs=RUNS) for each in shlex.split(row.overrides)]
+    overrides += [f"seed={seed}", f"hydra.run.dir={folder}", "launcher.threads=1"]
+    overrides += ["wandb.mode=disabled", "eval.final=true", f"eval.episodes={row.episodes}"]
+    before = os.times().children_user
+    subprocess.run([*DRILLBOOK, "train", *overrides], cwd=HERE, check=True)
+    return os.times().children_user - before
+
+
+def summarize(row, seed):
+    lines = (RUNS / row.name / str(seed) / "metrics.jsonl").read_text().splitlines()
+    logged = list(map(json.loads, lines))
+    summary = {k: round(v, 3) for k, v in logged[-1].items() if k.startswith(("eval/", "steps"))}
+    if "eval.every" in row.overrides:
+        good = (each["steps"] for each in logged if each.get(row.metric, 0) >= 0.8)
+        summary["steps_to_0.8"] = next(good, None)
+    return summary
+
+
+def keep(row, seed, seconds):
+    with FileLock(RUNS / "summaries.lock"):  # Several of these scripts may run at once.
+        kept = json.loads(SUMMARIES.read_text()) if SUMMARIES.exists() else {}
+        own = kept.setdefault(row.name, {}).setdefault(str(seed), {})
+        own |= summarize(row, seed) | ({"cpu_seconds": round(seconds)} if seconds else {})
+        lines = (
+            f' "{name}": {json.dumps(kept[name], sort_keys=True)}' for name in ROWS if name in kept
+        )
+        SUMMARIES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def draw_curves(names):
+    for figure, rows in CURVES.items():
+        if set(rows) & set(names) and all((RUNS / each).exists() for each in rows):
+            out = RUNS / f"report-{figure}"
+            folders = [RUNS / each for each in rows]
+            subprocess.run([*DRILLBOOK, "report", *folders, "--out", out], check=True)
+            for kind in ("evaluation", "maze-1") if figure == "maze" else ("steps",):
+                (image,) = out.glob(f"*-{kind}.png")
+                shutil.copy(image, DOCS / "images" / f"{figure}-{kind.rstrip('-1')}.png")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=list(ROWS), help=", ".join(ROWS))
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, nargs="+", help="train these only, and write no page")
     arguments = parser.parse_args()
-    lines = ["| Algorithm | Env | Ranks | Steps | Each seed | Mean | Target |", "|---" * 7 + "|"]
-    for name in arguments.rows:
-        algo, env, placements, target = ROWS[name]
-        for ranks in placements:
-            rows = [final_row(algo, env, ranks, seed) for seed in arguments.seeds]
-            scores = [row["eval/return"] for row in rows]
-            each, mean = ", ".join(f"{score:.1f}" for score in scores), statistics.fmean(scores)
-            cells = (algo, env, ranks, f"{rows[0]['steps']:,}", each, f"{mean:.1f}", target)
-            lines.append(f"| {' | '.join(map(str, cells))} |")
-    print("\n".join(lines))
+    if unknown := [name for name in arguments.rows if name not in ROWS]:
+        parser.error(f"no row is called {unknown[0]}; choose from {', '.join(ROWS)}")
+    names = [*["td3_pooling"] * ("td3_pooled" in arguments.rows), *arguments.rows]
+    for row in map(ROWS.get, dict.fromkeys(names)):
+        for seed in arguments.seeds or row.seeds:
+            keep(row, seed, train(row, seed))
+    if not arguments.seeds:
+        write_tables(json.loads(SUMMARIES.read_text()), DOCS / "results.md")
+        draw_curves(arguments.rows)
 
 
 if __name__ == "__main__":

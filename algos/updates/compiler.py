@@ -84,17 +84,29 @@ def _compile(function: Callable[..., None], example: list[Tensor], package: Path
 
     aten = torch.ops.aten
     rewrites: dict[Any, Callable[..., Any]] = {
-        # Inductor's vectorised sigmoid is several times quicker than its tanh.
-        aten.tanh.default: lambda x: 2 * torch.sigmoid(2 * x) - 1,
+        aten.tanh.default: _rational_tanh,
         aten.mm.default: _narrow_product,
         aten.addmm.default: _narrow_affine,
     }
-    options = {"compile_threads": 1, "cpp.threads": torch.get_num_threads()}
+    options = {
+        "compile_threads": 1,
+        "cpp.threads": torch.get_num_threads(),
+        "cpp.enable_floating_point_contract_flag": "fast",
+    }
     copies = tuple(tensor.clone() for tensor in example)
     with warnings.catch_warnings(action="ignore"):
         graph = make_fx(returning, decomposition_table=rewrites)(*copies)
         program = torch.export.export(graph, copies)
         aoti_compile_and_package(program, package_path=str(package), inductor_configs=options)
+
+
+def _rational_tanh(x: Tensor) -> Tensor:
+    """A minimax fit, within 5e-7 of tanh everywhere. It fuses, where the library's is a call."""
+    x = x.clamp(-7.9, 7.9)
+    s = x * x
+    above = 1 + s * (0.134528669 + s * (3.58165311e-3 + s * (2.20671091e-5 + s * 1.54898768e-8)))
+    below = 1 + s * (0.467861967 + s * (2.62023758e-2 + s * (3.42800051e-4 + s * 8.62381562e-7)))
+    return x * above / below
 
 
 def _narrow_product(left: Tensor, right: Tensor) -> Any:

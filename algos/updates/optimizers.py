@@ -41,8 +41,9 @@ class Adam:
         # The same averages of a constant 1 are the bias corrections, 1 − βᵗ.
         filled[0].mul_(self.beta1).add_(1 - self.beta1)
         filled[1].mul_(self.beta2).add_(1 - self.beta2)
-        spread = _root(square).mul_(filled[1].rsqrt()).add_(self.eps)
-        weights.addcdiv_(mean * (lr / filled[0]), spread, value=-1)
+        # Stacked, they are worked out once. Compiled code would do so for every weight.
+        rate, correction = torch.stack([lr / filled[0], filled[1].rsqrt()])
+        weights.addcdiv_(mean * rate, _root(square).mul_(correction).add_(self.eps), value=-1)
 
 
 @dataclass(frozen=True)

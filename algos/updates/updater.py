@@ -188,7 +188,9 @@ class Updater:
         norm = torch.linalg.vector_norm(gradient)
         totals += torch.cat([measured, norm[None]])
         if self._max_grad_norm is not None:
-            gradient = gradient * (self._max_grad_norm / (norm + 1e-6)).clamp(max=1)
+            # Stacked, it is worked out once. Compiled code would do so for every weight.
+            factor, _ = torch.stack([(self._max_grad_norm / (norm + 1e-6)).clamp(max=1), norm])
+            gradient = gradient * factor
         self._optimizer.step(weights, gradient, list(state), lr=scalars[0])
         summed.zero_()
 

@@ -11,7 +11,7 @@ wandb:
 num_envs: 8
 compile: true
 launcher:
-  num_cpu: 2
+  threads: 1
 algo:
   batch_size: 1024
   minibatch_size: 256

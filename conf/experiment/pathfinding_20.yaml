@@ -4,7 +4,7 @@ defaults:
   - override /algo: ippo
   - override /env: pathfinding
 
-steps: 307_200
+steps: 153_600
 env:
   kwargs:
     size: 20

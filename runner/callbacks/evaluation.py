@@ -76,5 +76,7 @@ class Evaluation(Callback):
             warn_of_capped(episodes, config.max_steps)
         summary = summarize(episodes, run.config.log.info)
         summary["return_std"] = pstdev(each.score for each in episodes)
+        if "return_before" in summary:
+            summary["return_before_std"] = pstdev(each.info["return_before"] for each in episodes)
         run.metrics |= {f"eval/{name}": value for name, value in summary.items()}
         run.progress.note_evaluation(summary["return"])

@@ -1,10 +1,11 @@
 # @package _global_
 steps: 299_520
-num_envs: 32
+num_envs: 16
 algo:
+  gamma: 0.98
   batch_size: 512
   optimizer: adam
-  lr: 5e-3
+  lr: 2e-3
   schedule: linear
-  entropy_coef: 0.0
+  entropy_coef: 0.001
   normalize_returns: true

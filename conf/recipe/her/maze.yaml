@@ -1,5 +1,5 @@
 # @package _global_
-steps: 240_000
+steps: 200_000
 num_envs: 16
 algo:
   batch_size: 128

@@ -1,0 +1,122 @@
+"""The rows of docs/results.md."""
+
+from dataclasses import dataclass
+
+SUCCESS = "eval/success_rate"
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    # `{seed}` stands for the run's seed, and `{runs}` for the folder that holds all rows.
+    overrides: str
+    target: str
+    published: str = ""
+    metric: str = "eval/return"
+    episodes: int = 20
+    seeds: tuple[int, ...] = (1, 2, 3)
+
+
+def on_one_rank_and_two(name, overrides, *rest):
+    return Row(name, overrides, *rest), Row(f"{name}_2", f"{overrides} launcher.num_cpu=2", *rest)
+
+
+def with_and_without_memory(algo, target):
+    overrides = f"algo={algo} env=cartpole_no_velocity"
+    yield Row(f"{algo}_memory", overrides, target)
+    yield Row(f"{algo}_no_memory", f"{overrides} algo.network.memory=none", "control")
+
+
+def on_pendulum(name, overrides, published=""):
+    return Row(f"{name}_pendulum", f"{overrides} env=pendulum compile=true", "−200", published)
+
+
+def on_maze(algo, maze):
+    overrides, target = (
+        f"algo={algo} env={maze} eval.every=8000",
+        {"vds": "0.9"}.get(algo, "control"),
+    )
+    return Row(f"{algo}_{maze}", overrides, target, "", SUCCESS, 100, (1, 2, 3, 4, 5))
+
+
+def on_20_by_20(name, overrides, target="control"):
+    overrides = f"+experiment=pathfinding_20 {overrides}".strip()
+    return Row(f"pathfinding_20{name}", overrides, target, "", SUCCESS, 100)
+
+
+META = "algo=meta_td3 env=pendulum_family compile=true"
+# One meta step of no length, and no pull towards the start: its evaluation is plain TD3.
+NO_META = f"{META} steps=2400 algo.meta_lr=1e-12 algo.proximal=1e-9"
+POOLED = (
+    "algo=td3 env=pendulum_family compile=true steps=72000 algo.gamma=0.95 algo.reward_scale=0.1 "
+    "algo.batch_size=64 'env.wrappers=[pooled_tasks:RandomTask]'"
+)
+NO_LESSONS, NO_CLONING = "'curriculum.lessons=[]'", "algo.agents.cloning=0"
+
+TABLES = {
+    "on_policy": [
+        *on_one_rank_and_two("ppo_cartpole", "algo=ppo env=cartpole", "475", "500"),
+        *on_one_rank_and_two("trpo_cartpole", "algo=trpo env=cartpole", "475", "500"),
+        Row("a2c_cartpole", "algo=a2c env=cartpole", "475", "500"),
+        Row("acktr_cartpole", "algo=acktr env=cartpole", "475"),
+        Row("reinforce_cartpole", "algo=reinforce env=cartpole", "450"),
+        *on_one_rank_and_two("ppo_pendulum", "algo=ppo env=pendulum", "−250", "−172"),
+        *on_one_rank_and_two("trpo_pendulum", "algo=trpo env=pendulum", "−250", "−175"),
+        Row("ppo_beta", "algo=ppo env=pendulum algo.actions.distribution=beta", "−250"),
+        *with_and_without_memory("ppo", "400"),
+        *with_and_without_memory("a2c", "200"),
+        *with_and_without_memory("trpo", "200"),
+        Row("trpo_pong", "algo=trpo env=atari_pong", "18", "2.8 at 10M steps"),
+    ],
+    "off_policy": [
+        Row("dqn_cartpole", "algo=dqn env=cartpole", "450"),
+        on_pendulum("ddpg", "algo=ddpg", "−152"),
+        on_pendulum("ddpg_ou", "algo=ddpg algo.noise.normal=0 algo.noise.ou=0.2"),
+        on_pendulum("ddpg_parameter", "algo=ddpg algo.noise.normal=0 algo.noise.parameter=0.2"),
+        on_pendulum("td3", "algo=td3", "−152"),
+        on_pendulum("sac", "algo=sac"),
+    ],
+    "goals": [
+        Row("her_bitflip", "algo=her_dqn env=bitflip", "0.9", "", SUCCESS, 100),
+        Row(
+            "no_her_bitflip",
+            "algo=her_dqn env=bitflip algo.her.strategy=none",
+            "< 0.1",
+            "",
+            SUCCESS,
+            100,
+        ),
+        Row("her_fetch_reach", "algo=her env=fetch_reach", "0.95", "1.0", SUCCESS, 50),
+        *(on_maze(algo, maze) for maze in ("maze_a", "maze_b") for algo in ("vds", "her")),
+    ],
+    "meta": [
+        Row("meta_td3", META, "above the others", episodes=30),
+        Row("td3_from_scratch", NO_META, "control", episodes=30),
+        Row("td3_pooling", POOLED, "the next row's start", episodes=30),
+        Row(
+            "td3_pooled",
+            f"{NO_META} init_from={{runs}}/td3_pooling/{{seed}}",
+            "control",
+            episodes=30,
+        ),
+    ],
+    "agents": [
+        *(
+            Row(
+                f"{algo}_spread{suffix}",
+                f"algo={algo} env=simple_spread{suffix}",
+                "−15.1",
+                episodes=200,
+                seeds=seeds,
+            )
+            for algo in ("ippo", "mappo")
+            for suffix, seeds in (("_arrays", (1, 2, 3)), ("", (1,)))
+        ),
+        Row("pathfinding_7", "algo=ippo env=pathfinding", "0.95", "", SUCCESS, 200),
+        on_20_by_20("", "", "0.85"),
+        on_20_by_20("_no_lessons", NO_LESSONS),
+        on_20_by_20("_no_cloning", NO_CLONING),
+        on_20_by_20("_plain", f"{NO_LESSONS} {NO_CLONING}"),
+    ],
+}
+ROWS = {row.name: row for rows in TABLES.values() for row in rows}

@@ -1,0 +1,70 @@
+"""The tables of docs/results.md, from the kept summaries."""
+
+import math
+import re
+from statistics import fmean, median
+
+from learning_rows import TABLES
+
+COMMON = ["Row", "Overrides", "Steps", "Each seed", "Mean", "Target", "Core-minutes"]
+
+
+def number(value):
+    return (
+        f"{value:.3g}".replace("-", "−") if abs(value) < 1000 else f"{value:,.0f}".replace("-", "−")
+    )
+
+
+def interval(row, runs, key):
+    """Over the episodes of all seeds, each of which has a task of its own."""
+    if key not in runs[0]:
+        return ""
+    mean = fmean(each[key] for each in runs)
+    variance = fmean(each[f"{key}_std"] ** 2 + (each[key] - mean) ** 2 for each in runs)
+    return f"{number(mean)} ± {1.96 * math.sqrt(variance / (row.episodes * len(runs) - 1)):.0f}"
+
+
+def steps_to_target(row, runs):
+    steps = [each["steps_to_0.8"] for each in runs if "steps_to_0.8" in each]
+    return ", ".join(f"{each // 1000}k" if each else "never" for each in steps)
+
+
+def mean_of(key):
+    return lambda row, runs: number(fmean(each[key] for each in runs)) if key in runs[0] else ""
+
+
+PUBLISHED = {"Published": lambda row, runs: row.published}
+FURTHER = {
+    "on_policy": PUBLISHED,
+    "off_policy": PUBLISHED,
+    "goals": PUBLISHED | {"Steps to 0.8": steps_to_target},
+    "meta": {
+        "Before adapting": lambda row, runs: interval(row, runs, "eval/return_before"),
+        "After": lambda row, runs: interval(row, runs, "eval/return") * ("meta" in row.overrides),
+    },
+    "agents": {
+        "Solved": mean_of("eval/info/solved"),
+        "Episode's steps": mean_of("eval/length"),
+        "Collisions": mean_of("eval/info/collisions"),
+        "Cost ÷ planner's": mean_of("eval/info/cost_ratio"),
+    },
+}
+
+
+def table(name, summaries):
+    lines = [[*COMMON, *FURTHER[name]], ["---"] * (len(COMMON) + len(FURTHER[name]))]
+    for row in (each for each in TABLES[name] if each.name in summaries):
+        runs = list(summaries[row.name].values())
+        scores = [each[row.metric] for each in runs]
+        seconds = [each["cpu_seconds"] for each in runs if "cpu_seconds" in each]
+        cells = [f"`{row.name}`", f"`{row.overrides}`", f"{runs[0]['steps']:,}"]
+        cells += [", ".join(map(number, scores)), f"**{number(fmean(scores))}**", row.target]
+        cells.append(f"{median(seconds) / 60:.1f}" if seconds else "")
+        lines.append(cells + [column(row, runs) for column in FURTHER[name].values()])
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def write_tables(summaries, page):
+    marked = re.compile(r"(<!-- (\w+):begin -->\n).*?(?=<!-- \2:end -->)", re.DOTALL)
+    text = marked.sub(lambda m: m[1] + table(m[2], summaries), page.read_text(encoding="utf-8"))
+    page.write_text(text, encoding="utf-8")

@@ -1,0 +1,13 @@
+"""Lets plain TD3 train on all the tasks that `meta_td3` trains on."""
+
+import gymnasium
+import numpy as np
+
+RANGES = {"gravity": (1, 5), "mass": (0.5, 1.5), "target": (-2, 2)}
+
+
+class RandomTask(gymnasium.Wrapper):
+    def reset(self, *, seed=None, options=None):
+        rng = np.random.default_rng([seed, 1])
+        task = {name: rng.uniform(*bounds) for name, bounds in RANGES.items()}
+        return self.env.reset(seed=seed, options={"task": task})

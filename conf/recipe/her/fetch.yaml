@@ -1,0 +1,13 @@
+# @package _global_
+# The form of OpenAI baselines' HER, in which the target networks move once in a cycle.
+steps: 1_000_000
+num_envs: 2
+algo:
+  collect_steps: 100
+  warmup_steps: 100
+  tau: 0.05
+  target_every: 40
+  reward_bounds: [-1, 0]
+  action_penalty: 1.0
+  network:
+    hidden: [256, 256, 256]

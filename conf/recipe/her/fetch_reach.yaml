@@ -1,0 +1,7 @@
+# @package _global_
+steps: 10_000
+algo:
+  batch_size: 128
+  target_every: 10
+  network:
+    hidden: [64, 64]
