@@ -1,6 +1,8 @@
 """How child processes are started, so that none outlives its parent."""
 
+import atexit
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -16,6 +18,12 @@ _libc = ctypes.CDLL(None)
 def die_with_parent(signal_number: int = signal.SIGKILL) -> None:
     if sys.platform == "linux":
         _libc.prctl(_PR_SET_PDEATHSIG, signal_number)
+
+
+def collect_garbage_rarely() -> None:
+    """Torch brings a million objects, and searching them would add a second to start and exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def python_command(module: str) -> list[str]:

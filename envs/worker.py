@@ -11,7 +11,7 @@ from ..contracts import ConfigError, RunError
 from .batched import BatchedGroup
 from .buffers import Buffers
 from .group import EnvGroup, GroupSpec
-from .processes import STOP_SIGNALS, die_with_parent
+from .processes import STOP_SIGNALS, collect_garbage_rarely, die_with_parent
 
 
 def make_group(spec: GroupSpec) -> EnvGroup | BatchedGroup:
@@ -32,6 +32,7 @@ def _serve(connection: "Connection[Any, Any]", memory: int) -> None:
 
 def main() -> None:
     die_with_parent()
+    collect_garbage_rarely()
     for number in STOP_SIGNALS:
         # A scheduler signals every process, and the learner needs its envs until it has saved.
         signal.signal(number, lambda *_: None)

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from ..contracts import ConfigError, RunError
+from ..envs.processes import collect_garbage_rarely
 from . import commands
 
 COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
@@ -53,6 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0 when done, 2 for bad input, 1 for a failure, and 128 + a signal that stopped it."""
     from .messages import describe_failure, show_log
 
+    collect_garbage_rarely()
     show_log()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may be ASCII.

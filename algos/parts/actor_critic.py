@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,6 +60,8 @@ class ActorCritic(Policy):
         value_space = branching.value_space
         self.value_input = make_input(value_space, network, clip) if value_space else None
         self.head = make_head(spaces.action, network.log_std, config.actions)
+        # Bound once, since looking up a module's part takes as long as the conversion.
+        self._to_env: Callable[[Array], Array] = self.head.to_env
         self.shared, width = self._tower(space, plain) if network.shared else (nn.Sequential(), 0)
 
         def towers(seen: Space, own: NetworkConfig, phases: PhasesConfig) -> list[_Tower]:
@@ -156,8 +159,7 @@ class ActorCritic(Policy):
         return self.head.draw_noise(rng, steps)
 
     def to_env(self, actions: Array) -> Array:
-        converted: Array = self.head.to_env(actions)
-        return converted
+        return self._to_env(actions)
 
     def weights_from(self, other: Policy) -> State | None:
         """Each phase can also start from a policy that has no phases."""

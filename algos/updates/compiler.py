@@ -8,18 +8,18 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import torch
 from filelock import FileLock
 from platformdirs import user_cache_path
 from torch import Tensor
 
+from .rewrites import REWRITES
+
 log = logging.getLogger(__name__)
 
 Stage = Callable[[list[Tensor]], object]
 
-_NARROW = 6
 _SMALLEST_BATCH = 2**16
 
 
@@ -82,43 +82,18 @@ def _compile(function: Callable[..., None], example: list[Tensor], package: Path
         function(*arguments)
         return ()
 
-    aten = torch.ops.aten
-    rewrites: dict[Any, Callable[..., Any]] = {
-        aten.tanh.default: _rational_tanh,
-        aten.mm.default: _narrow_product,
-        aten.addmm.default: _narrow_affine,
-    }
     options = {
         "compile_threads": 1,
+        "pattern_matcher": False,  # It would undo the rewrites.
+        "size_asserts": False,
         "cpp.threads": torch.get_num_threads(),
         "cpp.enable_floating_point_contract_flag": "fast",
     }
     copies = tuple(tensor.clone() for tensor in example)
     with warnings.catch_warnings(action="ignore"):
-        graph = make_fx(returning, decomposition_table=rewrites)(*copies)
+        graph = make_fx(returning, decomposition_table=REWRITES)(*copies)
         program = torch.export.export(graph, copies)
         aoti_compile_and_package(program, package_path=str(package), inductor_configs=options)
-
-
-def _rational_tanh(x: Tensor) -> Tensor:
-    """A minimax fit, within 5e-7 of tanh everywhere. It fuses, where the library's is a call."""
-    x = x.clamp(-7.9, 7.9)
-    s = x * x
-    above = 1 + s * (0.134528669 + s * (3.58165311e-3 + s * (2.20671091e-5 + s * 1.54898768e-8)))
-    below = 1 + s * (0.467861967 + s * (2.62023758e-2 + s * (3.42800051e-4 + s * 8.62381562e-7)))
-    return x * above / below
-
-
-def _narrow_product(left: Tensor, right: Tensor) -> Any:
-    """A matrix library is slow where one side is only a few numbers long. A plain sum fuses."""
-    if min(*left.shape, *right.shape) > _NARROW:
-        return NotImplemented
-    return (left[:, :, None] * right).sum(1)
-
-
-def _narrow_affine(bias: Tensor, left: Tensor, right: Tensor, **scales: float) -> Any:
-    product = NotImplemented if scales else _narrow_product(left, right)
-    return product if product is NotImplemented else bias + product
 
 
 def _load(package: Path) -> Stage:

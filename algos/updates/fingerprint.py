@@ -46,6 +46,8 @@ def _in_full(value: Any) -> object:
         return [_in_full(each) for each in value]
     if isinstance(value, dict):
         return {key: _in_full(each) for key, each in value.items()}
+    if inspect.ismethod(value) and isinstance(value.__self__, nn.Module):
+        return value.__qualname__
     if hasattr(value, "tolist"):  # The `repr` of an array is rounded and shortened.
         return value.tolist()
     return uuid.uuid4() if " at 0x" in repr(value) else value

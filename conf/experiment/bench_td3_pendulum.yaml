@@ -2,13 +2,13 @@
 # Speed workload: TD3 on Pendulum, 256-256 networks, batches of 256, one update a step.
 defaults:
   - override /algo: td3
-  - override /env: pendulum
+  - override /env: pendulum_batched
 
 use_recipes: false
 steps: 10_000
 compile: true
 launcher:
-  threads: 1
+  threads: 2
 algo:
   batch_size: 256
   collect_steps: 500

@@ -2,7 +2,7 @@
 # Speed workload: TD3 on Pendulum, 64-64 networks, batches of 64, one update a step.
 defaults:
   - override /algo: td3
-  - override /env: pendulum
+  - override /env: pendulum_batched
 
 use_recipes: false
 steps: 50_000

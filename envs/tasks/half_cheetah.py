@@ -20,7 +20,27 @@ _FRAME_SKIP, _CONTROL_COST, _MAX_STEPS = 5, 0.1, 1000
 _PHYSICS = mujoco.mjtState.mjSTATE_INTEGRATION
 
 # Bookkeeping that one small robot does not need. Its motion is the same without it.
-_SHORTCUTS = int(mujoco.mjtDisableBit.mjDSBL_ISLAND) | int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
+_UNUSED = ("ISLAND", "MIDPHASE", "SENSOR", "EQUALITY", "FRICTIONLOSS")
+
+
+def _lean_model(path: str) -> Any:
+    """Its limbs can meet only the floor. Listing those pairs spares MuJoCo a search for them."""
+    spec = mujoco.MjSpec.from_file(path)
+    floor, *limbs = spec.geoms
+    slide, spin, roll = floor.friction
+    contact = {"condim": floor.condim, "solref": floor.solref, "solimp": floor.solimp}
+    for limb in limbs:
+        names = {"geomname1": floor.name, "geomname2": limb.name}
+        spec.add_pair(**names, **contact, friction=[slide, slide, spin, roll, roll])
+    for part in (*spec.cameras, *spec.lights):
+        spec.delete(part)
+    model = spec.compile()
+    for flags in ("geom_contype", "geom_conaffinity", "body_contype", "body_conaffinity"):
+        getattr(model, flags)[:] = 0
+    model.opt.disableflags |= sum(
+        int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{n}")) for n in _UNUSED
+    )
+    return model
 
 
 class HalfCheetahs(InPlaceEnvs):
@@ -30,8 +50,9 @@ class HalfCheetahs(InPlaceEnvs):
         self._envs: list[Any] = [
             gymnasium.make("HalfCheetah-v5").unwrapped for _ in range(num_envs)
         ]
+        model = _lean_model(self._envs[0].fullpath)
         for env in self._envs:
-            env.model.opt.disableflags |= _SHORTCUTS
+            env.model, env.data = model, mujoco.MjData(model)
         mujoco.set_mjcb_time(None)  # Its profiler reads the clock some 150 times in a step.
         self._seconds = self._envs[0].dt
         self._steps_left = [_MAX_STEPS] * num_envs

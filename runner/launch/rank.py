@@ -5,7 +5,7 @@ import os
 import sys
 
 from ...contracts import ConfigError
-from ...envs.processes import die_with_parent
+from ...envs.processes import collect_garbage_rarely, die_with_parent
 from ..run_folder import RunFolder
 from .signals import StopRequest
 from .world import join, train_together
@@ -13,6 +13,7 @@ from .world import join, train_together
 
 def main() -> int:
     die_with_parent()
+    collect_garbage_rarely()
     folder, stop = RunFolder(sys.argv[1]), StopRequest()
 
     def stop_signal() -> int:

@@ -10,6 +10,7 @@ from drillbook.contracts import ConfigError, EpisodeStart, RunError
 from drillbook.envs import journal
 from drillbook.envs.tasks.cartpole import CartPoles
 from drillbook.envs.tasks.half_cheetah import HalfCheetahs
+from drillbook.envs.tasks.pendulum import Pendulums
 from drillbook.runner.config.folders import BUILT_IN_FOLDER
 from drillbook.runner.config.yaml_files import read_yaml
 
@@ -196,6 +197,17 @@ def test_the_batched_cartpole_has_gymnasium_s_dynamics():
             np.testing.assert_allclose(env.unwrapped.state, state, atol=1e-9)
             env.unwrapped.state = np.array(state)
     assert endings.all()
+
+
+def test_the_batched_pendulum_has_gymnasium_s_dynamics():
+    ours = Pendulums(2)
+    theirs = gymnasium.make_vec("Pendulum-v1", 2, "sync", {"autoreset_mode": "Disabled"})
+    assert np.array_equal(ours.reset(seed=7)[0], theirs.reset(seed=7)[0])
+    for actions in np.random.default_rng(0).integers(-6, 7, (200, 2, 1)).astype(np.float32) / 2:
+        found, expected = ours.step(actions), theirs.step(actions)
+        for part in range(4):
+            np.testing.assert_allclose(found[part], expected[part], atol=1e-5)
+    assert found[3].all()
 
 
 def test_the_batched_half_cheetah_has_gymnasium_s_dynamics():
