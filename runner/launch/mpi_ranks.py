@@ -17,6 +17,7 @@ from .shared_sum import SharedSum
 _DATA, _FAILURE = 1, 2  # Message tags.
 _EAGER_SECONDS = 0.002
 _LONGEST_NAP = 0.002
+_LONGEST_SLEEP = 0.1  # Rank 0 must still learn of a failure.
 _SECONDS_FOR_RANK_0 = 4.0
 
 
@@ -104,15 +105,20 @@ class MpiRanks:
         self._wait(request.Get_status)
         return request.wait()
 
-    def _wait(self, is_done: Callable[[], bool]) -> None:
+    def _wait(
+        self, is_done: Callable[[], bool], sleep_until_woken: Callable[[float], None] | None = None
+    ) -> None:
         """Stay alert for a moment, offering the core to others, and then nap."""
         began = time.perf_counter()
         while not is_done():
             elapsed = time.perf_counter() - began
-            if elapsed < _EAGER_SECONDS:
+            if elapsed < _EAGER_SECONDS and not sleep_until_woken:
                 os.sched_yield()
                 continue
             if self.rank == 0 and self._world.iprobe(MPI.ANY_SOURCE, _FAILURE):
                 raise _OtherRankError(self._world.recv(tag=_FAILURE))
-            time.sleep(min(elapsed / 20, _LONGEST_NAP))
+            if sleep_until_woken:
+                sleep_until_woken(_LONGEST_SLEEP)
+            else:
+                time.sleep(min(elapsed / 20, _LONGEST_NAP))
         self.waited += time.perf_counter() - began

@@ -4,12 +4,14 @@ MPI's own reduction takes several rounds, and in each a rank waits for one partn
 than cores that partner is often not running. Here any rank can do its part whenever it has a core.
 """
 
+import os
 from collections.abc import Callable
 
 import numpy as np
 from mpi4py import MPI
 
 from ...contracts import Array, shard
+from .bells import Bells
 
 _PIECE_BYTES = 2**20
 _COUNTER_BYTES = 128  # Each rank's counter has a cache line of its own.
@@ -18,7 +20,7 @@ _COUNTER_BYTES = 128  # Each rank's counter has a cache line of its own.
 class SharedSum:
     """The ranks must meet in a barrier between making this and first calling it."""
 
-    def __init__(self, world: MPI.Intracomm, wait: Callable[[Callable[[], bool]], None]) -> None:
+    def __init__(self, world: MPI.Intracomm, wait: Callable[..., None]) -> None:
         self._rank, self._size, self._wait = world.rank, world.size, wait
         counters, rows = world.size * _COUNTER_BYTES, (world.size + 1) * _PIECE_BYTES
         self._window = MPI.Win.Allocate_shared(0 if world.rank else counters + rows, comm=world)
@@ -28,6 +30,11 @@ class SharedSum:
         # A row for each rank's values, and one for their sum.
         self._rows = memory[counters : counters + rows].reshape(world.size + 1, -1)
         self._arrivals[world.rank] = self._meetings = 0
+        # Where ranks share cores, even looking now and then takes time from those that work.
+        self._bells = None
+        if Bells.are_available and world.size > _cores_of(world):
+            places = memory[:counters].reshape(world.size, -1)[:, _COUNTER_BYTES // 2 :]
+            self._bells = Bells(places, world.rank)
         self._window.Sync()
 
     def __call__(self, values: Array) -> None:
@@ -45,5 +52,16 @@ class SharedSum:
         self._meetings += 1
         self._window.Sync()  # A memory barrier, for processors that reorder stores.
         self._arrivals[self._rank] = self._meetings
-        self._wait(lambda: min(self._arrivals.tolist()) >= self._meetings)
         self._window.Sync()
+        if not self._all_are_here():
+            self._wait(self._all_are_here, self._bells and self._bells.sleep)
+        elif self._bells:
+            self._bells.ring()
+        self._window.Sync()
+
+    def _all_are_here(self) -> bool:
+        return bool(min(self._arrivals.tolist()) >= self._meetings)
+
+
+def _cores_of(world: MPI.Intracomm) -> int:
+    return len(set().union(*world.allgather(os.sched_getaffinity(0))))

@@ -1,11 +1,12 @@
 # @package _global_
-steps: 299_520
-num_envs: 16
+steps: 299_008
+num_envs: 32
 algo:
-  gamma: 0.98
-  batch_size: 512
+  batch_size: 2048  # With short rollouts, some seeds learn to balance and then forget it.
   optimizer: adam
-  lr: 2e-3
+  lr: 5e-3
   schedule: linear
-  entropy_coef: 0.001
+  entropy_coef: 0.0
+  normalize_advantages: true
+  normalize_observations: false
   normalize_returns: true
