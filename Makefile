@@ -14,8 +14,7 @@ demo: $(VENV)/.base
 test: $(VENV)/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/mypy & types=$$!; $(BIN)/pytest -n 2 --dist worksteal; tests=$$?; wait $$types && exit $$tests
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/speed.py

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import os
+from pathlib import Path
 import logging
 import shutil
 from collections.abc import Sequence
@@ -105,8 +108,16 @@ def _set_aside(folder: RunFolder, steps: int) -> None:
     paths = (folder.path / "superseded" / str(number) for number in itertools.count(1))
     aside = next(path for path in paths if not path.exists())
     skipped = shutil.ignore_patterns("superseded", "wandb", "tensorboard", ".*")
-    shutil.copytree(folder.path, aside, ignore=skipped)
+    shutil.copytree(folder.path, aside, ignore=skipped, copy_function=_link_or_copy)
     for each in reversed(later):
         folder.checkpoints.manifest_file(each).unlink()
     folder.checkpoints.remove_unnamed_chunks()
     log.info("What came after step %d is kept in %s", steps, aside)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """A chunk never changes, so a second name for it spares copying a whole replay buffer."""
+    if Path(source).parent.name == "chunks":
+        with contextlib.suppress(OSError):  # Some file systems have no links.
+            return os.link(source, target)
+    shutil.copy2(source, target)

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from drillbook.envs.processes import collect_garbage_rarely
+
+collect_garbage_rarely()
 SUPPORT = Path(__file__).parent / "support"
 
 # No test may reach wandb's service, whatever login the developer has.

@@ -1,0 +1,6 @@
+# @package _global_
+steps: 1_024_000
+algo:
+  sequence_length: 16
+  network:
+    memory: gru
