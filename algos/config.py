@@ -60,6 +60,10 @@ class AlgoConfig(Section):
         """Those that the env must have, each with the option that calls for it."""
         return {}
 
+    def key_that_plays_no_episodes(self) -> str | None:
+        """The option, if any, by which a whole run has no training episode."""
+        return None
+
     def key_that_needs_a_policy(self) -> str | None:
         """The option, if any, that makes no sense without `init_from`."""
         return None

@@ -122,6 +122,8 @@ class OnPolicy(Algorithm):
         rng = np.random.default_rng(derive_seed(context.seed, context.comm.rank, self.iteration))
         orders = [rng.permutation(len(sequences)) for _ in range(config.epochs)]
         picks = np.concatenate([np.resize(each, shape) for each in orders])
+        if self._agents > 1:  # One rank's envs may have more agents present than another's.
+            own, total = len(rows), self.pooled_count(rows)
         return sequences[to_device(picks, context.device)].flatten(1), own / total
 
     def sample_counts(self, rows: Tensor) -> tuple[int, int]:

@@ -31,6 +31,8 @@ class Journal:
         self.clock += 1
 
     def history(self, slot: int) -> History | None:
+        if slot not in self._openings:  # A run may begin with an iteration that steps no env.
+            return None
         opened, carried, start = self._openings[slot]
         if self.clock - opened > len(self._ring):
             return None

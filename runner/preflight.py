@@ -29,8 +29,7 @@ class Preflight:
         if agent_count(spaces) and not hasattr(config.algo, "agents"):
             raise ConfigError("this env has several agents. Use ippo or mappo.", "algo")
         config.algo.check(spaces)
-        if config.algo.env_methods() or config.curriculum.lessons:
-            _check_env_offers(config)
+        _check_env_offers(config)
         _check_memory(config, spaces)
         if config.eval.kwargs and (config.eval.enabled or config.wandb.wants_videos):
             self._check_evaluation_env(config, spaces)
@@ -78,7 +77,14 @@ def spaces_fit(one: Spaces, other: Spaces) -> bool:
 
 
 def _check_env_offers(config: RunConfig) -> None:
+    has_lessons = bool(config.curriculum.lessons)
     if config.env.batched:  # Its methods may be those of envs that it hides.
+        if key := "curriculum.lessons" if has_lessons else config.algo.key_that_chooses_starts():
+            raise ConfigError(
+                "a batched env starts its episodes by itself. Use an env that is not batched.", key
+            )
+        return
+    if not (has_lessons or config.algo.env_methods()):
         return
     with contextlib.closing(make_env(config.env)) as env:
         for name, key in config.algo.env_methods().items():

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import os
-from pathlib import Path
 import logging
+import os
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..contracts import ConfigError
@@ -119,5 +119,6 @@ def _link_or_copy(source: str, target: str) -> None:
     """A chunk never changes, so a second name for it spares copying a whole replay buffer."""
     if Path(source).parent.name == "chunks":
         with contextlib.suppress(OSError):  # Some file systems have no links.
-            return os.link(source, target)
+            os.link(source, target)
+            return
     shutil.copy2(source, target)

@@ -29,6 +29,9 @@ class ACKTRConfig(ActorCriticConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        for key in ("momentum", "factor_decay"):
+            if getattr(self, key) == 1:
+                raise ConfigError("at 1, nothing new has any weight. Lower it.", f"algo.{key}")
         for key, is_set in (
             ("noisy", self.network.noisy),
             ("encoder", self.network.has_own_encoder),

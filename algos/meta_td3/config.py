@@ -26,6 +26,12 @@ class TasksConfig(Section):
                     f"{bounds} is no range. Give the least and the greatest value, as in [1,2].",
                     f"algo.tasks.ranges.{name}",
                 )
+        for name in (name for task in self.held_out for name in task if name not in self.ranges):
+            raise ConfigError(
+                f"{name} is not among the ranges: {', '.join(self.ranges)}. Correct it, or add a "
+                "range for it, whose ends may be equal.",
+                "algo.tasks.held_out",
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

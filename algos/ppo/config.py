@@ -44,6 +44,9 @@ class PPOConfig(OnPolicyConfig):
     def env_methods(self) -> dict[str, str]:
         return {"demonstrate": "algo.agents.cloning"} if self.agents.cloning else {}
 
+    def key_that_plays_no_episodes(self) -> str | None:
+        return "algo.agents.cloning" if self.agents.cloning == 1 else None
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.agents.central_critic and self.network.shared:
@@ -57,6 +60,17 @@ class PPOConfig(OnPolicyConfig):
             raise ConfigError(
                 "networks go by phase or by agent, not by both. Leave one out.",
                 "algo.network.phases",
+            )
+        if self.network.shared and not (self.agents.shared_actor and self.agents.shared_critic):
+            raise ConfigError(
+                "with one tower, agents would own only their output layers. Set it to false.",
+                "algo.network.shared",
+            )
+        if self.desired_kl and self.epochs * self.minibatches == 1:
+            raise ConfigError(
+                "an iteration's first update meets the old policy, so it takes a second to see "
+                "a divergence. Raise algo.epochs, or lower algo.minibatch_size.",
+                "algo.desired_kl",
             )
         if self.desired_kl and self.schedule != "constant":
             raise ConfigError(

@@ -42,8 +42,10 @@ class Adam:
         filled[0].mul_(self.beta1).add_(1 - self.beta1)
         filled[1].mul_(self.beta2).add_(1 - self.beta2)
         # Stacked, they are worked out once. Compiled code would do so for every weight.
-        rate, correction = torch.stack([lr / filled[0], filled[1].rsqrt()])
-        weights.addcdiv_(mean * rate, _root(square).mul_(correction).add_(self.eps), value=-1)
+        unbias, correction = torch.stack([1 / filled[0], filled[1].rsqrt()])
+        weights.addcdiv_(
+            mean * lr * unbias, _root(square).mul_(correction).add_(self.eps), value=-1
+        )
 
 
 @dataclass(frozen=True)

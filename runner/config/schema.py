@@ -235,15 +235,21 @@ class RunConfig(Section):
                 "launcher.env_workers.",
                 "env.on_timeout",
             )
-        key = (
-            "curriculum.lessons" if self.curriculum.lessons else self.algo.key_that_chooses_starts()
-        )
-        if self.env.batched and key:
-            raise ConfigError(
-                "a batched env starts its episodes by itself. Use an env that is not batched.", key
-            )
         if self.wandb.wants_videos:
             self._check_videos()
+        if (key := self.algo.key_that_plays_no_episodes()) and (
+            self.episodes or self.curriculum.lessons
+        ):
+            raise ConfigError(
+                "no episode is played, and the budget or the curriculum waits for them. Lower it.",
+                key,
+            )
+        if self.curriculum.lessons and self.algo.key_that_chooses_starts() == "algo.hard_seeds":
+            raise ConfigError(
+                "a seed that failed in one lesson is another episode in the next. Leave out one "
+                "of this and curriculum.lessons.",
+                "algo.hard_seeds",
+            )
 
     def _check_videos(self) -> None:
         if self.eval.on_training_env:

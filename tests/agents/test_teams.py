@@ -11,8 +11,10 @@ from running import rows
 from stepping import batch_of, iterate, learner_with, open_envs
 
 import drillbook
+from drillbook.algos.agents.spaces import member_spaces
 from drillbook.algos.collector import Collector
 from drillbook.algos.evaluation import play_episodes
+from drillbook.algos.spaces import image_shape
 from drillbook.algos.updates.transfer import as_tensor
 from drillbook.contracts import ConfigError, EpisodeStart, derive_seed
 from drillbook.runner.cli import main
@@ -86,7 +88,7 @@ def test_agents_that_see_the_same_need_networks_of_their_own_to_differ(shared):
     with toy("Leaving") as envs:
         policy = team(envs, agents={"shared_actor": shared, "shared_critic": shared}).policy
         members = policy.members(envs.latest.observation)[0]
-    members["observation"] = 1
+    members["observation"] = members["action_mask"] = 1
     for each in policy.distribution_and_value(as_tensor(members)):
         assert len(each.unique(dim=0)) == (1 if shared else 3)
 
@@ -151,6 +153,22 @@ def test_cloning_alone_brings_the_agents_to_their_goals_and_counts_its_steps():
     assert learner.policy.vf[0].weight.equal(values)
 
 
+def test_a_team_that_has_only_imitated_is_saved_and_plays_on_a_larger_map():
+    config = ["algo=ippo", "env=pathfinding", "wandb.mode=disabled", "num_envs=2", "steps=32"]
+    config += ["algo.batch_size=32", "algo.minibatch_size=16", "algo.agents.cloning=1"]
+    drillbook.train([*config, "hydra.run.dir=small"])
+    larger = ["env.kwargs.size=9", "init_from=small", "eval.final=true", "eval.episodes=1"]
+    drillbook.train([*config, *larger, "eval.kwargs.size=10", "hydra.run.dir=large"])
+    assert 49 < rows(Path("large"))[-1]["eval/length"] <= 100
+
+
+def test_a_large_map_is_not_taken_for_a_picture():
+    kwargs = {"size": 40, "window": None, "global_state": True}
+    with open_envs(**PATHS, kwargs=kwargs) as envs:
+        member = member_spaces(envs.spaces, with_state=True)
+    assert not any(map(image_shape, member.observation.values()))
+
+
 def test_the_spread_in_arrays_is_pettingzoo_s():
     original = {"library": "pettingzoo", "id": "mpe2.simple_spread_v4"}
     with (
@@ -197,6 +215,8 @@ def test_a_team_is_scored_filmed_and_exported(capsys):
         (["algo=trpo", "env=pathfinding"], "several agents. Use ippo or mappo"),
         (["algo=mappo", "env=cartpole"], "algo.agents: it is for several agents"),
         (["algo=mappo", "env=pathfinding", "algo.network.shared=true"], "its own tower"),
+        (["algo.network.shared=true", "algo.agents.shared_actor=false"], "only their output"),
+        (["env=pathfinding", "algo.agents.cloning=1", "episodes=5"], "no episode is played"),
         (["env=pathfinding", "algo.agents.blocking_coef=1"], "set env.kwargs.blocking=true"),
         (["env=simple_spread", "algo.agents.cloning=1"], "needs the env's method demonstrate"),
         (["env=pathfinding", "env.wrappers=[ScaleReward]"], "wrap an env of one agent"),

@@ -87,6 +87,7 @@ def test_a_run_and_the_eval_command_give_the_return_before_and_after(capsys):
     ("override", "message"),
     [
         ("algo.tasks.ranges.mass=[2,1]", "algo.tasks.ranges.mass: .* no range"),
+        ("algo.tasks.held_out=[{mas:2}]", "algo.tasks.held_out: mas is not among the ranges"),
         ("algo.adapt_steps=13", "a multiple of algo.collect_steps"),
         ("algo.noise.ou=1", "algo.noise.ou: each task gets a plain TD3"),
     ],

@@ -36,6 +36,7 @@ CONFIGS = {
     "mappo": [
         *_ON_POLICY,
         *("env=pathfinding", "env.kwargs.window=1", "env.kwargs.max_steps=9"),
+        "env.kwargs.global_state=true",
         *("env.kwargs.blocking=true", "algo.agents.blocking_coef=1", "algo.agents.valid_coef=1"),
         *("algo.agents.cloning=0.3", "algo.value_lr=0.002", "algo.network.hidden=[16]"),
         *("curriculum.lessons=[{size:3,agents:2},{size:5},{}]", "curriculum.threshold=-1"),

@@ -17,7 +17,8 @@ class ParallelPathFinding(ParallelEnv):  # type: ignore[misc]
     metadata = PathFinding.metadata | {"name": "pathfinding_v0"}
 
     def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
-        self._env, self.render_mode = PathFinding(render_mode, **arguments), render_mode
+        self._env = PathFinding(render_mode, **arguments | {"global_state": True})
+        self.render_mode = render_mode
         joint: Any = self._env.observation_space
         self.state_space = joint[STATE]
         self._parts = {

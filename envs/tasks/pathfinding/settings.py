@@ -32,6 +32,8 @@ class Settings(Lesson):
     # How many cells an agent sees in each direction, or None for the full map.
     window: Count | None = 3
     goal_vector: bool = True
+    # The whole map, for a central critic. Without it, a policy with a window plays on any size.
+    global_state: bool = False
     off_goal_reward: float = -0.1
     on_goal_reward: float = 0.3
     finish_reward: float = 2.0

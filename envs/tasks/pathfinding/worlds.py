@@ -24,7 +24,8 @@ class Worlds:
     def __init__(self, settings: Settings, shape: tuple[int, ...], count: int) -> None:
         self.settings, self._shape, self._margin = settings, shape, settings.window or 1
         height, self._width = (each + 2 * self._margin for each in shape)
-        self._grids = np.zeros((count, height, self._width, 4), np.uint8)
+        # Signed, or a network would take a large map for a picture and divide it by 255.
+        self._grids = np.zeros((count, height, self._width, 4), np.int8)
         self._cells = self._grids.reshape(-1, 4)
         self._corners = (np.arange(count) * height + self._margin) * self._width + self._margin
         self._moves = MOVES @ [self._width, 1]
@@ -43,10 +44,10 @@ class Worlds:
 
         view = (*self._window.shape, 4) if settings.window else (*shape, 5)
         parts: dict[str, Any] = {
-            "observation": Box(0, 1, (agents, *view), np.uint8),
+            "observation": Box(0, 1, (agents, *view), np.int8),
             **({"goal": Box(-1, 1, (agents, 3))} if settings.goal_vector else {}),
             MASK: Box(0, 1, (agents, len(MOVES)), np.int8),
-            STATE: Box(0, 1, (*shape, 3), np.uint8),
+            **({STATE: Box(0, 1, (*shape, 3), np.int8)} if settings.global_state else {}),
             **({BLOCKING: MultiBinary(agents)} if settings.blocking else {}),
         }
         self.space = team_space(parts, agents)
@@ -101,15 +102,17 @@ class Worlds:
         seen, margin = np.zeros(len(slots), self._layout), self._margin
         now, goal = self.position[slots], self.goal[slots]
         seen[PRESENT] = self.present[slots]
-        seen[STATE] = self._grids[slots, margin:-margin, margin:-margin, :_OWN_GOAL]
+        maps = np.s_[slots, margin:-margin, margin:-margin, :_OWN_GOAL]
+        if self.settings.global_state:
+            seen[STATE] = self._grids[maps]
         here, there = self.places(slots, now), self.places(slots, goal)
         view = seen["observation"]
         if self.settings.window:  # A cell's four bytes are fetched as one number.
             cells = self._cells.view(np.uint32).take(now[..., None, None] + self._window)
-            view[...] = cells[..., None].view(np.uint8)
+            view[...] = cells[..., None].view(np.int8)
             here, there = np.full_like(here, margin), there - here + margin
         else:
-            view[..., :_OWN_GOAL] = seen[STATE][:, None]
+            view[..., :_OWN_GOAL] = self._grids[maps][:, None]
             _mark(view, here, _OWN_PLACE, 1)
         _mark(view, here, _AGENT, 0)
         _mark(view, there, _GOAL, 0)
