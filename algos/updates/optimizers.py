@@ -44,7 +44,7 @@ class Adam:
         # Stacked, they are worked out once. Compiled code would do so for every weight.
         unbias, correction = torch.stack([1 / filled[0], filled[1].rsqrt()])
         weights.addcdiv_(
-            mean * lr * unbias, _root(square).mul_(correction).add_(self.eps), value=-1
+            mean * (lr * unbias), _root(square).mul_(correction).add_(self.eps), value=-1
         )
 
 
