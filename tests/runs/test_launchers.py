@@ -68,7 +68,7 @@ def test_binding_and_further_arguments_reach_mpiexec(mpiexec):
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        (["env=gym", "env.entry_point=toys:Paired"], "algo: ppo takes Discrete and"),
+        (["env=gym", "env.entry_point=toys:Paired"], "algo: ppo takes Discrete, "),
         (["env=gym", "env.id=Blackjack-v1"], "FlattenObservation"),
         (["algo.network.encoder=cnn_large"], "algo.network.encoder: a CNN needs"),
         (["env=atari_pong", "algo.batch_size=1e9"], "algo.batch_size: the buffer would take"),
