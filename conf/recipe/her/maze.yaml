@@ -1,11 +1,12 @@
 # @package _global_
-steps: 200_000
+steps: 240_000
 num_envs: 16
 algo:
   batch_size: 128
   collect_steps: 800
   update_ratio: 0.2
   lr: 2e-3
+  schedule: linear
   tau: 0.05
   target_every: 4
   reward_bounds: [-1, 0]
