@@ -48,9 +48,10 @@ META = "algo=meta_td3 env=pendulum_family compile=true"
 # One meta step of no length, and no pull towards the start: its evaluation is plain TD3.
 NO_META = f"{META} steps=2400 algo.meta_lr=1e-12 algo.proximal=1e-9"
 POOLED = (
-    "algo=td3 env=pendulum_family compile=true steps=72000 algo.gamma=0.95 algo.reward_scale=0.1 "
+    "algo=td3 env=pendulum_family compile=true steps=192000 algo.gamma=0.95 algo.reward_scale=0.1 "
     "algo.batch_size=64 'env.wrappers=[pooled_tasks:RandomTask]'"
 )
+HEAVY = "'algo.tasks.ranges.gravity=[1,5]' 'algo.tasks.ranges.mass=[0.5,1.5]'"
 NO_LESSONS, NO_CLONING = "'curriculum.lessons=[]'", "algo.agents.cloning=0"
 
 TABLES = {
@@ -90,15 +91,17 @@ TABLES = {
         *(on_maze(algo, maze) for maze in ("maze_a", "maze_b") for algo in ("vds", "her")),
     ],
     "meta": [
-        Row("meta_td3", META, "above the others", episodes=30),
-        Row("td3_from_scratch", NO_META, "control", episodes=30),
-        Row("td3_pooling", POOLED, "the next row's start", episodes=30),
+        Row("meta_td3", META, "above the others", episodes=100),
+        Row("td3_from_scratch", NO_META, "control", episodes=100),
+        Row("td3_pooling", POOLED, "the next row's start", episodes=100),
         Row(
             "td3_pooled",
             f"{NO_META} init_from={{runs}}/td3_pooling/{{seed}}",
             "control",
-            episodes=30,
+            episodes=100,
         ),
+        Row("meta_td3_heavy", f"{META} {HEAVY}", "above the next row", episodes=100),
+        Row("td3_from_scratch_heavy", f"{NO_META} {HEAVY}", "control", episodes=100),
     ],
     "agents": [
         *(

@@ -3,7 +3,7 @@
 import gymnasium
 import numpy as np
 
-RANGES = {"gravity": (1, 5), "mass": (0.5, 1.5), "target": (-2, 2)}
+RANGES = {"gravity": (2, 5), "mass": (0.4, 0.8), "target": (-2, 2)}
 
 
 class RandomTask(gymnasium.Wrapper):

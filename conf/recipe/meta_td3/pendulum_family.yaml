@@ -1,12 +1,12 @@
 # @package _global_
-steps: 72_000
+steps: 192_000
 num_envs: 2
 algo:
   tasks:
     # With gravity and mass alone, one policy suits every task, and there is nothing to adapt to.
     ranges:
-      gravity: [1, 5]
-      mass: [0.5, 1.5]
+      gravity: [2, 5]
+      mass: [0.4, 0.8]  # Light enough for the motor to hold every target.
       target: [-2, 2]
   gamma: 0.95
   reward_scale: 0.1
@@ -16,7 +16,7 @@ algo:
   schedule: linear
   tau: 0.1
   proximal: 2e-4
-  meta_lr: 0.7
+  meta_lr: 0.4
   noise:
     normal: 0.3
   network:
