@@ -3,6 +3,7 @@ steps: 299_008
 num_envs: 32
 algo:
   batch_size: 2048  # With short rollouts, some seeds learn to balance and then forget it.
+  gamma: 0.995  # Far-sighted enough to see the cart drift off the track.
   optimizer: adam
   lr: 5e-3
   schedule: linear
