@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from ..contracts import (
     ConfigError,
@@ -59,6 +59,10 @@ class AlgoConfig(Section):
     def env_methods(self) -> dict[str, str]:
         """Those that the env must have, each with the option that calls for it."""
         return {}
+
+    def reset_options(self) -> list[dict[str, Any]]:
+        """Examples of what the algorithm gives the env's `reset`, for the env to check."""
+        return []
 
     def key_that_plays_no_episodes(self) -> str | None:
         """The option, if any, by which a whole run has no training episode."""

@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from string import Template
 
 from filelock import FileLock
 from learning_rows import ROWS
@@ -31,7 +32,8 @@ def train(row, seed):
     if (folder / "run.json").exists():
         subprocess.run([*DRILLBOOK, "resume", folder], cwd=HERE, check=True)
         return None
-    overrides = [each.format(seed=seed, runs=RUNS) for each in shlex.split(row.overrides)]
+    given = shlex.split(row.overrides)
+    overrides = [Template(each).substitute(seed=seed, runs=RUNS) for each in given]
     overrides += [f"seed={seed}", f"hydra.run.dir={folder}", "launcher.threads=1"]
     overrides += ["wandb.mode=disabled", "eval.final=true", f"eval.episodes={row.episodes}"]
     before = os.times().children_user

@@ -8,7 +8,7 @@ SUCCESS = "eval/success_rate"
 @dataclass(frozen=True)
 class Row:
     name: str
-    # `{seed}` stands for the run's seed, and `{runs}` for the folder that holds all rows.
+    # `$seed` stands for the run's seed, and `$runs` for the folder that holds all rows.
     overrides: str
     target: str
     published: str = ""
@@ -51,14 +51,20 @@ POOLED = (
     "algo=td3 env=pendulum_family compile=true steps=192000 algo.gamma=0.95 algo.reward_scale=0.1 "
     "algo.batch_size=64 'env.wrappers=[pooled_tasks:RandomTask]'"
 )
-HEAVY = "'algo.tasks.ranges.gravity=[1,5]' 'algo.tasks.ranges.mass=[0.5,1.5]'"
 NO_LESSONS, NO_CLONING = "'curriculum.lessons=[]'", "algo.agents.cloning=0"
+
+
+def on_another_family(name, ranges):
+    family = f"'algo.tasks.ranges={{{ranges}}}'"
+    yield Row(f"meta_td3_{name}", f"{META} {family}", "above the next row", episodes=100)
+    yield Row(f"td3_from_scratch_{name}", f"{NO_META} {family}", "control", episodes=100)
+
 
 TABLES = {
     "on_policy": [
         *on_one_rank_and_two("ppo_cartpole", "algo=ppo env=cartpole", "475", "500"),
         *on_one_rank_and_two("trpo_cartpole", "algo=trpo env=cartpole", "475", "500"),
-        Row("a2c_cartpole", "algo=a2c env=cartpole", "475", "500"),
+        Row("a2c_cartpole", "algo=a2c env=cartpole", "475", "500", seeds=tuple(range(1, 11))),
         Row("acktr_cartpole", "algo=acktr env=cartpole", "475"),
         Row("reinforce_cartpole", "algo=reinforce env=cartpole", "450"),
         *on_one_rank_and_two("ppo_pendulum", "algo=ppo env=pendulum", "−250", "−172"),
@@ -96,12 +102,12 @@ TABLES = {
         Row("td3_pooling", POOLED, "the next row's start", episodes=100),
         Row(
             "td3_pooled",
-            f"{NO_META} init_from={{runs}}/td3_pooling/{{seed}}",
+            f"{NO_META} init_from=$runs/td3_pooling/$seed",
             "control",
             episodes=100,
         ),
-        Row("meta_td3_heavy", f"{META} {HEAVY}", "above the next row", episodes=100),
-        Row("td3_from_scratch_heavy", f"{NO_META} {HEAVY}", "control", episodes=100),
+        *on_another_family("light", "gravity:[2,5],mass:[0.4,0.8],target:[-2,2]"),
+        *on_another_family("heavy", "gravity:[1,5],mass:[0.5,1.5],target:[-2,2]"),
     ],
     "agents": [
         *(

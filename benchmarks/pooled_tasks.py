@@ -3,7 +3,7 @@
 import gymnasium
 import numpy as np
 
-RANGES = {"gravity": (2, 5), "mass": (0.4, 0.8), "target": (-2, 2)}
+RANGES = {"gravity": (6, 9), "mass": (0.45, 0.65), "target": (-1.5, 1.5)}
 
 
 class RandomTask(gymnasium.Wrapper):

@@ -4,7 +4,7 @@ import contextlib
 import importlib
 import io
 import sys
-from typing import Any
+from typing import Any, SupportsFloat
 
 import gymnasium
 
@@ -43,6 +43,17 @@ def adapt(env: gymnasium.Env[Any, Any], library: str) -> gymnasium.Env[Any, Any]
     """Not left to `env.wrappers`, where a user's own list would replace it."""
     if library == "robotics":
         return with_goals(env)
-    if library == "minigrid" and "mission" in getattr(env.observation_space, "spaces", ()):
-        return DropKeys(env, ["mission"])
-    return env
+    if library != "minigrid":
+        return env
+    if "mission" in getattr(env.observation_space, "spaces", ()):
+        env = DropKeys(env, ["mission"])
+    return _PaidEndIsSuccess(env)
+
+
+class _PaidEndIsSuccess(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """MiniGrid ends an episode both at the goal and in lava, and only pays for the first."""
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        seen, reward, terminated, truncated, info = self.env.step(action)
+        is_success = terminated and float(reward) > 0
+        return seen, reward, terminated, truncated, {**info, "is_success": is_success}

@@ -84,7 +84,8 @@ def _check_env_offers(config: RunConfig) -> None:
                 "a batched env starts its episodes by itself. Use an env that is not batched.", key
             )
         return
-    if not (has_lessons or config.algo.env_methods()):
+    options = [*config.curriculum.lessons, *config.algo.reset_options()]
+    if not (options or config.algo.env_methods()):
         return
     with contextlib.closing(make_env(config.env)) as env:
         for name, key in config.algo.env_methods().items():
@@ -94,8 +95,8 @@ def _check_env_offers(config: RunConfig) -> None:
                     "Add it, or leave this out.",
                     key,
                 )
-        for lesson in config.curriculum.lessons if env.has_wrapper_attr("check_options") else ():
-            env.get_wrapper_attr("check_options")(lesson)
+        for each in options if env.has_wrapper_attr("check_options") else ():
+            env.get_wrapper_attr("check_options")(each)
 
 
 def _check_memory(config: RunConfig, spaces: Spaces) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...contracts import ConfigError, Count, Fraction, Positive, Spaces
+from ...contracts import MASK, ConfigError, Count, Fraction, Positive, Spaces
 from ..off_policy.config import OffPolicyConfig
 
 
@@ -43,5 +43,9 @@ class DQNConfig(OffPolicyConfig):
             fix = f"Use {instead}." if isinstance(spaces.action, Box) else "Use env.wrappers."
             raise ConfigError(
                 f"dqn takes Discrete actions, and this env has {spaces.action}. {fix}", "algo"
+            )
+        if MASK in getattr(spaces.observation, "spaces", ()):
+            raise ConfigError(
+                f"dqn would ignore this env's {MASK}. Use ppo, or remove it with DropKeys.", "algo"
             )
         super().check(spaces)

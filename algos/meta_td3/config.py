@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from ...contracts import ConfigError, Count, CountOrZero, NonNegative, Positive, Section, Spaces
 from ..off_policy.config import ReplayConfig
@@ -106,6 +106,11 @@ class MetaTD3Config(TD3Config):
 
     def key_that_chooses_starts(self) -> str | None:
         return "algo.tasks"
+
+    def reset_options(self) -> list[dict[str, Any]]:
+        ranges = self.tasks.ranges
+        ends = [{name: bounds[end] for name, bounds in ranges.items()} for end in (0, 1)]
+        return [{"task": task} for task in (*ends, *self.tasks.held_out)]
 
     def check(self, spaces: Spaces) -> None:
         super().check(spaces)

@@ -153,6 +153,8 @@ class OffPolicyConfig(AlgoConfig):
     """Standardise observations. Images are centred pixel by pixel, or else divided by 255."""
     observation_clip: Positive = 5.0
     """The bound on standardised observations, images aside."""
+    smallest_std: Positive = 0.1
+    """A feature that varies less is divided by this instead of its standard deviation."""
     freeze_normalizer_after: Count | None = None
     """Steps after which the observation statistics stop changing."""
     network: LayersConfig = field(default_factory=LayersConfig)

@@ -1,5 +1,7 @@
 """What the learners with an actor and critics share."""
 
+import logging
+import zlib
 from abc import abstractmethod
 from collections.abc import Mapping
 
@@ -19,6 +21,8 @@ from .policies import ContinuousPolicy
 from .replay import Places, Replay
 from .transitions import Transitions
 
+log = logging.getLogger(__name__)
+
 
 class Continuous(OffPolicy):
     """In a draw, the samples from demonstrations stand behind all the learner's own."""
@@ -29,6 +33,7 @@ class Continuous(OffPolicy):
     def __init__(self, config: ContinuousConfig, context: Context) -> None:
         super().__init__(config, context)
         self.demonstrations: Replay | None = None
+        self._checksum: int | None = None
         shown = config.demonstrations
         self._shown = self.part_of(shown.batch_size) if shown.file else 0
         self._ensemble = Ensemble(self, config.vds) if config.vds.members else None
@@ -97,10 +102,11 @@ class Continuous(OffPolicy):
 
     def state_dict(self) -> State:
         ensemble = {"ensemble": self._ensemble.updater.state_dict()} if self._ensemble else {}
-        return super().state_dict() | ensemble
+        return super().state_dict() | ensemble | {"demonstrations": self._checksum}
 
     def load_state_dict(self, state: State) -> None:
         super().load_state_dict(state)
+        self._checksum = state["demonstrations"]
         if self._ensemble:
             self._ensemble.updater.load_state_dict(state["ensemble"])
 
@@ -119,6 +125,11 @@ class Continuous(OffPolicy):
         """Only now is there an env to ask for rewards. Other hosts need not have the file."""
         comm, spaces = self.context.comm, self.context.spaces
         episodes = comm.broadcast(self.config.read_demonstrations(spaces) if comm.rank == 0 else [])
+        checksum = zlib.crc32(b"".join(each.actions.tobytes() for each in episodes))
+        if comm.rank == 0 and self._checksum not in (None, checksum):
+            file = self.config.demonstrations.file
+            log.warning("%s holds other demonstrations than the run has learned from so far.", file)
+        self._checksum = checksum
         self.demonstrations = replay = as_replay(episodes, self.policy, self.hindsight)
         if observe:
             own = replay.usable_steps().only(np.s_[comm.rank :: comm.size])

@@ -168,7 +168,7 @@ class OffPolicy(Algorithm):
         """Move the statistics of the observations."""
         if isinstance(normalizer := self.policy.input[0], Standardize):
             observations = to_device(for_network(seen.observations), self.context.device)
-            normalizer.update(observations, self.context.comm)
+            normalizer.update(observations, self.context.comm, self.config.smallest_std)
 
     def learn(self, updates: int, progress: float) -> Metrics:
         count = self.minibatches_per_draw(updates, self.config.batch_size)

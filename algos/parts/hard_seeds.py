@@ -38,4 +38,4 @@ class HardSeeds:
         if self._config.below is not None:
             return ending.episode.score < self._config.below
         success = ending.episode.info.get("is_success", ending.episode.info.get("success"))
-        return ending.terminated if success is None else not success
+        return ending.terminated if success is None else success < 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...algos.config import NetworkConfig
+from ...algos.config import OnPolicyConfig
 from ..config.schema import RunConfig
 
 # Keys or sections, and why they do nothing.
@@ -10,7 +10,7 @@ Finding = tuple[tuple[str, ...], str]
 
 
 def why_idle(config: RunConfig, key: str) -> str | None:
-    for finder in (_of_budget, _of_outputs, _of_launcher, _of_algo):
+    for finder in (_of_budget, _of_outputs, _of_launcher, _of_algo, _of_on_policy):
         for keys, reason in finder(config):
             if any(f"{key}.".startswith(f"{each}.") for each in keys):
                 return reason
@@ -56,8 +56,18 @@ def _of_launcher(config: RunConfig) -> Iterator[Finding]:
 
 def _of_algo(config: RunConfig) -> Iterator[Finding]:
     if not getattr(config.algo, "normalize_observations", True):
-        keys = ("algo.observation_clip", "algo.freeze_normalizer_after")
+        keys = ("algo.observation_clip", "algo.smallest_std", "algo.freeze_normalizer_after")
         yield keys, "algo.normalize_observations is false"
-    network = getattr(config.algo, "network", None)
-    if isinstance(network, NetworkConfig) and str(network.encoder).startswith("cnn"):
+
+
+def _of_on_policy(config: RunConfig) -> Iterator[Finding]:
+    if not isinstance(algo := config.algo, OnPolicyConfig):
+        return
+    # Elsewhere the observation may be a Dict, whose parts meet in an MLP.
+    if config.env.family == "atari" and str(algo.network.encoder).startswith("cnn"):
         yield ("algo.network.hidden", "algo.network.activation"), "the encoder is a CNN"
+    if algo.network.memory == "none":
+        yield ("algo.network.memory_size", "algo.sequence_length"), "algo.network.memory is none"
+    for key, distribution in (("levels", "levels"), ("beta_floor", "beta")):
+        if algo.actions.distribution != distribution:
+            yield (f"algo.actions.{key}",), f"algo.actions.distribution is not {distribution}"

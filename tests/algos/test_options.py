@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box
-from running import train
+from running import rows, train
 from stepping import batch_of, iterate, learner_with, open_envs
 from torch import nn
 
@@ -275,6 +275,14 @@ def test_a_failed_seed_comes_back_until_it_is_solved():
         learner.policy.pi[-1].bias.data[0] = -99
         learner.iterate(collector, 0)
         assert set(failed) - set(learner.state_dict()["hard_seeds"])
+
+
+def test_a_team_has_failed_unless_all_its_agents_arrive():
+    config = ["algo=ippo", "env=pathfinding", "env.kwargs.size=4", "algo.agents.cloning=0"]
+    folder = train("run", *config, "algo.hard_seeds.probability=1e-9", "log.info=[solved]")
+    last = rows(folder)[-1]
+    assert last["episode/success_rate"] > last["info/solved"]
+    assert last["train/hard_seeds"] == round(last["episodes"] * (1 - last["info/solved"]))
 
 
 @pytest.mark.parametrize("algo", ["a2c", "acktr"])

@@ -186,3 +186,15 @@ def test_an_id_of_another_library_points_to_its_preset():
     make_it = "F.make_env(F.EnvConfig(id='FetchSlide-v4'))"
     program = [sys.executable, "-c", f"import drillbook.envs.factory as F; {make_it}"]
     assert "Use env=robotics" in subprocess.run(program, capture_output=True, text=True).stderr
+
+
+@pytest.mark.parametrize(
+    ("env_id", "actions", "is_success"),
+    [("MiniGrid-Empty-5x5-v0", [2, 2, 1, 2, 2], True), ("MiniGrid-DistShift1-v0", [2, 2], False)],
+)
+def test_minigrid_s_goal_is_a_success_and_its_lava_is_not(env_id, actions, is_success):
+    env = make_env(EnvConfig(library="minigrid", id=env_id))
+    env.reset(seed=0)
+    *_, terminated, _, info = [env.step(action) for action in actions][-1]
+    assert terminated
+    assert info["is_success"] is is_success

@@ -86,3 +86,18 @@ def test_a_file_that_lacks_what_is_needed_is_refused(overrides, message):
     save_maze_walk()
     with pytest.raises(ConfigError, match=message):
         train("run", "env=maze_a", "algo.demonstrations.file=walk.npz", *overrides)
+
+
+def test_a_resume_warns_of_demonstrations_that_have_changed(caplog):
+    def save(action):
+        only = Demonstration(np.zeros(2, int), np.float32([action]), np.zeros(1), terminated=True)
+        save_demonstrations("aim.npz", [only])
+
+    save([2, 0.1])
+    config = ["algo=td3", "env=gym", "env.entry_point=toys:Aim", "algo.demonstrations.file=aim.npz"]
+    folder = train("run", *config)
+    drillbook.resume(folder, ["steps=384"])
+    assert "other demonstrations" not in caplog.text
+    save([3, 0.1])
+    drillbook.resume(folder, ["steps=512"])
+    assert "aim.npz holds other demonstrations" in caplog.text

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -88,6 +90,8 @@ def test_a_run_and_the_eval_command_give_the_return_before_and_after(capsys):
     [
         ("algo.tasks.ranges.mass=[2,1]", "algo.tasks.ranges.mass: .* no range"),
         ("algo.tasks.held_out=[{mas:2}]", "algo.tasks.held_out: mas is not among the ranges"),
+        ("+algo.tasks.ranges.mas=[1,2]", "algo.tasks: a pendulum has no mas"),
+        ("algo.tasks.ranges.mass=[0,1]", "algo.tasks: the pendulum's mass is 0"),
         ("algo.adapt_steps=13", "a multiple of algo.collect_steps"),
         ("algo.noise.ou=1", "algo.noise.ou: each task gets a plain TD3"),
     ],
@@ -95,3 +99,4 @@ def test_a_run_and_the_eval_command_give_the_return_before_and_after(capsys):
 def test_what_cannot_work_is_refused(override, message):
     with pytest.raises(ConfigError, match=message):
         train("run", "meta_td3", override)
+    assert not Path("run").exists()

@@ -95,6 +95,7 @@ def test_pieces_that_were_deleted_during_a_run_are_written_again():
         (["algo=td3"], "algo: td3 takes floating-point Box actions.* Use algo=dqn"),
         (["algo=her", "env=bitflip"], "Use algo=her_dqn"),
         (["algo=dqn", "env=pendulum"], "algo: dqn takes Discrete actions.* Use ddpg"),
+        (["algo=dqn", "env=gym", "env.id=Taxi-v4", "env.wrappers=[ActionMask]"], "action_mask"),
         (["algo=her_dqn"], "algo.her.strategy: hindsight needs a Dict observation"),
         (["algo=dqn", "algo.update_ratio=0.001"], "algo.update_ratio: it leaves no update"),
         (["algo=dqn", "algo.replay.size=100"], "algo.replay.size: .* at least 128"),
@@ -111,3 +112,10 @@ def test_what_cannot_work_is_refused_before_anything_is_written(overrides, messa
     with pytest.raises(ConfigError, match=message):
         train("run", *overrides)
     assert not Path("run").exists()
+
+
+def test_a_feature_that_varies_less_than_the_smallest_std_is_divided_by_that():
+    config = ["algo=td3", "env=pendulum", "algo.normalize_observations=true"]
+    policy = drillbook.load_policy(train("run", *config, "algo.smallest_std=1"))
+    cosine, sine, speed = policy.input[0].scale.tolist()
+    assert cosine == sine == 1 > speed

@@ -33,6 +33,9 @@ def test_each_faulty_file_is_named_once_with_its_line(drillbook, write):
     ]
 
 
+CNN = "algo: {network: {encoder: cnn_small, hidden: [8]}}"
+
+
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
@@ -42,7 +45,11 @@ def test_each_faulty_file_is_named_once_with_its_line(drillbook, write):
         ("wandb: {mode: disabled, tags: [a]}", "wandb.tags has no effect"),
         ("launcher: {bind_to: core}", "launcher.bind_to has no effect"),
         ("launcher: {bind_to: core, num_cpu: 2}", None),
-        ("algo: {network: {encoder: cnn_small, hidden: [8]}}", "algo.network.hidden has no effect"),
+        (f"{CNN}\ndefaults: [override /env: atari_pong]", "algo.network.hidden has no effect"),
+        (f"{CNN}\ndefaults: [override /env: minigrid_empty]", None),
+        ("algo: {actions: {levels: 5}}", "algo.actions.levels has no effect"),
+        ("algo: {actions: {levels: 5, distribution: levels}}", None),
+        ("algo: {sequence_length: 8}", "algo.sequence_length has no effect"),
         ("seed: 3\nsweep: {grid: {seed: [1, 2]}}", "seed has no effect: x.yaml:2 sets it again"),
     ],
 )

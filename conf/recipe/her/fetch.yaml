@@ -9,5 +9,6 @@ algo:
   target_every: 40
   reward_bounds: [-1, 0]
   action_penalty: 1.0
+  smallest_std: 0.01  # The gripper and the object move by centimetres.
   network:
     hidden: [256, 256, 256]

@@ -5,9 +5,9 @@ algo:
   tasks:
     # With gravity and mass alone, one policy suits every task, and there is nothing to adapt to.
     ranges:
-      gravity: [2, 5]
-      mass: [0.4, 0.8]  # Light enough for the motor to hold every target.
-      target: [-2, 2]
+      gravity: [6, 9]
+      mass: [0.45, 0.65]  # Most must swing up, and the motor holds most targets.
+      target: [-1.5, 1.5]
   gamma: 0.95
   reward_scale: 0.1
   batch_size: 64
