@@ -119,8 +119,12 @@ def _labels(titles: Sequence[str], configs: Sequence[Config]) -> list[str]:
 
 
 def _telling_keys(configs: Sequence[Config]) -> list[str]:
+    def is_always_on(key: str) -> bool:
+        return all(config.get(key, 1) not in (0, None, "none") for config in configs)
+
     keys: list[str] = []
-    for key in sorted(differing_keys(configs)):
+    # What turns an option off says more than the settings of that option.
+    for key in sorted(differing_keys(configs), key=lambda key: (is_always_on(key), key)):
         if _count_variants(configs, [*keys, key]) > _count_variants(configs, keys):
             keys.append(key)
     return keys

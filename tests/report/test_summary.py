@@ -32,6 +32,13 @@ def test_labels_say_just_enough_and_the_table_says_all(write_run, report_of):
     assert has_note(env, "Too few seeds")
 
 
+def test_a_label_names_what_turns_an_option_off_before_that_option_s_settings(write_run, report_of):
+    write_run([1], {"algo.vds.batch_size": 1000, "algo.vds.members": 0})
+    write_run([2], {"algo.vds.batch_size": 64, "algo.vds.members": 3})
+    (env,) = report_of().envs
+    assert scores(env) == {"ppo vds.members=0": [1], "ppo vds.members=3": [2]}
+
+
 def test_different_envs_never_meet(write_run, report_of):
     write_run([1])
     write_run([2], {"env.id": "Other-v0"})
