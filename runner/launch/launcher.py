@@ -32,8 +32,10 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
     """Raises if the job fails."""
     mpiexec = Mpiexec(folder, config) if config.ranks > 1 and world is None else None
     stop = StopRequest()
-    # Read when torch is imported. On a busy machine, threads that spin cost a factor of twenty.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Read when torch is imported. Threads that spin between operations are up to twice as quick
+    # on cores of their own, and twenty times as slow on a busy machine.
+    if (config.threads or 1) == 1 or config.workers:
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
     def ask_to_stop(number: int) -> None:
         with contextlib.suppress(OSError):

@@ -102,3 +102,10 @@ def test_a_folder_that_holds_a_run_stays_untouched_unless_overwrite_is_set():
     train("run", "overwrite=true", "steps=64")
     assert (len(rows("run")), RunFolder("run").checkpoints.steps()) == (1, [64])
     assert Path("run/notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("threads", "sleep"), [("null", True), ("2", False)])
+def test_idle_threads_sleep_unless_their_number_is_given(threads, sleep, monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    train("run", f"launcher.threads={threads}")
+    assert (os.environ.get("OMP_WAIT_POLICY") == "PASSIVE") is sleep
