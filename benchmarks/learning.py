@@ -23,7 +23,7 @@ SUMMARIES = HERE / "results" / "learning.json"
 DOCS = HERE.parent / "docs"
 DRILLBOOK = [sys.executable, "-m", "drillbook.runner.cli"]
 # The curves that the page shows, each with the rows that it compares.
-CURVES = {"pong": ["trpo_pong"], "maze": ["vds_maze_a", "her_maze_a"]}
+CURVES = {"maze": ["vds_maze_a", "her_maze_a"]}
 
 
 def train(row, seed):
@@ -68,7 +68,7 @@ def draw_curves(names):
             out = RUNS / f"report-{figure}"
             folders = [RUNS / each for each in rows]
             subprocess.run([*DRILLBOOK, "report", *folders, "--out", out], check=True)
-            for kind in ("evaluation", "maze-1") if figure == "maze" else ("steps",):
+            for kind in ("evaluation", "maze-1"):
                 (image,) = out.glob(f"*-{kind}.png")
                 shutil.copy(image, DOCS / "images" / f"{figure}-{kind.rstrip('-1')}.png")
 

@@ -54,7 +54,7 @@ FURTHER = {
 def table(name, summaries):
     lines = [[*COMMON, *FURTHER[name]], ["---"] * (len(COMMON) + len(FURTHER[name]))]
     for row in (each for each in TABLES[name] if each.name in summaries):
-        runs = list(summaries[row.name].values())
+        runs = [summaries[row.name][seed] for seed in sorted(summaries[row.name], key=int)]
         scores = [each[row.metric] for each in runs]
         seconds = [each["cpu_seconds"] for each in runs if "cpu_seconds" in each]
         cells = [f"`{row.name}`", f"`{row.overrides}`", f"{runs[0]['steps']:,}"]

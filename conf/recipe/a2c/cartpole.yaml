@@ -4,8 +4,7 @@ num_envs: 32
 algo:
   batch_size: 2048  # With short rollouts, some seeds learn to balance and then forget it.
   gamma: 0.995  # Far-sighted enough to see the cart drift off the track.
-  optimizer: adam
-  lr: 5e-3
+  lr: 2e-3  # For RMSprop. Adam's momentum carries some seeds past the solution.
   schedule: linear
   entropy_coef: 0.0
   normalize_advantages: true
