@@ -9,6 +9,7 @@ steps: 10_000
 compile: true
 launcher:
   threads: 2
+  spin: true
 algo:
   batch_size: 256
   collect_steps: 500

@@ -19,8 +19,9 @@ class LauncherConfig(Section):
     env_workers: CountOrZero = 0
     """Env worker processes of each MPI rank."""
     threads: Count | None = None
-    """Torch threads of each rank. By default the cores divided by the ranks. With a number and no
-    env workers, idle threads keep their cores, which is quicker unless the machine is busy."""
+    """Torch threads of each rank. By default the cores divided by the ranks."""
+    spin: bool = False
+    """Idle threads keep their cores: up to twice as quick, and far slower on a busy machine."""
     bind_to: Literal["none", "core", "hwthread", "socket", "numa"] = "none"
     """What `mpiexec` binds each rank to."""
     hostfile: str | None = None

@@ -32,9 +32,7 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
     """Raises if the job fails."""
     mpiexec = Mpiexec(folder, config) if config.ranks > 1 and world is None else None
     stop = StopRequest()
-    # Read when torch is imported. Threads that spin between operations are up to twice as quick
-    # on cores of their own, and twenty times as slow on a busy machine.
-    if (config.threads or 1) == 1 or config.workers:
+    if not config.spin:  # Torch reads this when it is imported.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
     def ask_to_stop(number: int) -> None:

@@ -104,8 +104,8 @@ def test_a_folder_that_holds_a_run_stays_untouched_unless_overwrite_is_set():
     assert Path("run/notes.txt").read_text() == "mine"
 
 
-@pytest.mark.parametrize(("threads", "sleep"), [("null", True), ("2", False)])
-def test_idle_threads_sleep_unless_their_number_is_given(threads, sleep, monkeypatch):
+@pytest.mark.parametrize(("overrides", "policy"), [([], "PASSIVE"), (["launcher.spin=true"], None)])
+def test_idle_threads_sleep_unless_they_are_told_to_spin(overrides, policy, monkeypatch):
     monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
-    train("run", f"launcher.threads={threads}")
-    assert (os.environ.get("OMP_WAIT_POLICY") == "PASSIVE") is sleep
+    train("run", *overrides)
+    assert os.environ.get("OMP_WAIT_POLICY") == policy
