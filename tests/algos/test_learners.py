@@ -108,7 +108,8 @@ def test_a_trpo_iteration_fills_the_trust_region_and_stays_inside(shared):
 
 def test_trpo_restores_the_policy_when_no_step_size_passes():
     with open_envs(id="Pendulum-v1") as envs:
-        learner = make_learner(envs, "trpo", max_kl=1e4, line_search_steps=1, **SMALL)
+        # So long a step gives log σ a value whose exponential overflows, whichever its sign.
+        learner = make_learner(envs, "trpo", max_kl=1e12, line_search_steps=1, **SMALL)
         before = learner.policy.pi[0].weight.clone()
         assert iterate(learner, envs)["skipped"] == 1
     assert learner.policy.pi[0].weight.equal(before)
