@@ -106,10 +106,10 @@ def test_a_trpo_iteration_fills_the_trust_region_and_stays_inside(shared):
     assert metrics["improvement"] > 0
 
 
-def test_trpo_restores_the_policy_when_no_step_size_passes():
+def test_trpo_restores_the_policy_when_no_step_size_passes(monkeypatch):
+    monkeypatch.setattr("drillbook.algos.trpo.learner._KL_SLACK", 0.0)
     with open_envs(id="Pendulum-v1") as envs:
-        # So long a step gives log σ a value whose exponential overflows, whichever its sign.
-        learner = make_learner(envs, "trpo", max_kl=1e12, line_search_steps=1, **SMALL)
+        learner = make_learner(envs, "trpo", line_search_steps=2, **SMALL)
         before = learner.policy.pi[0].weight.clone()
         assert iterate(learner, envs)["skipped"] == 1
     assert learner.policy.pi[0].weight.equal(before)
