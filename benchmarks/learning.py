@@ -22,8 +22,7 @@ RUNS = HERE.parent / "outputs" / "learning"
 SUMMARIES = HERE / "results" / "learning.json"
 DOCS = HERE.parent / "docs"
 DRILLBOOK = [sys.executable, "-m", "drillbook.runner.cli"]
-# The curves that the page shows, each with the rows that it compares.
-CURVES = {"maze": ["vds_maze_a", "her_maze_a"]}
+DRAWN = ("vds_maze_a", "her_maze_a")
 
 
 def train(row, seed):
@@ -63,14 +62,13 @@ def keep(row, seed, seconds):
 
 
 def draw_curves(names):
-    for figure, rows in CURVES.items():
-        if set(rows) & set(names) and all((RUNS / each).exists() for each in rows):
-            out = RUNS / f"report-{figure}"
-            folders = [RUNS / each for each in rows]
-            subprocess.run([*DRILLBOOK, "report", *folders, "--out", out], check=True)
-            for kind in ("evaluation", "maze-1"):
-                (image,) = out.glob(f"*-{kind}.png")
-                shutil.copy(image, DOCS / "images" / f"{figure}-{kind.rstrip('-1')}.png")
+    folders, out = [RUNS / each for each in DRAWN], RUNS / "report-maze"
+    if not (set(DRAWN) & set(names) and all(each.exists() for each in folders)):
+        return
+    subprocess.run([*DRILLBOOK, "report", *folders, "--out", out], check=True)
+    for kind, name in (("evaluation", "maze-evaluation.png"), ("maze-1", "maze-maze.png")):
+        (image,) = out.glob(f"*-{kind}.png")
+        shutil.copy(image, DOCS / "images" / name)
 
 
 def main():
