@@ -92,6 +92,11 @@ class Episode:
     length: int
     info: dict[str, float]
 
+    @property
+    def success(self) -> float | None:
+        """None where the env does not say."""
+        return self.info.get("is_success", self.info.get("success"))
+
 
 @dataclass(frozen=True)
 class Step:

@@ -82,16 +82,11 @@ class Progress:
         return cls(**{**state, "window": [Episode(**each) for each in state["window"]]})
 
 
-def succeeded(episode: Episode) -> float | None:
-    """None where the env does not say."""
-    return episode.info.get("is_success", episode.info.get("success"))
-
-
 def summarize(episodes: Sequence[Episode], info_keys: list[str]) -> Metrics:
     """Means over the episodes, of whatever they have."""
     infos = [each.info for each in episodes if each.info]
     # Where some episodes tell of success, one that does not, as when it was cut, had none.
-    told = [success for each in episodes if (success := succeeded(each)) is not None]
+    told = [each.success for each in episodes if each.success is not None]
     columns: dict[str, list[float]] = {
         "return": [each.score for each in episodes],
         "return_before": [info["return_before"] for info in infos if "return_before" in info],

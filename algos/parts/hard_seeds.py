@@ -37,5 +37,5 @@ class HardSeeds:
     def _has_failed(self, ending: Ending) -> bool:
         if self._config.below is not None:
             return ending.episode.score < self._config.below
-        success = ending.episode.info.get("is_success", ending.episode.info.get("success"))
+        success = ending.episode.success
         return ending.terminated if success is None else success < 1

@@ -7,7 +7,6 @@ import numpy as np
 from ...algos.collector import Collector
 from ...contracts import Array, Episode, RunError, State, derive_seed
 from ..config.schema import CurriculumConfig
-from ..progress import succeeded
 from .base import Callback, Run
 
 
@@ -62,7 +61,7 @@ class Curriculum(Callback):
         self._set_lesson(state["lesson"])
 
     def _score(self, episode: Episode) -> float:
-        score = episode.score if self._config.score == "return" else succeeded(episode)
+        score = episode.score if self._config.score == "return" else episode.success
         if score is None:
             raise RunError(
                 "curriculum.score: an episode's last info has no is_success. Put it there, or "

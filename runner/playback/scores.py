@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...algos.evaluation import ScoredEpisode
-from ..progress import succeeded, summarize
+from ..progress import summarize
 
 _MOST_BINS = 10
 _BAR_WIDTH = 30
@@ -68,7 +68,7 @@ class Scores:
         if "return_before" in episode.info:
             row["return_before"] = episode.info["return_before"]
         if with_success:
-            row["success"] = succeeded(episode) or 0.0
+            row["success"] = episode.success or 0.0
         return row | {f"info/{key}": episode.info.get(key) for key in self.info_keys}
 
 
