@@ -39,6 +39,7 @@ class Watchdog:
 
     def watch(self, indices: range, deadlines: Array, seconds: float) -> None:
         self._watched[indices] = (deadlines, seconds)
+        self._postpone_exit()  # A native hang may start before the patrol's first turn.
         if len(self._watched) > 1:
             return
         self._can_raise = threading.current_thread() is threading.main_thread()
@@ -59,15 +60,18 @@ class Watchdog:
 
     def _patrol(self) -> None:
         while not self._done.wait(_TICK_SECONDS):
-            watched = dict(self._watched)
-            longest = RESET_PATIENCE * max((seconds for _, seconds in watched.values()), default=0)
-            faulthandler.dump_traceback_later(longest + _GRACE_SECONDS, file=_STDERR, exit=True)
-            for indices, (deadlines, seconds) in watched.items():
+            self._postpone_exit()
+            for indices, (deadlines, seconds) in dict(self._watched).items():
                 if (slot := find_overdue(deadlines)) is not None:
                     self._timeout = StepTimeoutError(indices[slot], seconds)
                     if self._can_raise:
                         signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGALRM)
                     return
+
+    def _postpone_exit(self) -> None:
+        longest = max((seconds for _, seconds in list(self._watched.values())), default=0)
+        patience = RESET_PATIENCE * longest + _GRACE_SECONDS
+        faulthandler.dump_traceback_later(patience, file=_STDERR, exit=True)
 
     def _raise(self, number: int, frame: FrameType | None) -> None:
         if self._timeout:

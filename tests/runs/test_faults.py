@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -72,11 +73,20 @@ def test_a_fault_is_named_and_the_folder_resumes(fault, launcher, message, at):
 
 
 def test_a_hang_that_python_cannot_interrupt_still_ends_the_job():
-    with Job(*faulty("hang_natively"), "env.step_timeout=0.2") as job:
+    with Job(*faulty("hang_natively", at=1), "env.step_timeout=0.2") as job:
         assert job.wait() == 1
     assert "Timeout" in job.output
     assert "toys.py" in job.output
     assert RunFolder("run").read_info()["status"] == "failed"
+
+
+def test_a_native_hang_is_caught_from_the_first_moment_of_the_watch():
+    script = (
+        "import numpy; from drillbook.envs import watchdog; watchdog._GRACE_SECONDS = 0.1; "
+        "watchdog.WATCHDOG.watch(range(1), numpy.ones(1), 0.01); sum(range(10**15))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (done.returncode, b"Timeout" in done.stderr) == (1, True)
 
 
 def test_a_hung_env_is_restarted_and_the_others_in_its_worker_carry_on():
