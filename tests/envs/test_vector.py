@@ -10,6 +10,7 @@ from drillbook.contracts import ConfigError, EpisodeStart, RunError
 from drillbook.envs import journal
 from drillbook.envs.tasks.cartpole import CartPoles
 from drillbook.envs.tasks.half_cheetah import HalfCheetahs
+from drillbook.envs.tasks.hopper import Hoppers
 from drillbook.envs.tasks.pendulum import Pendulums
 from drillbook.runner.config.folders import BUILT_IN_FOLDER
 from drillbook.runner.config.yaml_files import read_yaml
@@ -221,6 +222,22 @@ def test_the_batched_half_cheetah_has_gymnasium_s_dynamics():
     assert found[3].all()
     second = {"reset_mask": np.array([False, True])}
     assert np.array_equal(ours.reset(options=second)[0], theirs.reset(options=second)[0])
+
+
+def test_the_batched_hopper_has_gymnasium_s_dynamics():
+    ours = Hoppers(2)
+    theirs = gymnasium.make_vec("Hopper-v5", 2, "sync", {"autoreset_mode": "Disabled"})
+    assert np.array_equal(ours.reset(seed=7)[0], theirs.reset(seed=7)[0])
+    falls = clipped = 0
+    for actions in np.random.default_rng(0).uniform(-1, 1, (60, 2, 3)).repeat(8, 0).astype("f"):
+        found, expected = ours.step(actions), theirs.step(actions)
+        assert all(np.array_equal(found[part], expected[part]) for part in (0, 2, 3))
+        assert found[1] == pytest.approx(expected[1], abs=1e-6)
+        falls, clipped = falls + found[2].sum(), clipped + (abs(found[0]) == 10).sum()
+        if found[2].any():
+            starts = [each.reset(options={"reset_mask": found[2]})[0] for each in (ours, theirs)]
+            assert np.array_equal(*starts)
+    assert min(falls, clipped) > 10
 
 
 @pytest.mark.parametrize(
