@@ -1,4 +1,4 @@
-"""Train rows of docs/results.md, keep their summaries, and write the page's tables and curves.
+"""Run rows of docs/results.md, keep their summaries, and write the page's tables and curves.
 
 A run that is already there is continued, so the script can be stopped and started again.
 """
@@ -14,30 +14,40 @@ from pathlib import Path
 from string import Template
 
 from filelock import FileLock
-from learning_rows import ROWS
-from learning_tables import write_tables
+from learning_rows import FIGURES, ROWS, TABLES
+from learning_tables import learning_table
+from pages import DOCS, fill
+from races import RACES, race_table, run_race
 
 HERE = Path(__file__).resolve().parent
 RUNS = HERE.parent / "outputs" / "learning"
 SUMMARIES = HERE / "results" / "learning.json"
-DOCS = HERE.parent / "docs"
 DRILLBOOK = [sys.executable, "-m", "drillbook.runner.cli"]
-DRAWN = ("vds_maze_a", "her_maze_a")
+NAMES = [*ROWS, *RACES]
+
+
+def arguments_of(command, seed):
+    return [Template(each).substitute(seed=seed, runs=RUNS) for each in shlex.split(command)]
 
 
 def train(row, seed):
-    """Returns the processor's seconds, or None where some of the run was made earlier."""
+    """Returns the seconds that it took, or nothing where some of the run was made earlier."""
     folder = RUNS / row.name / str(seed)
     if (folder / "run.json").exists():
         subprocess.run([*DRILLBOOK, "resume", folder], cwd=HERE, check=True)
-        return None
-    given = shlex.split(row.overrides)
-    overrides = [Template(each).substitute(seed=seed, runs=RUNS) for each in given]
+        return {}
+    if row.first:
+        subprocess.run([*DRILLBOOK, *arguments_of(row.first, seed)], cwd=HERE, check=True)
+    overrides = arguments_of(row.overrides, seed)
     overrides += [f"seed={seed}", f"hydra.run.dir={folder}", "launcher.threads=1"]
     overrides += ["wandb.mode=disabled", "eval.final=true", f"eval.episodes={row.episodes}"]
-    before = os.times().children_user
+    before = os.times()
     subprocess.run([*DRILLBOOK, "train", *overrides], cwd=HERE, check=True)
-    return os.times().children_user - before
+    after = os.times()
+    return {
+        "cpu_seconds": round(after.children_user - before.children_user),
+        "seconds": round(after.elapsed - before.elapsed),
+    }
 
 
 def summarize(row, seed):
@@ -50,40 +60,65 @@ def summarize(row, seed):
     return summary
 
 
-def keep(row, seed, seconds):
+def summaries():
+    return json.loads(SUMMARIES.read_text()) if SUMMARIES.exists() else {}
+
+
+def keep(name, change):
+    """`change` is given the row's kept summary, and returns its new one."""
     with FileLock(RUNS / "summaries.lock"):  # Several of these scripts may run at once.
-        kept = json.loads(SUMMARIES.read_text()) if SUMMARIES.exists() else {}
-        own = kept.setdefault(row.name, {}).setdefault(str(seed), {})
-        own |= summarize(row, seed) | ({"cpu_seconds": round(seconds)} if seconds else {})
-        lines = (
-            f' "{name}": {json.dumps(kept[name], sort_keys=True)}' for name in ROWS if name in kept
-        )
+        kept = summaries()
+        kept[name] = change(kept.get(name, {}))
+        lines = (f' "{each}": {json.dumps(kept[each])}' for each in NAMES if each in kept)
         SUMMARIES.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def draw_curves(names):
-    folders, out = [RUNS / each for each in DRAWN], RUNS / "report-maze"
-    if not (set(DRAWN) & set(names) and all(each.exists() for each in folders)):
+def run_row(row, seed):
+    found = train(row, seed) | summarize(row, seed)
+    keep(row.name, lambda kept: kept | {str(seed): kept.get(str(seed), {}) | found})
+
+
+def run_named(name, seeds):
+    if name in RACES:
+        results = run_race(RACES[name], RUNS / name)
+        keep(name, lambda kept: results)
         return
-    subprocess.run([*DRILLBOOK, "report", *folders, "--out", out], check=True)
-    for kind, name in (("evaluation", "maze-evaluation.png"), ("maze-1", "maze-maze.png")):
-        (image,) = out.glob(f"*-{kind}.png")
-        shutil.copy(image, DOCS / "images" / name)
+    for seed in seeds or ROWS[name].seeds:
+        run_row(ROWS[name], seed)
+
+
+def write_tables():
+    kept = summaries()
+    for name in TABLES:
+        fill("results.md", name, learning_table(name, kept))
+    fill("results.md", "time_to_score", race_table(kept))
+
+
+def draw_curves(names):
+    """Only those that `names` change, and whose runs are all at hand."""
+    for figure, (rows, kinds) in FIGURES.items():
+        folders, out = [RUNS / each for each in rows], RUNS / "reports" / figure
+        if set(rows) & set(names) and all(each.exists() for each in folders):
+            subprocess.run([*DRILLBOOK, "report", *folders, "--out", out], check=True)
+            for kind in kinds:
+                (image,) = out.glob(f"*-{kind}.png")
+                shutil.copy(image, DOCS / "images" / f"{figure}-{kind.split('-')[0]}.png")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", default=list(ROWS), help=", ".join(ROWS))
+    parser.add_argument("rows", nargs="*", default=NAMES, help=", ".join(NAMES))
     parser.add_argument("--seeds", type=int, nargs="+", help="train these only, and write no page")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.rows if name not in ROWS]:
-        parser.error(f"no row is called {unknown[0]}; choose from {', '.join(ROWS)}")
-    names = [*["td3_pooling"] * ("td3_pooled" in arguments.rows), *arguments.rows]
-    for row in map(ROWS.get, dict.fromkeys(names)):
-        for seed in arguments.seeds or row.seeds:
-            keep(row, seed, train(row, seed))
+    if unknown := [name for name in arguments.rows if name not in NAMES]:
+        parser.error(f"no row is called {unknown[0]}; choose from {', '.join(NAMES)}")
+    RUNS.mkdir(parents=True, exist_ok=True)
+    for name in dict.fromkeys(
+        [*["td3_pooling"] * ("td3_pooled" in arguments.rows), *arguments.rows]
+    ):
+        run_named(name, arguments.seeds)
     if not arguments.seeds:
-        write_tables(json.loads(SUMMARIES.read_text()), DOCS / "results.md")
+        write_tables()
         draw_curves(arguments.rows)
 
 

@@ -15,6 +15,7 @@ class Row:
     metric: str = "eval/return"
     episodes: int = 20
     seeds: tuple[int, ...] = (1, 2, 3)
+    first: str = ""  # A drillbook command that makes what the run needs.
 
 
 def on_one_rank_and_two(name, overrides, *rest):
@@ -42,6 +43,21 @@ def on_maze(algo, maze):
 def on_20_by_20(name, overrides, target="control"):
     overrides = f"+experiment=pathfinding_20 {overrides}".strip()
     return Row(f"pathfinding_20{name}", overrides, target, "", SUCCESS, 100)
+
+
+def on_fetch(name, overrides, target, published="", first=""):
+    overrides = f"algo=her {overrides} eval.every=20000"
+    return Row(name, overrides, target, published, SUCCESS, 50, (1,), first)
+
+
+GAMES = ("Breakout", "SpaceInvaders", "Qbert")
+
+
+def on_atari(game):
+    for algo in ("trpo", "ppo"):
+        name, task = f"{algo}_{game.lower()}", f"env=atari env.id={game} steps=999424"
+        yield Row(name, f"algo={algo} {task}", "", seeds=(1,))
+        yield Row(f"{name}_classic", f"+experiment={algo}_atari_classic {task}", "", seeds=(1,))
 
 
 META = "algo=meta_td3 env=pendulum_family compile=true"
@@ -73,7 +89,6 @@ TABLES = {
         *with_and_without_memory("ppo", "400"),
         *with_and_without_memory("a2c", "200"),
         *with_and_without_memory("trpo", "200"),
-        Row("trpo_pong", "algo=trpo env=atari_pong", "18", "2.8 at 10M steps"),
     ],
     "off_policy": [
         Row("dqn_cartpole", "algo=dqn env=cartpole", "450"),
@@ -82,6 +97,29 @@ TABLES = {
         on_pendulum("ddpg_parameter", "algo=ddpg algo.noise.normal=0 algo.noise.parameter=0.2"),
         on_pendulum("td3", "algo=td3", "−152"),
         on_pendulum("sac", "algo=sac"),
+    ],
+    "mujoco": [
+        Row("ppo_hopper", "algo=ppo env=hopper", "2,000", "2,383"),
+        Row("trpo_hopper", "algo=trpo env=hopper", "1,700", "1,913"),
+        Row("ppo_halfcheetah", "algo=ppo env=halfcheetah", "2,000", "1,443"),
+        Row("td3_halfcheetah", "algo=td3 env=halfcheetah", "4,000", "9,583 at 1M steps"),
+        Row("sac_halfcheetah", "algo=sac env=halfcheetah", "4,000"),
+    ],
+    "pong": [
+        Row("trpo_pong", "algo=trpo env=atari_pong", "18", "2.8 at 10M steps"),
+        Row("pong_fast", "+experiment=pong_fast", "18 in 6 minutes", "13.7 at 10M steps"),
+    ],
+    "atari": [row for game in GAMES for row in on_atari(game)],
+    "fetch": [
+        on_fetch("her_fetch_push", "env=fetch_push", "0.8"),
+        on_fetch(
+            "her_fetch_pick_shown",
+            "env=fetch_pick_and_place algo.demonstrations.file=$runs/fetch.npz",
+            "0.7",
+            "0.95",
+            first="demonstrate $runs/fetch.npz --episodes 100",
+        ),
+        on_fetch("her_fetch_pick", "env=fetch_pick_and_place", "control", "0.35"),
     ],
     "goals": [
         Row("her_bitflip", "algo=her_dqn env=bitflip", "0.9", "", SUCCESS, 100),
@@ -129,3 +167,12 @@ TABLES = {
     ],
 }
 ROWS = {row.name: row for rows in TABLES.values() for row in rows}
+
+# The rows that each figure is drawn from, and which of the report's images it takes.
+FIGURES = {
+    "hopper": (("ppo_hopper", "trpo_hopper"), ("steps",)),
+    "halfcheetah": (("ppo_halfcheetah", "td3_halfcheetah", "sac_halfcheetah"), ("steps",)),
+    "pong": (("pong_fast",), ("time",)),
+    "fetch": (("her_fetch_pick_shown", "her_fetch_pick"), ("evaluation",)),
+    "maze": (("vds_maze_a", "her_maze_a"), ("evaluation", "maze-1")),
+}

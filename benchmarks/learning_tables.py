@@ -1,10 +1,10 @@
 """The tables of docs/results.md, from the kept summaries."""
 
 import math
-import re
 from statistics import fmean, median
 
 from learning_rows import TABLES
+from pages import table
 
 COMMON = ["Row", "Overrides", "Steps", "Each seed", "Mean", "Target", "Core-minutes"]
 
@@ -29,6 +29,10 @@ def steps_to_target(row, runs):
     return ", ".join(f"{each // 1000}k" if each else "never" for each in steps)
 
 
+def clock_minutes(row, runs):
+    return ", ".join(f"{each['seconds'] / 60:.1f}" for each in runs if "seconds" in each)
+
+
 def mean_of(key):
     return lambda row, runs: number(fmean(each[key] for each in runs)) if key in runs[0] else ""
 
@@ -37,6 +41,10 @@ PUBLISHED = {"Published": lambda row, runs: row.published}
 FURTHER = {
     "on_policy": PUBLISHED,
     "off_policy": PUBLISHED,
+    "mujoco": PUBLISHED,
+    "pong": PUBLISHED | {"Minutes on the clock": clock_minutes},
+    "atari": PUBLISHED,
+    "fetch": PUBLISHED | {"Steps to 0.8": steps_to_target},
     "goals": PUBLISHED | {"Steps to 0.8": steps_to_target},
     "meta": {
         "Before adapting": lambda row, runs: interval(row, runs, "eval/return_before"),
@@ -51,20 +59,18 @@ FURTHER = {
 }
 
 
-def table(name, summaries):
-    lines = [[*COMMON, *FURTHER[name]], ["---"] * (len(COMMON) + len(FURTHER[name]))]
+def _cells(row, runs, further):
+    scores = [each[row.metric] for each in runs]
+    seconds = [each["cpu_seconds"] for each in runs if "cpu_seconds" in each]
+    cells = [f"`{row.name}`", f"`{row.overrides}`", f"{runs[0]['steps']:,}"]
+    cells += [", ".join(map(number, scores)), f"**{number(fmean(scores))}**", row.target]
+    cells.append(f"{median(seconds) / 60:.1f}" if seconds else "")
+    return cells + [column(row, runs) for column in further.values()]
+
+
+def learning_table(name, summaries):
+    rows = []
     for row in (each for each in TABLES[name] if each.name in summaries):
         runs = [summaries[row.name][seed] for seed in sorted(summaries[row.name], key=int)]
-        scores = [each[row.metric] for each in runs]
-        seconds = [each["cpu_seconds"] for each in runs if "cpu_seconds" in each]
-        cells = [f"`{row.name}`", f"`{row.overrides}`", f"{runs[0]['steps']:,}"]
-        cells += [", ".join(map(number, scores)), f"**{number(fmean(scores))}**", row.target]
-        cells.append(f"{median(seconds) / 60:.1f}" if seconds else "")
-        lines.append(cells + [column(row, runs) for column in FURTHER[name].values()])
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
-def write_tables(summaries, page):
-    marked = re.compile(r"(<!-- (\w+):begin -->\n).*?(?=<!-- \2:end -->)", re.DOTALL)
-    text = marked.sub(lambda m: m[1] + table(m[2], summaries), page.read_text(encoding="utf-8"))
-    page.write_text(text, encoding="utf-8")
+        rows.append(_cells(row, runs, FURTHER[name]))
+    return table([*COMMON, *FURTHER[name]], rows)

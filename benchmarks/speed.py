@@ -12,16 +12,14 @@ from pathlib import Path
 
 from drillbook_side import drillbook_versions, measure_drillbook
 from measurement import BenchmarkError
+from pages import DOCS, fill
 from peer_side import install, measure_peer, peer_versions
 from speed_plot import write_plot
 from speed_summary import DRILLBOOK
-from speed_table import as_markdown, write_table
+from speed_table import as_markdown
 from workloads import WORKLOADS
 
-ROOT = Path(__file__).resolve().parents[1]
-RESULTS = ROOT / "benchmarks" / "results" / "speed.json"
-PAGE = ROOT / "docs" / "performance.md"
-PLOT = ROOT / "docs" / "images" / "speed.png"
+RESULTS = Path(__file__).resolve().parent / "results" / "speed.json"
 
 
 def parse_arguments():
@@ -115,8 +113,8 @@ def main():
     if not results:
         raise BenchmarkError("None of these peers runs any of these workloads.")
     print(f"\n{as_markdown(results)}")
-    write_plot(results, PLOT)
-    write_table(results, PAGE)
+    write_plot(results, DOCS / "images" / "speed.png")
+    fill("performance.md", "speed", as_markdown(results))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,8 @@
-"""Writes the speed results as Markdown, between the markers of a page."""
+"""The speed results as Markdown."""
 
 from statistics import median
 
-from measurement import BenchmarkError
 from speed_summary import DRILLBOOK, fastest_peer, figures, ratio, speed, verdict
-
-BEGIN, END = "<!-- speed:begin -->", "<!-- speed:end -->"
 
 
 def ratio_rows(results):
@@ -41,12 +38,3 @@ def notes(results):
 
 def as_markdown(results):
     return "\n\n".join("\n".join(block(results)) for block in (ratio_rows, side_rows, notes))
-
-
-def write_table(results, page):
-    text = page.read_text(encoding="utf-8") if page.exists() else ""
-    before, _, rest = text.partition(BEGIN)
-    _, end, after = rest.partition(END)
-    if not end:
-        raise BenchmarkError(f"{page} needs the lines {BEGIN} and {END} to hold the table.")
-    page.write_text(f"{before}{BEGIN}\n{as_markdown(results)}\n{END}{after}", encoding="utf-8")

@@ -4,7 +4,9 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
+
+from annotated_types import Gt, Le
 
 from ...contracts import (
     ConfigError,
@@ -71,6 +73,8 @@ class HindsightConfig(Section):
     """A new goal is one that its episode achieved later, at its end, or at any time."""
     k: Positive = 4.0
     """Relabelled samples for each one that keeps its goal."""
+    idle_weight: Annotated[float, Gt(0), Le(1)] = 1.0
+    """How often a step is drawn, beside others, if it has its episode's last goal achieved."""
     info_keys: list[str] = field(default_factory=list)
     """The numbers in a step's `info` that the env's `compute_reward` needs."""
 
@@ -174,6 +178,11 @@ class OffPolicyConfig(AlgoConfig):
     def __post_init__(self) -> None:
         if self.tau == 0:
             raise ConfigError("with 0 the target networks would never move. Raise it.", "algo.tau")
+        if self.her.enabled and self.her.idle_weight < 1 and self.replay.priority:
+            raise ConfigError(
+                "it decides which steps are drawn, and so does algo.replay.priority. Set it to 1.",
+                "algo.her.idle_weight",
+            )
         bounds = self.reward_bounds
         if bounds is not None and (len(bounds) != 2 or bounds[0] > bounds[1]):
             raise ConfigError(

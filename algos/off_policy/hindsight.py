@@ -11,6 +11,7 @@ from .replay import Places, Replay
 
 log = logging.getLogger(__name__)
 
+_CANDIDATES = 4  # Uniform draws for each weighted one.
 _SHARE_OF_ROUNDING = 0.05  # Goals are kept as float32, which may tip one that is all but reached.
 
 
@@ -37,6 +38,18 @@ class Hindsight:
                 "the two to agree: look for a wrapper that changes rewards or goals.",
                 *(steps["reward"][differing[0]], rewards[differing[0]]),
             )
+
+    def draw(self, replay: Replay, count: int, rng: np.random.Generator) -> Places:
+        """Until a robot touches its object, all relabelled steps teach it to stay as it is."""
+        if self._config.idle_weight == 1:
+            return replay.draw(count, rng)
+        at = replay.draw(_CANDIDATES * count, rng)
+        steps, ends = replay.rows(at), Places(at.slots, replay.episode_bounds(at)[1])
+        last = replay.observations(ends)["achieved_goal"]
+        paid = self._rewards(steps["observation"]["achieved_goal"], last, steps["info"])
+        is_idle = paid >= self._rewards(last, last, steps["info"])
+        odds = np.where(is_idle, self._config.idle_weight, 1)
+        return at.only(rng.choice(len(odds), count, p=odds / odds.sum()))
 
     def relabel(
         self, rng: np.random.Generator, replay: Replay, at: Places, steps: Array

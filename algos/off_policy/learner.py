@@ -190,6 +190,8 @@ class OffPolicy(Algorithm):
             start = self.config.replay.correction
             weights = odds ** -(start + (1 - start) * min(progress, 1))
             columns["weights"] = np.float32(weights / pooled_mean(weights, self.context.comm))
+        elif self.hindsight:
+            at = self.hindsight.draw(self.replay, rows, rng)
         else:
             at = self.replay.draw(rows, rng)
         return self.as_batch(self.transitions(self.replay, at, rng), rng, **columns), at

@@ -1,0 +1,102 @@
+"""Time to a score, from the command's start, beside peers with the RL Zoo's tuned settings."""
+
+import json
+import sys
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from commands import output_of
+from pages import table
+from peer_side import PEERS, install, python_of
+from workloads import ONE_THREAD, ONE_XLA_THREAD, REUSE_MEMORY, SB3, SBX, TWO_BUSY_THREADS, Peer
+
+SEEDS = (1, 2, 3)
+WINDOW = 20  # A side is done when so many training episodes in a row average the target.
+DRILLBOOK = "drillbook"
+
+
+@dataclass(frozen=True)
+class Race:
+    task: str  # A function of peers/zoo_to_score.py.
+    overrides: str
+    target: int
+    peers: dict[Peer, dict[str, str]]  # Each with its best placement on two cores.
+
+
+RACES = {
+    f"time_{race.task}": race
+    for race in (
+        Race("ppo_cartpole", "algo=ppo env=cartpole", 475, {SB3: ONE_THREAD, SBX: ONE_XLA_THREAD}),
+        Race(
+            "sac_pendulum",
+            "algo=sac env=pendulum",
+            -200,
+            {SB3: TWO_BUSY_THREADS | REUSE_MEMORY, SBX: {}},
+        ),
+        Race("ppo_hopper", "algo=ppo env=hopper launcher.num_cpu=2", 2000, {SB3: ONE_THREAD}),
+    )
+}
+
+
+def time_drillbook(race, seed):
+    with TemporaryDirectory() as scratch:
+        overrides = [*race.overrides.split(), f"seed={seed}", "wandb.mode=disabled"]
+        overrides += [f"stop.mean_return={race.target}", f"log.window={WINDOW}"]
+        empty_caches = {"DRILLBOOK_CACHE": scratch, "TORCHINDUCTOR_CACHE_DIR": scratch}
+        command = [sys.executable, "-m", "drillbook.runner.cli", "train", "hydra.run.dir=run"]
+        launched = time.time()
+        output_of(*command, *overrides, cwd=scratch, environment=empty_caches)
+        seconds = time.time() - launched
+        last = json.loads(Path(scratch, "run", "metrics.jsonl").read_text().splitlines()[-1])
+    reached = last["episode/return"] >= race.target
+    return {"seconds": seconds, "steps": last["steps"], "reached": reached}
+
+
+def time_peer(peer, race, seed):
+    arguments = (peer.name, race.task, seed, race.target, WINDOW, time.time())
+    script = PEERS / "zoo_to_score.py"
+    output = output_of(python_of(peer), script, *arguments, environment=race.peers[peer])
+    return json.loads(output.splitlines()[-1])
+
+
+def run_race(race, folder):
+    """The sides take turns. A turn whose result is in `folder` is not taken again."""
+    for peer in race.peers:
+        install(peer)
+    sides = {DRILLBOOK: time_drillbook} | {p.title: partial(time_peer, p) for p in race.peers}
+    folder.mkdir(parents=True, exist_ok=True)
+    results = {title: [] for title in sides}
+    for seed in SEEDS:
+        for title, measure in sides.items():
+            if not (file := folder / f"{title}-{seed}.json").exists():
+                result = measure(race, seed)
+                file.write_text(json.dumps(result | {"seconds": round(result["seconds"], 1)}))
+                print(f"{race.task}, seed {seed}, {title}: {file.read_text()}", flush=True)
+            results[title].append(json.loads(file.read_text()))
+    return results
+
+
+def _rows(name, sides):
+    # A turn that used its whole budget counts with that time, which is less than it needed.
+    seconds = {title: median(each["seconds"] for each in turns) for title, turns in sides.items()}
+    for title, turns in sides.items():
+        is_ours, race = title == DRILLBOOK, RACES[name]
+        yield [
+            f"`{name}`" * is_ours,
+            f"{race.target:,}".replace("-", "−") * is_ours,
+            f"`{race.overrides}`" if is_ours else title,
+            ", ".join(f"{each['steps'] / 1000:.3g}k" for each in turns),
+            ", ".join(f"{'' if each['reached'] else '> '}{each['seconds']:.1f}" for each in turns),
+            f"**{seconds[title]:.1f}**",
+            "" if is_ours else f"**{seconds[DRILLBOOK] / seconds[title]:.2f}**",
+        ]
+
+
+def race_table(summaries):
+    header = ["Row", "Score", "Side", "Steps", "Seconds", "Median", "drillbook ÷ peer"]
+    rows = [row for name in RACES if name in summaries for row in _rows(name, summaries[name])]
+    return table(header, rows)
