@@ -31,7 +31,7 @@ NonNegative: TypeAlias = Annotated[float, Ge(0)]
 Fraction: TypeAlias = Annotated[float, Ge(0), Le(1)]
 
 
-# Keys of a dictionary observation. Networks are not shown those that begin with an underscore.
+# Keys of a dictionary observation. On-policy networks are not shown those that begin with `_`.
 MASK = "action_mask"  # 1 for each action that is allowed.
 # A team's observation has a row for each agent in every part but the global state.
 PRESENT = "_present"  # Whether the agent is to act.
@@ -39,6 +39,10 @@ REWARD = "_reward"  # What the step before paid it.
 TERMINATED = "_terminated"  # Whether that step ended its episode for good.
 BLOCKING = "_blocking"  # Whether it is in another's way.
 STATE = "_state"
+
+
+SMALLEST_IMAGE = 36  # The large CNN's kernels leave one pixel of this.
+SMALLEST_GRID = 4
 
 
 class ConfigError(Exception):
@@ -228,6 +232,19 @@ def put_agent(team: Any, place: int, observation: Any) -> None:
     parts = observation if isinstance(observation, Mapping) else {"observation": observation}
     for key, value in parts.items():
         team[key][place, *map(slice, np.shape(value))] = value
+
+
+def has_channels_first(shape: tuple[int, ...]) -> bool:
+    """Of an image or a grid. A small square grid may have more channels than cells to a side."""
+    if len(shape) != 3:
+        return False
+    first, middle, last = shape
+    return first != middle and (first < last or SMALLEST_GRID <= middle == last < SMALLEST_IMAGE)
+
+
+def keys_of(target: Target) -> dict[str, Any]:
+    """Its long form, as a copy."""
+    return {"_target_": target} if isinstance(target, str) else dict(target)
 
 
 def derive_seed(*key: int | str) -> int:

@@ -10,8 +10,7 @@ import numpy as np
 
 from ..contracts import Array, Envs, Episode, EpisodeStart, RunError, State, derive_seed
 from .policy import Policy
-from .rollout import Ending
-from .rollout import Rollout as Rollout
+from .rollout import Ending, Rollout
 from .spaces import storage_dtype
 
 _NOISE_BLOCK = 1024

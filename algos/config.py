@@ -14,14 +14,20 @@ from ..contracts import (
     Section,
     Spaces,
 )
-from .options import ActionsConfig, HardSeedsConfig, MirrorConfig
-from .options import NetworkConfig as NetworkConfig
+from .options import ActionsConfig, HardSeedsConfig, MirrorConfig, NetworkConfig
 
 Schedule = Literal["constant", "linear"]
 
 
 def scheduled(value: float, schedule: Schedule, progress: float) -> float:
     return value * max(1 - progress, 0) if schedule == "linear" else value
+
+
+def is_mostly_arithmetic(spaces: Spaces, samples: int, hidden: list[int]) -> bool:
+    """Of a gradient step on so many samples."""
+    from .spaces import has_images
+
+    return has_images(spaces.observation) or samples * max(hidden, default=0) ** 2 >= 2**27
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,11 +205,7 @@ class OnPolicyConfig(AlgoConfig):
         return self.epochs * self.minibatches / self.batch_size
 
     def is_compute_bound(self, spaces: Spaces) -> bool:
-        from .spaces import image_shape, parts_of
-
-        has_images = any(map(image_shape, parts_of(spaces.observation).values()))
-        widest = max(self.network.hidden, default=0)
-        return has_images or self.samples_per_step * widest**2 >= 2**27
+        return is_mostly_arithmetic(spaces, self.samples_per_step, self.network.hidden)
 
     def key_that_chooses_starts(self) -> str | None:
         return "algo.hard_seeds" if self.hard_seeds.probability else None

@@ -186,7 +186,7 @@ class OnPolicy(Algorithm):
                 for name, column in batch.items()
             }
             images["actions"] = self._mirror.actions(batch["actions"])
-            self.evaluate(images)
+            self.evaluate(images)  # For the columns that it adds, such as log-probabilities.
             batch = {name: torch.cat([batch[name], images[name]]) for name in batch}
             rows = torch.cat([rows, rows + valid.size])
         return batch, self._in_sequences(valid.size) if "memory" in batch else rows, explained

@@ -4,17 +4,10 @@ import math
 
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ..contracts import MASK, ConfigError, Space, Spaces
+from ..contracts import MASK, SMALLEST_GRID, SMALLEST_IMAGE, ConfigError, Space, Spaces
 from .config import OnPolicyConfig
 from .options import ActionsConfig, MirrorConfig, NetworkConfig, PhasesConfig
-from .spaces import (
-    SMALLEST_GRID,
-    SMALLEST_IMAGE,
-    bounded_dimensions,
-    grid_shape,
-    image_shape,
-    parts_of,
-)
+from .spaces import bounded_dimensions, grid_shape, image_shape, parts_of
 
 _CHOICES = (Discrete, MultiDiscrete, MultiBinary)
 

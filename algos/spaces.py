@@ -1,16 +1,21 @@
-"""Tells kinds of spaces apart, and stores spaces as plain data."""
+"""Tells kinds of spaces apart."""
 
 from functools import reduce
 from operator import getitem
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Dict
 
-from ..contracts import Array, Space, State, dtype_of
-
-SMALLEST_IMAGE = 36  # The large CNN's kernels leave one pixel of this.
-SMALLEST_GRID = 4
+from ..contracts import (
+    SMALLEST_GRID,
+    SMALLEST_IMAGE,
+    Array,
+    Space,
+    Spaces,
+    dtype_of,
+    has_channels_first,
+)
 
 
 def image_shape(space: Space) -> tuple[int, int, int] | None:
@@ -23,19 +28,11 @@ def grid_shape(space: Space) -> tuple[int, int, int] | None:
     """Height, width and channels of any `Box` with two axes of cells, however small."""
     if not isinstance(space, Box) or len(space.shape) not in (2, 3):
         return None
-    if has_channels_first(space):
+    if has_channels_first(space.shape):
         channels, height, width = space.shape
     else:
         height, width, channels = (*space.shape, 1)[:3]
     return (height, width, channels) if min(height, width) >= SMALLEST_GRID else None
-
-
-def has_channels_first(space: Box) -> bool:
-    if len(space.shape) != 3:
-        return False
-    first, middle, last = space.shape
-    # A small square grid may have more channels than cells to a side.
-    return first != middle and (first < last or SMALLEST_GRID <= middle == last < SMALLEST_IMAGE)
 
 
 def parts_of(space: Space) -> dict[tuple[str, ...], Space]:
@@ -60,29 +57,17 @@ def storage_dtype(space: Space) -> np.dtype[np.generic]:
     return dtype_of(space, floats=np.float32)
 
 
-def space_to_state(space: Space) -> State:
-    match space:
-        case Box():
-            return {"kind": "box", "low": space.low, "high": space.high}
-        case Discrete():
-            return {"kind": "discrete", "n": int(space.n), "start": int(space.start)}
-        case MultiDiscrete():
-            return {"kind": "multi_discrete", "n": space.nvec, "start": space.start}
-        case MultiBinary():
-            return {"kind": "multi_binary", "n": space.n}
-        case Dict():
-            return {"kind": "dict", "parts": [[k, space_to_state(v)] for k, v in space.items()]}
-    raise TypeError(f"cannot store {space}")
+def spaces_fit(one: Spaces, other: Spaces) -> bool:
+    """Whether one policy can drive both. The bounds of observations do not matter."""
+    sizes = [
+        {
+            path: (part.shape, getattr(part, "n", 0))
+            for path, part in parts_of(each.observation).items()
+        }
+        for each in (one, other)
+    ]
+    return sizes[0] == sizes[1] and bool(one.action == other.action)
 
 
-def space_from_state(state: State) -> Space:
-    match state["kind"]:
-        case "box":
-            return Box(state["low"], state["high"], dtype=state["low"].dtype)
-        case "discrete":
-            return Discrete(state["n"], start=state["start"])
-        case "multi_discrete":
-            return MultiDiscrete(state["n"], start=state["start"])
-        case "dict":
-            return Dict([(key, space_from_state(part)) for key, part in state["parts"]])
-    return MultiBinary(state["n"])
+def has_images(space: Space) -> bool:
+    return any(map(image_shape, parts_of(space).values()))

@@ -76,7 +76,7 @@ def kill_and_resume(overrides, path, delay, waits_for_save):
         pass
     process.kill()
     process.wait()
-    while folder.is_held():  # Ranks take a moment to follow their parent.
+    while folder.lock.is_held():  # Ranks take a moment to follow their parent.
         time.sleep(0.01)
     if folder.read_info()["status"] == "finished":
         moment = "after the end"

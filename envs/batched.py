@@ -1,6 +1,7 @@
 """An env that is a vector env itself, with its autoreset mode hidden."""
 
 import copy
+import logging
 import time
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -12,7 +13,9 @@ from ..contracts import Array, EpisodeStart, RunError, State, from_records, to_r
 from .buffers import Buffers
 from .factory import make_batched, spaces_of
 from .group import Call, Endings, GroupSpec, History, numbers_in, seed_globals
-from .tasks.in_place import InPlaceEnvs
+from .in_place import InPlaceEnvs
+
+log = logging.getLogger(__name__)
 
 
 class BatchedGroup:
@@ -131,6 +134,8 @@ class BatchedGroup:
         state = histories[self._first].carried if self._first in histories else None
         restorable = state is not None and len(state["idle"]) == len(self._buffers.idle)
         if state is not None and restorable:
+            if self._env is not self._env.unwrapped and not self._first:
+                log.warning("A batched env's wrappers start afresh. What they had kept is lost.")
             self._reset_all(self._seed)
             self._env.unwrapped.load_state_dict(state["env"])
             self._buffers.observation[:], self._buffers.idle[:] = state["latest"], state["idle"]

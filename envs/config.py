@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from ..contracts import ConfigError, Positive, Section, Target
+from ..contracts import ConfigError, Positive, Section, Target, keys_of
 from .imports import suggest
 from .wrappers import SHORT_NAMES
 
@@ -64,7 +64,7 @@ class EnvConfig(Section):
         for name in self.per_env.keys() & self.kwargs.keys():
             raise ConfigError(f"env.kwargs.{name} is set too. Remove one.", f"env.per_env.{name}")
         for wrapper in self.wrappers:
-            self._check_wrapper(wrapper if isinstance(wrapper, str) else wrapper.get("_target_"))
+            self._check_wrapper(keys_of(wrapper).get("_target_"))
 
     def _check_wrapper(self, name: object) -> None:
         if not isinstance(name, str) or "." in name or ":" in name:

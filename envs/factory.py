@@ -33,7 +33,7 @@ def make_env(config: EnvConfig, index: int = 0) -> Env:
         check_arguments(Atari, config.kwargs, "env.kwargs", positional=1)
         env = Atari(config.label, **config.kwargs)
     elif config.library == "pettingzoo":
-        return JointEnv(_wrap_batched(_make_parallel(config), config))
+        return JointEnv(_wrap_by_path(_make_parallel(config), config))
     else:
         register_envs(config.library)
         env = adapt(_make_gymnasium(config), config.library)
@@ -49,7 +49,7 @@ def make_batched(config: EnvConfig, num_envs: int, seed: int) -> Any:
     """An env that is a vector env itself, with its wrappers."""
     kwargs = {**config.kwargs, "num_envs": num_envs}
     if config.library == "envpool":
-        return _wrap_batched(_make_envpool(config.label, {"seed": seed, **kwargs}), config)
+        return _wrap_by_path(_make_envpool(config.label, {"seed": seed, **kwargs}), config)
     if config.entry_point:
         create = import_path(config.entry_point, "env.entry_point")
         check_arguments(create, kwargs, "env.kwargs")
@@ -63,7 +63,7 @@ def make_batched(config: EnvConfig, num_envs: int, seed: int) -> Any:
         env = gymnasium.make_vec(spec.id, vectorization_mode="vector_entry_point", **kwargs)
     if not isinstance(env, VectorEnv):
         raise ConfigError(f"{config.label} gave no Gymnasium VectorEnv.", "env.batched")
-    return _wrap_batched(env, config)
+    return _wrap_by_path(env, config)
 
 
 def spaces_of(env: Any) -> Spaces:
@@ -82,7 +82,7 @@ def probe_spaces(config: EnvConfig) -> Spaces:
         env.close()
 
 
-def _wrap_batched(env: Any, config: EnvConfig) -> Any:
+def _wrap_by_path(env: Any, config: EnvConfig) -> Any:
     for wrapper in config.wrappers:
         env = bind_target(wrapper, "env.wrappers", positional=1)(env)
     return env

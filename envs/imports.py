@@ -7,7 +7,7 @@ import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ..contracts import ConfigError, Target
+from ..contracts import ConfigError, Target, keys_of
 
 
 def suggest(word: str, known: Iterable[str], prefix: str = "") -> str:
@@ -57,7 +57,7 @@ def check_arguments(
 
 def bind_target(target: Target, key: str, positional: int = 0) -> functools.partial[Any]:
     """The callable that a `Target` names, with its arguments filled in."""
-    kwargs = {"_target_": target} if isinstance(target, str) else dict(target)
+    kwargs = keys_of(target)
     if "_target_" not in kwargs:
         raise ConfigError("an entry has no import path. Add `_target_: module:name`.", key)
     function = import_path(str(kwargs.pop("_target_")), key)

@@ -50,3 +50,11 @@ def describe_exit(status: int) -> str:
     if status < 0:
         return f"was killed by {signal.Signals(-status).name} (signal {-status})"
     return f"exited with status {status}"
+
+
+def let_threads_spin(spin: bool) -> None:
+    """Torch reads this when it is imported, and no later."""
+    if not spin:
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    elif os.environ.get("OMP_WAIT_POLICY") == "PASSIVE":
+        del os.environ["OMP_WAIT_POLICY"]

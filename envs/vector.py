@@ -13,12 +13,13 @@ from ..contracts import Array, Episode, EpisodeStart, RunError, State, Step
 from .buffers import Buffers
 from .group import Endings, Group, GroupSpec, History
 from .journal import Journal
+from .pool import EnvsLostError, WorkerPool
 from .watchdog import WATCHDOG
 from .worker import make_group
-from .workers import EnvsLostError, WorkerPool
 
 log = logging.getLogger(__name__)
 
+_RESTARTED = "Env %d passed env.step_timeout: restarted, its episode truncated."
 _FEW_NUMBERS = 64  # Python adds up this many before NumPy has started.
 
 
@@ -165,19 +166,23 @@ class VectorEnvs:
     def _step_or_restart(self, only: Collection[int] | None) -> Endings:
         out, first = self._buffers, self.indices.start
         before, actions = out.observation.copy(), out.action.copy()
-        try:
-            return self._group.step(only)
-        except EnvsLostError as loss:
-            hung, endings = loss.hung, loss.endings
-            lost = loss.lost if only is None else loss.lost.intersection(only)
-        for index in sorted(hung):
-            log.warning("Env %d passed env.step_timeout: restarted, its episode truncated.", index)
-        self.restarts += len(hung)
-        # The other envs of that worker went down with it, and are brought back as on a resume.
-        back = self._replay(self._histories(lost - hung), dict(enumerate(before, first)))
-        out.action[:] = actions
-        endings |= self._group.step(only=back)
-        for index in lost - back:
+        endings: Endings = {}
+        cut: set[int] = set()
+        while only is None or only:
+            try:
+                endings |= self._group.step(only)
+                break
+            except EnvsLostError as loss:
+                hung, endings = loss.hung, endings | loss.endings
+                lost = loss.lost if only is None else loss.lost.intersection(only)
+            for index in sorted(hung):
+                log.warning(_RESTARTED, index)
+            self.restarts += len(hung)
+            # The other envs of that worker went down with it, and are brought back as on a resume.
+            only = self._replay(self._histories(lost - hung), dict(enumerate(before, first)))
+            out.action[:] = actions
+            cut |= lost - only
+        for index in cut:
             slot = index - first
             out.observation[slot], out.reward[slot] = before[slot], 0
             out.terminated[slot], out.truncated[slot] = False, True

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..contracts import RunError
 from .cli import parse
-from .commands import resume as resume_command
-from .commands import train as train_command
+from .commands.resume import resume as resume_parsed
+from .commands.train import train as train_parsed
 from .launch.launcher import Result
 from .messages import show_log
 
@@ -19,7 +19,7 @@ def train(overrides: Sequence[str] = ()) -> Result:
     saved, and then raises `SystemExit`, so that the calling program stops as well.
     """
     show_log()
-    return _checked(train_command.train(parse(["train", *overrides])))
+    return _checked(train_parsed(parse(["train", *overrides])))
 
 
 def resume(
@@ -29,7 +29,7 @@ def resume(
     show_log()
     flags = [] if checkpoint is None else [f"--checkpoint={checkpoint}"]
     arguments = ["resume", str(Path(run_dir).absolute()), *overrides, *flags]
-    return _checked(resume_command.resume(parse(arguments)))
+    return _checked(resume_parsed(parse(arguments)))
 
 
 def _checked(result: Result) -> Result:

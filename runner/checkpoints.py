@@ -18,10 +18,10 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 
 
-def refuse_newer_format(stored: int, path: Path) -> None:
-    if stored > FORMAT:
+def refuse_newer_format(stored: int, path: Path, known: int = FORMAT) -> None:
+    if stored > known:
         raise ConfigError(
-            f"{path} has format {stored}, and this drillbook reads up to format {FORMAT}. "
+            f"{path} has format {stored}, and this drillbook reads up to format {known}. "
             "It was written by a newer release: upgrade drillbook."
         )
 

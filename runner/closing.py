@@ -2,13 +2,14 @@
 
 import shlex
 import signal
+from pathlib import Path
 
 from .progress import ACTIVITIES
 from .run_folder import RunFolder
 
 
-def resume_command(folder: RunFolder) -> str:
-    return f"drillbook resume {shlex.quote(str(folder.path))}"
+def resume_command(folder: Path) -> str:
+    return f"drillbook resume {shlex.quote(str(folder))}"
 
 
 def describe_end(folder: RunFolder) -> str:
@@ -23,7 +24,7 @@ def describe_end(folder: RunFolder) -> str:
     if info["status"] == "stopped":
         lines = [
             f"Stopped by {signal.Signals(info['signal']).name} and saved: {', '.join(facts)}.",
-            f"Continue with: {resume_command(folder)}",
+            f"Continue with: {resume_command(folder.path)}",
         ]
     else:
         lines = [f"Finished, as {info['reason']}: {', '.join(facts)}.", f"Run: {folder.path}"]

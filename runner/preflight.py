@@ -6,10 +6,10 @@ import importlib.util
 import psutil
 
 from ..algos.agents.spaces import agent_count
-from ..algos.spaces import parts_of
+from ..algos.spaces import spaces_fit
 from ..contracts import ConfigError, Spaces
 from ..envs.config import EnvConfig
-from ..envs.factory import make_env, probe_spaces
+from ..envs.factory import make_batched, make_env, probe_spaces
 from ..envs.imports import missing_extra
 from .callbacks.users import read_entry
 from .config.schema import RunConfig
@@ -20,8 +20,8 @@ from .stored import load_policy
 
 
 class Preflight:
-    def __init__(self, joined: bool) -> None:
-        self._joined = joined
+    def __init__(self, joined: bool, on_other_machines: bool = False) -> None:
+        self._joined, self._on_other_machines = joined, on_other_machines
         self._probed: dict[str, Spaces] = {}
 
     def check(self, config: RunConfig, from_start: bool = True) -> Spaces:
@@ -30,7 +30,8 @@ class Preflight:
             raise ConfigError("this env has several agents. Use ippo or mappo.", "algo")
         config.algo.check(spaces)
         _check_env_offers(config)
-        _check_memory(config, spaces)
+        if not self._on_other_machines:
+            _check_memory(config, spaces)
         if config.eval.kwargs and (config.eval.enabled or config.wandb.wants_videos):
             self._check_evaluation_env(config, spaces)
         if config.wandb.wants_videos:
@@ -42,7 +43,7 @@ class Preflight:
             find_mpiexec(config.launcher)
         if config.log.tensorboard and not importlib.util.find_spec("tensorboard"):
             raise missing_extra("tensorboard", "log.tensorboard")
-        if config.device == "cuda":
+        if config.device == "cuda" and not self._on_other_machines:
             _check_gpu()
         if not config.init_from and (key := config.algo.key_that_needs_a_policy()) and from_start:
             raise ConfigError("it needs a trained policy. Name its run with init_from=DIR.", key)
@@ -64,18 +65,6 @@ class Preflight:
             raise ConfigError(f"they change the env's spaces, to {other}.", "eval.kwargs")
 
 
-def spaces_fit(one: Spaces, other: Spaces) -> bool:
-    """Whether one policy can drive both. The bounds of observations do not matter."""
-    sizes = [
-        {
-            path: (part.shape, getattr(part, "n", 0))
-            for path, part in parts_of(each.observation).items()
-        }
-        for each in (one, other)
-    ]
-    return sizes[0] == sizes[1] and bool(one.action == other.action)
-
-
 def _check_env_offers(config: RunConfig) -> None:
     has_lessons = bool(config.curriculum.lessons)
     if config.env.batched:  # Its methods may be those of envs that it hides.
@@ -83,6 +72,14 @@ def _check_env_offers(config: RunConfig) -> None:
             raise ConfigError(
                 "a batched env starts its episodes by itself. Use an env that is not batched.", key
             )
+        for name, key in config.algo.env_methods().items():
+            with contextlib.closing(make_batched(config.env, num_envs=1, seed=0)) as batched:
+                if not (hasattr(batched, "call") and all(batched.call("has_wrapper_attr", name))):
+                    raise ConfigError(
+                        f"it needs each env's method {name}, which this batched env does not "
+                        "offer through `call`. Use an env that is not batched.",
+                        key,
+                    )
         return
     options = [*config.curriculum.lessons, *config.algo.reset_options()]
     if not (options or config.algo.env_methods()):

@@ -11,12 +11,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..algos.spaces import spaces_fit
 from ..contracts import ConfigError
 from .checkpoints import Manifest
 from .config.resumption import resumed_config
 from .config.schema import RunConfig
 from .launch.launcher import Result, launch
-from .preflight import Preflight, spaces_fit
+from .preflight import Preflight
 from .progress import Progress
 from .provenance import describe_start, package_versions
 from .reporters.files import rewind_logs

@@ -1,14 +1,12 @@
-"""A run's folder: its lock, its config and its run.json."""
+"""A run's folder: its config and its run.json."""
 
 import contextlib
-import fcntl
 import json
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from omegaconf import OmegaConf
 
@@ -16,11 +14,12 @@ from ..contracts import ConfigError
 from .atomic import write_atomically
 from .checkpoints import FORMAT, Checkpoints, refuse_newer_format
 from .config.yaml_files import Tree, read_yaml
+from .folder_lock import FolderLock
 
-_CONTENTS = (
-    *("run.json", "config.yaml", "metrics.jsonl", "monitor.csv"),
-    *("checkpoints", "superseded", "tensorboard", "wandb", "policy.onnx"),
-)
+# A new run would write over these, whoever left them.
+_ESSENTIALS = ("run.json", "config.yaml", "metrics.jsonl", "monitor.csv", "checkpoints")
+_CONTENTS = (*_ESSENTIALS, "superseded", "tensorboard", "wandb", "policy.onnx")
+_NOT_RUNS = {"superseded", "wandb"}
 
 
 class RunFolder:
@@ -33,14 +32,14 @@ class RunFolder:
         self.stop_file = self.path / ".stop"
         self._info_file = self.path / "run.json"
         self._config_file = self.path / "config.yaml"
-        self._lock_file = self.path / ".lock"
+        self.lock = FolderLock(self.path, "hydra.run.dir")
 
     def holds_run(self) -> bool:
         return self._info_file.exists()
 
     def read_info(self) -> dict[str, Any]:
         """run.json. A run that is marked as running and that no process holds has failed."""
-        held = self.is_held()
+        held = self.lock.is_held()
         info = self._stored_info()
         return info | {"status": "failed"} if info["status"] == "running" and not held else info
 
@@ -55,12 +54,8 @@ class RunFolder:
 
     def check_usable(self, overwrite: bool) -> None:
         """Refuse, without touching anything, a folder that a new run cannot have."""
-        existing = next(each for each in (self.path, *self.path.parents) if os.path.lexists(each))
-        if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
-            raise self._unwritable(f"{existing} is not a writable folder")
-        self._check_vacant(overwrite, ours=self._lock_file.exists())
-        if self.is_held():
-            raise self._in_use()
+        self.lock.check_free()
+        self._check_vacant(overwrite, ours=self.lock.file.exists())
 
     @contextlib.contextmanager
     def create(self, document: Tree, info: dict[str, Any], overwrite: bool) -> Iterator[None]:
@@ -78,33 +73,9 @@ class RunFolder:
 
     @contextlib.contextmanager
     def hold(self) -> Iterator[None]:
-        """Keep every other job out. The kernel lets go when the process ends, however it does."""
-        try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            lock = self._lock_file.open("a+")
-        except OSError as error:
-            raise self._unwritable(str(error.strerror)) from None
-        with lock:
-            # A reader's glance at the lock takes a moment, and must not count as a holder.
-            if not any(_try_lock(lock, pause=0.05) for _ in range(5)):
-                raise self._in_use()
-            fcntl.flock(lock, fcntl.LOCK_SH)  # Shared from here on, for our own rank 0.
+        with self.lock.hold():
             self.stop_file.unlink(missing_ok=True)
             yield
-
-    @contextlib.contextmanager
-    def share(self) -> Iterator[None]:
-        """Rank 0's hold, which lasts even if its parent dies first."""
-        with self._lock_file.open("a+") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH)
-            yield
-
-    def is_held(self) -> bool:
-        # NFS grants this kind of lock only on a file that is open for writing.
-        mode = "r+" if os.access(self._lock_file, os.W_OK) else "r"
-        with contextlib.suppress(OSError), self._lock_file.open(mode) as lock:
-            return not _try_lock(lock)
-        return False
 
     def _stored_info(self) -> dict[str, Any]:
         try:
@@ -120,7 +91,7 @@ class RunFolder:
         write_atomically(self._info_file, json.dumps(info, indent=2).encode() + b"\n")
 
     def _check_vacant(self, overwrite: bool, ours: bool) -> None:
-        strangers = [name for name in _CONTENTS[:5] if not ours and (self.path / name).exists()]
+        strangers = [name for name in _ESSENTIALS if not ours and (self.path / name).exists()]
         if not overwrite and (self.holds_run() or strangers):
             raise ConfigError(
                 f"{self.path} already holds {'a run' if self.holds_run() else strangers[0]}. "
@@ -128,21 +99,15 @@ class RunFolder:
                 "hydra.run.dir",
             )
 
-    def _in_use(self) -> ConfigError:
-        return ConfigError(
-            f"{self.path} is in use by a job that is still running. Stop that first."
-        )
 
-    def _unwritable(self, cause: str) -> ConfigError:
-        return ConfigError(
-            f"cannot write to {self.path}: {cause}. Choose another.", "hydra.run.dir"
-        )
-
-
-def _try_lock(file: IO[str], pause: float = 0) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        time.sleep(pause)
-        return False
-    return True
+def walk_to_runs(top: Path) -> Iterator[tuple[Path, list[str] | None]]:
+    """Each folder from `top` down with its files' names, or with None if it is a run's."""
+    visited = set()
+    for name, subfolders, files in os.walk(top, followlinks=True):
+        if (real := Path(name).resolve()) in visited:  # Links may form a loop.
+            subfolders.clear()
+            continue
+        visited.add(real)
+        is_run = {"run.json", "config.yaml"} <= set(files)
+        subfolders[:] = [] if is_run else sorted(set(subfolders) - _NOT_RUNS)
+        yield Path(name), None if is_run else sorted(files)

@@ -28,7 +28,7 @@ from .loop import Loop
 from .progress import Progress
 from .registry import learner_class
 from .reporters.base import Reporter
-from .reporters.files import LogFiles, strict
+from .reporters.files import LogFiles, last_row, strict
 from .reporters.terminal import Terminal
 from .run_folder import RunFolder
 from .stored import load_policy, stored_config
@@ -56,7 +56,7 @@ class _Session:
         self._info: dict[str, Any] = {}
         config = None
         if self._leads:
-            stack.enter_context(folder.share())
+            stack.enter_context(folder.lock.share())
             config, self._info = stored_config(folder), folder.read_info()
         self._config: RunConfig = ranks.broadcast(config)  # type: ignore[assignment]
 
@@ -84,12 +84,12 @@ class _Session:
                 reason=None if signal else run.progress.reason_to_finish(config),
                 steps=run.steps,
                 compiled=algorithm.context.compiler.enabled,
-                last_row=strict(run.metrics) or self._info.get("last_row", {}),
+                last_row=strict(run.metrics) or last_row(folder),
             )
 
     def _make_envs(self, env: EnvConfig, indices: range) -> Envs:
         config = self._config
-        spec = GroupSpec(env, indices, derive_seed(config.seed, "envs"), tuple(config.log.info))
+        spec = GroupSpec(env, indices, config.env_seed, tuple(config.log.info))
         envs = VectorEnvs(spec, config.launcher.workers)
         self._stack.callback(envs.close)
         return envs

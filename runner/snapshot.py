@@ -2,12 +2,12 @@
 
 import logging
 
-from ..algos.spaces import space_to_state
 from ..contracts import RunError, State
 from .loop import Loop
 from .progress import Progress
 from .rings import load_rings, rings_in, save_rings
 from .run_folder import RunFolder
+from .space_states import space_to_state
 
 log = logging.getLogger(__name__)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..contracts import ConfigError
+from ..envs.processes import let_threads_spin
 from .config.jobs import Plan
 from .config.schema import RunConfig
 from .config.yaml_files import Tree
@@ -34,6 +35,7 @@ def start_plan(plan: Plan, arguments: Sequence[str], world: MpiRanks | None) -> 
     if SweepFolder(job.folder).holds_sweep():
         raise ConfigError(f"{folder.path} holds a sweep. Choose another.", "hydra.run.dir")
     folder.check_usable(job.config.overwrite)
+    let_threads_spin(job.config.launcher.spin)  # The checks may import torch.
     Preflight(joined=world is not None).check(job.config)
     return start_run(folder, job.config, job.document, job.notes, arguments, world)
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from ..algos.spaces import space_from_state
 from ..contracts import ConfigError, Spaces
 from .checkpoints import Manifest
 from .config.fitting import fit
+from .config.references import resolve
 from .config.schema import RunConfig
-from .config.validation import resolve, validate
+from .config.validation import validate
 from .registry import BUILT_IN, learner_class
 from .run_folder import RunFolder
+from .space_states import space_from_state
 from .users_modules import find_users_modules
 
 if TYPE_CHECKING:

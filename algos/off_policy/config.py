@@ -19,7 +19,7 @@ from ...contracts import (
     Space,
     Spaces,
 )
-from ..config import AlgoConfig, Schedule
+from ..config import AlgoConfig, Schedule, is_mostly_arithmetic
 
 if TYPE_CHECKING:
     from ..demonstrations import Demonstration
@@ -229,10 +229,7 @@ class OffPolicyConfig(AlgoConfig):
         return self.updates_per_iteration / self.collect_steps
 
     def is_compute_bound(self, spaces: Spaces) -> bool:
-        from .observations import has_images
-
-        widest = max(self.network.hidden, default=0)
-        return has_images(spaces.observation) or self.batch_size * widest**2 >= 2**27
+        return is_mostly_arithmetic(spaces, self.batch_size, self.network.hidden)
 
     def env_methods(self) -> dict[str, str]:
         return {"compute_reward": "algo.her.strategy"} if self.her.enabled else {}
@@ -302,6 +299,8 @@ class ContinuousConfig(OffPolicyConfig):
     def check(self, spaces: Spaces) -> None:
         from gymnasium.spaces import Box, Discrete
 
+        from ..spaces import bounded_dimensions
+
         action = spaces.action
         if not isinstance(action, Box) or action.dtype.kind != "f":
             instead = "her_dqn" if self.her.enabled else "dqn"
@@ -310,8 +309,7 @@ class ContinuousConfig(OffPolicyConfig):
                 f"{self.name} takes floating-point Box actions, and this env has {action}. {fix}",
                 "algo",
             )
-        # Envs write "unbounded" as infinity or as the largest float.
-        if (action.low < -1e30).any() or (action.high > 1e30).any():
+        if not bounded_dimensions(action).all():
             raise ConfigError(
                 f"{self.name} needs bounds on every action, and this env has {action}. "
                 "Give its action_space some, in the env or in one of env.wrappers.",

@@ -1,18 +1,16 @@
 """The off-policy learners' networks, out of the shared parts."""
 
-import math
 from collections.abc import Sequence
 
 import torch
-from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
 from ...contracts import Space
-from ..config import NetworkConfig
-from ..parts.networks import make_tower, uses_cnn
+from ..options import NetworkConfig
+from ..parts.fields import vector_size
+from ..parts.inputs import uses_cnn
+from ..parts.networks import ACTIVATIONS, make_tower
 from .config import CriticLayersConfig, LayersConfig
-
-_ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
 
 
 def make_body(
@@ -22,8 +20,7 @@ def make_body(
     encoder = NetworkConfig(encoder=config.encoder)
     if uses_cnn(space, encoder):
         return make_tower(space, encoder)
-    size = int(space.n) if isinstance(space, Discrete) else math.prod(space.shape or ())
-    return _mlp(size, hidden, config)
+    return _mlp(vector_size(space), hidden, config)
 
 
 def make_network(space: Space, config: LayersConfig, outputs: int) -> nn.Sequential:
@@ -50,7 +47,7 @@ def _mlp(size: int, hidden: Sequence[int], config: LayersConfig) -> tuple[nn.Seq
         layers.append(nn.Linear(size, width))
         if config.layer_norm:
             layers.append(nn.LayerNorm(width))
-        layers.append(_ACTIVATIONS[config.activation]())
+        layers.append(ACTIVATIONS[config.activation]())
         size = width
     return layers, size
 

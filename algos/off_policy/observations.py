@@ -1,28 +1,25 @@
 """How observations are kept in replay, and how they reach the networks."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ...contracts import Array, ConfigError, Space
-from ..spaces import SMALLEST_IMAGE, has_channels_first, image_shape, storage_dtype
+from ...contracts import SMALLEST_IMAGE, Array, ConfigError, Space, has_channels_first
+from ..spaces import has_images, image_shape, parts_of, storage_dtype
 from .config import OffPolicyConfig, ReplayConfig
 
 _USUAL_STACK = 4
-
-
-def has_images(space: Space) -> bool:
-    return any(image_shape(part) for part in _parts(space))
 
 
 def network_space(space: Space) -> Space:
     """A dictionary of vectors, such as an observation and its goals, is one vector to a network."""
     if not isinstance(space, Dict):
         return space
-    return Box(-np.inf, np.inf, (sum(math.prod(part.shape or ()) for part in _parts(space)),))
+    return Box(
+        -np.inf, np.inf, (sum(math.prod(part.shape or ()) for part in parts_of(space).values()),)
+    )
 
 
 def vectors_of(observations: Any, layout: np.dtype[Any]) -> list[Any]:
@@ -47,7 +44,7 @@ def frame_axis(space: Space, config: ReplayConfig) -> int | None:
     if not (shape and isinstance(space, Box) and len(space.shape) == 3):
         return None
     stacked = shape[2] == _USUAL_STACK if config.stacked_frames == "auto" else config.stacked_frames
-    return (-3 if has_channels_first(space) else -1) if stacked else None
+    return (-3 if has_channels_first(space.shape) else -1) if stacked else None
 
 
 def stored_layout(space: Space, config: ReplayConfig) -> np.dtype[Any]:
@@ -59,7 +56,10 @@ def stored_layout(space: Space, config: ReplayConfig) -> np.dtype[Any]:
 
 
 def check_observations(config: OffPolicyConfig, space: Space) -> None:
-    known = all(isinstance(p, Box | Discrete | MultiBinary | MultiDiscrete) for p in _parts(space))
+    known = all(
+        isinstance(p, Box | Discrete | MultiBinary | MultiDiscrete)
+        for p in parts_of(space).values()
+    )
     if not known or (isinstance(space, Dict) and has_images(space)):
         raise ConfigError(
             f"{config.name} cannot take the observation space {space}. "
@@ -77,11 +77,3 @@ def check_observations(config: OffPolicyConfig, space: Space) -> None:
             f"this env observes {space}, which is no stack of images. Use auto.",
             "algo.replay.stacked_frames",
         )
-
-
-def _parts(space: Space) -> Iterator[Space]:
-    if isinstance(space, Dict):
-        for part in space.values():
-            yield from _parts(part)
-    else:
-        yield space

@@ -12,9 +12,10 @@ from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from ...contracts import Array, Communicator, Spaces, State
-from ..config import NetworkConfig
+from ..options import NetworkConfig
+from ..parts.heads.continuous import Range
 from ..parts.inference import Forward, array_function
-from ..parts.networks import make_input
+from ..parts.inputs import make_input
 from ..parts.normalizers import Standardize
 from ..policy import Actor, Policy
 from ..spaces import storage_dtype
@@ -98,8 +99,7 @@ class ContinuousPolicy(ReplayPolicy):
         assert isinstance(action, Box)
         self.action_size = self.own_noise = math.prod(action.shape)
         self.action_layout = np.dtype((np.float32, (self.action_size,)))
-        self._low, self._high = action.low.reshape(1, -1), action.high.reshape(1, -1)
-        self._centre, self._radius = (self._high + self._low) / 2, (self._high - self._low) / 2
+        self._range = Range(action)
         self.critics = nn.ModuleList(
             Critic(self.network_space, config.network, self.action_size)
             for _ in range(config.critics)
@@ -116,13 +116,8 @@ class ContinuousPolicy(ReplayPolicy):
         """The actions without noise."""
 
     def forward(self, observations: Tensor | Mapping[str, Tensor]) -> Tensor:
-        actions = self.mode(self.features(observations))
-        centre, radius, low, high = map(
-            actions.new_tensor, (self._centre, self._radius, self._low, self._high)
-        )
-        return (
-            (centre + radius * actions).clamp(low, high).reshape(-1, *self.action_space.shape or ())
-        )
+        actions: Tensor = self._range(self.mode(self.features(observations)))
+        return actions
 
     def values(self, features: Tensor, actions: Tensor, critics: int | None = None) -> Tensor:
         """A row for each critic, or for the first few, in the units of the returns."""
@@ -160,12 +155,8 @@ class ContinuousPolicy(ReplayPolicy):
         return rng.uniform(-1, 1, (steps, self.action_size))
 
     def to_env(self, actions: Array) -> Array:
-        scaled: Array = np.minimum(
-            np.maximum(self._centre + self._radius * actions, self._low), self._high
-        )
-        return scaled.reshape(-1, *self.action_space.shape or ())
+        scaled: Array = self._range(actions)
+        return scaled
 
     def from_env(self, actions: Array) -> Array:
-        offsets = actions.reshape(len(actions), -1) - self._centre
-        scaled: Array = offsets / np.where(self._radius > 0, self._radius, 1)
-        return scaled.clip(-1, 1)
+        return self._range.undone(actions)

@@ -117,16 +117,19 @@ class Replay:
         """For each env, the times from which and until which its steps can be learned from."""
         return self._usable_from(), self._usable_until()
 
-    def env_states(self, name: str = "replay") -> dict[int, State]:
+    def env_states(self) -> dict[int, State]:
         for ring, written in zip(self._rings, self._written.tolist(), strict=True):
             ring.written = written
-        return {index: {name: ring} for index, ring in zip(self.indices, self._rings, strict=True)}
+        return {
+            index: {"replay": ring} for index, ring in zip(self.indices, self._rings, strict=True)
+        }
 
-    def load_env_states(self, states: Mapping[int, State], name: str = "replay") -> None:
+    def load_env_states(self, states: Mapping[int, State]) -> None:
         for slot, index in enumerate(self.indices):
             if index in states:
-                self._rows[slot] = states[index][name].rows  # Nothing moves if they are the same.
-                self._written[slot] = states[index][name].written
+                ring = states[index]["replay"]
+                self._rows[slot] = ring.rows  # Nothing moves if they are the same.
+                self._written[slot] = ring.written
         kept = self._steps_between(np.zeros_like(self._written), self._written)
         episodes = kept.slots, self._field("episode", kept) % self.capacity
         self._first[episodes] = self._last[episodes] = kept.times

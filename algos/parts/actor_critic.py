@@ -22,8 +22,9 @@ from .cues import Cues, ForHead, run
 from .fields import Mask
 from .heads import make_head
 from .inference import array_function
+from .inputs import make_input
 from .memory import Memory
-from .networks import make_input, make_output, make_tower
+from .networks import make_output, make_tower
 from .phases import Phased
 
 _Tower = tuple[nn.Sequential, int]  # With the number of features that it gives.

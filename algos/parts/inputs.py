@@ -6,9 +6,9 @@ from typing import Any
 from gymnasium.spaces import Box, Dict, Discrete
 from torch import Tensor, nn
 
-from ...contracts import MASK, Space
+from ...contracts import MASK, Space, has_channels_first
 from ..options import NetworkConfig
-from ..spaces import grid_shape, has_channels_first, image_shape, parts_of
+from ..spaces import grid_shape, image_shape, parts_of
 from .fields import Branches, Concatenate, Field, OneHot
 from .images import AsGrid, ImageInput
 from .normalizers import Standardize, StandardizeImages
@@ -52,8 +52,8 @@ def make_input(space: Space, config: NetworkConfig, clip: float | None) -> nn.Se
     layers = [StandardizeImages(shape)] if image_shape(space) else [Standardize(shape), *bound]
     if isinstance(space, Box) and uses_cnn(space, config):
         if config.encoder == "cnn_grid":
-            return nn.Sequential(*layers, AsGrid(has_channels_first(space)))
-        return nn.Sequential(ImageInput(shape, has_channels_first(space)))
+            return nn.Sequential(*layers, AsGrid(has_channels_first(space.shape)))
+        return nn.Sequential(ImageInput(shape, has_channels_first(space.shape)))
     return nn.Sequential(*layers, *([] if config.has_own_encoder else [AsVectors()]))
 
 

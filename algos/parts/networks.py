@@ -11,9 +11,7 @@ from ..options import NetworkConfig
 from ..spaces import grid_shape
 from .fields import Merge, vector_size
 from .images import FirstConvolution, FlattenImages, SecondConvolution
-from .inputs import make_input as make_input
-from .inputs import split_parts
-from .inputs import uses_cnn as uses_cnn
+from .inputs import split_parts, uses_cnn
 from .noisy import NoisyLinear
 from .own_encoder import OwnEncoder
 
@@ -25,7 +23,7 @@ _CNNS = {
     "cnn_grid": ([(16, 2, 1), (32, 2, 1), (64, 2, 1)], 64),
 }
 _CONVOLUTIONS = {(8, 4): FirstConvolution, (4, 2): SecondConvolution}
-_ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "elu": nn.ELU, "silu": nn.SiLU}
+ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "elu": nn.ELU, "silu": nn.SiLU}
 
 
 def make_tower(space: Space, config: NetworkConfig) -> tuple[nn.Sequential, int]:
@@ -35,7 +33,7 @@ def make_tower(space: Space, config: NetworkConfig) -> tuple[nn.Sequential, int]
     else:
         layers, size = _encoder(space, config)
         for hidden in config.hidden:
-            layers += [_dense(size, hidden, config), _ACTIVATIONS[config.activation]()]
+            layers += [_dense(size, hidden, config), ACTIVATIONS[config.activation]()]
             size = hidden
     gain = math.sqrt(2) if config.init == "orthogonal" else 1.0
     for layer in layers:

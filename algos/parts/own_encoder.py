@@ -8,7 +8,7 @@ import torch
 from gymnasium.spaces import Dict
 from torch import Tensor, nn
 
-from ...contracts import ConfigError, Space
+from ...contracts import ConfigError, Space, keys_of
 from ..options import NetworkConfig
 from ..spaces import storage_dtype
 from ..updates.transfer import as_tensor
@@ -22,9 +22,10 @@ class OwnEncoder(nn.Module):
 
     def __init__(self, space: Space, config: NetworkConfig) -> None:
         super().__init__()
-        target = config.encoder
-        kwargs = {"_target_": target} if isinstance(target, str) else dict(target)
-        path = str(kwargs.pop("_target_", None))
+        kwargs = keys_of(config.encoder)
+        if "_target_" not in kwargs:
+            raise ConfigError("it has no import path. Add `_target_: module:Class`.", _KEY)
+        path = str(kwargs.pop("_target_"))
         fields = split_parts(space, config)[1] if isinstance(space, Dict) else []
         self._keys = ["/".join(each.path) for each in fields]
         examples = as_tensor(np.zeros((2, *(space.shape or ())), storage_dtype(space)))

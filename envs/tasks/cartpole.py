@@ -5,10 +5,9 @@ import struct
 from itertools import chain
 
 import gymnasium
-import numpy as np
 
 from ...contracts import State
-from .in_place import InPlaceEnvs
+from ..in_place import Generators, InPlaceEnvs
 
 _GRAVITY, _FORCE, _SECONDS = 9.8, 10.0, 0.02
 _POLE_MASS, _TOTAL_MASS, _HALF_LENGTH = 0.1, 1.1, 0.5
@@ -23,12 +22,11 @@ class CartPoles(InPlaceEnvs):
         self._write = struct.Struct(f"{4 * num_envs}f").pack_into
         self._states = [(0.0, 0.0, 0.0, 0.0)] * num_envs
         self._steps_left = [_MAX_STEPS] * num_envs
-        self._generators = [np.random.default_rng() for _ in range(num_envs)]
+        self._generators = Generators(num_envs)
 
     def reset_one(self, slot: int, seed: int | None) -> tuple[float, ...]:
-        if seed is not None:
-            self._generators[slot] = np.random.default_rng(seed)
-        self._states[slot] = tuple(self._generators[slot].uniform(-0.05, 0.05, 4).tolist())
+        rng = self._generators.at_reset(slot, seed)
+        self._states[slot] = tuple(rng.uniform(-0.05, 0.05, 4).tolist())
         self._steps_left[slot] = _MAX_STEPS
         return self._states[slot]
 
@@ -46,13 +44,12 @@ class CartPoles(InPlaceEnvs):
         return has_ended
 
     def state_dict(self) -> State:
-        generators = [each.bit_generator.state for each in self._generators]
+        generators = self._generators.states()
         return {"states": self._states, "steps_left": self._steps_left, "generators": generators}
 
     def load_state_dict(self, state: State) -> None:
         self._states, self._steps_left = list(state["states"]), list(state["steps_left"])
-        for generator, stored in zip(self._generators, state["generators"], strict=True):
-            generator.bit_generator.state = stored
+        self._generators.load(state["generators"])
 
 
 def _move(state: tuple[float, ...], action: int) -> tuple[float, float, float, float]:

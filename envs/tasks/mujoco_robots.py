@@ -1,5 +1,6 @@
 """What our batched MuJoCo envs share. They put little Python around MuJoCo's own step."""
 
+import math
 from typing import Any
 
 import gymnasium
@@ -8,10 +9,10 @@ import numpy as np
 from ...contracts import State
 from ..buffers import Buffers
 from ..imports import missing_extra
-from .in_place import InPlaceEnvs
+from ..in_place import InPlaceEnvs
 
 try:
-    import mujoco as mujoco
+    import mujoco
 except ImportError as error:
     raise missing_extra("mujoco", "env") from error
 
@@ -25,8 +26,12 @@ _UNUSED = ("ISLAND", "MIDPHASE", "SENSOR", "EQUALITY", "FRICTIONLOSS")
 class MujocoRobots(InPlaceEnvs):
     """Gymnasium's envs provide the model and the resets."""
 
-    def __init__(self, env_id: str, num_envs: int) -> None:
-        self._envs: list[Any] = [gymnasium.make(env_id).unwrapped for _ in range(num_envs)]
+    env_id: str
+    frame_skip: int
+    control_cost: float
+
+    def __init__(self, num_envs: int) -> None:
+        self._envs: list[Any] = [gymnasium.make(self.env_id).unwrapped for _ in range(num_envs)]
         spec = mujoco.MjSpec.from_file(self._envs[0].fullpath)
         for part in (*spec.cameras, *spec.lights):
             spec.delete(part)
@@ -65,6 +70,22 @@ class MujocoRobots(InPlaceEnvs):
     def reset_one(self, slot: int, seed: int | None) -> Any:
         self._steps_left[slot] = _MAX_STEPS
         return self._envs[slot].reset(seed=seed)[0]
+
+    def step_in_place(self) -> bool:
+        """Pays for speed, less the cost of the effort."""
+        has_ended = False
+        for slot, views in enumerate(self._views):
+            model, data, controls, action, positions, velocities, seen = views
+            controls[...] = action
+            before, split = positions[0], len(positions) - 1
+            mujoco.mj_step(model, data, self.frame_skip)
+            seen[:split], seen[split:] = positions[1:], velocities
+            cost = self.control_cost * math.hypot(*action.tolist()) ** 2
+            self._rewards[slot] = (positions[0] - before) / self._seconds - cost
+            self._steps_left[slot] -= 1
+            if not self._steps_left[slot]:
+                self.buffers.truncated[slot] = has_ended = True
+        return has_ended
 
     def state_dict(self) -> State:
         physics = np.empty((self.num_envs, mujoco.mj_stateSize(self._envs[0].model, _PHYSICS)))

@@ -3,10 +3,9 @@
 import math
 
 import gymnasium
-import numpy as np
 
 from ...contracts import State
-from .in_place import InPlaceEnvs
+from ..in_place import Generators, InPlaceEnvs
 
 _GRAVITY, _SECONDS, _MAX_SPEED, _MAX_TORQUE, _MAX_STEPS = 10.0, 0.05, 8.0, 2.0, 200
 
@@ -16,12 +15,11 @@ class Pendulums(InPlaceEnvs):
         super().__init__(gymnasium.make("Pendulum-v1"), num_envs)
         # Each one's angle, speed and steps left.
         self._states = [(0.0, 0.0, _MAX_STEPS)] * num_envs
-        self._generators = [np.random.default_rng() for _ in range(num_envs)]
+        self._generators = Generators(num_envs)
 
     def reset_one(self, slot: int, seed: int | None) -> tuple[float, ...]:
-        if seed is not None:
-            self._generators[slot] = np.random.default_rng(seed)
-        angle, speed = self._generators[slot].uniform([-math.pi, -1], [math.pi, 1]).tolist()
+        rng = self._generators.at_reset(slot, seed)
+        angle, speed = rng.uniform([-math.pi, -1], [math.pi, 1]).tolist()
         self._states[slot] = (angle, speed, _MAX_STEPS)
         return math.cos(angle), math.sin(angle), speed
 
@@ -42,10 +40,9 @@ class Pendulums(InPlaceEnvs):
         return has_ended
 
     def state_dict(self) -> State:
-        generators = [each.bit_generator.state for each in self._generators]
+        generators = self._generators.states()
         return {"states": self._states, "generators": generators}
 
     def load_state_dict(self, state: State) -> None:
         self._states = list(state["states"])
-        for generator, stored in zip(self._generators, state["generators"], strict=True):
-            generator.bit_generator.state = stored
+        self._generators.load(state["generators"])

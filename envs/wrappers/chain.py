@@ -7,7 +7,7 @@ from typing import Any
 
 import gymnasium
 
-from ...contracts import ConfigError, Target
+from ...contracts import ConfigError, Target, keys_of
 from ..goals import WrappedGoalEnv
 from ..imports import bind_target
 from . import SHORT_NAMES
@@ -32,7 +32,7 @@ def wrap(env: _Env, targets: Sequence[Target]) -> _Env:
 
 
 def _bind(target: Target) -> functools.partial[Any]:
-    entry = {"_target_": target} if isinstance(target, str) else target
+    entry = keys_of(target)
     if (name := str(entry.get("_target_"))) not in SHORT_NAMES:
         return bind_target(target, _KEY, positional=1)
     bound = bind_target({**entry, "_target_": SHORT_NAMES[name]}, _KEY, positional=1)

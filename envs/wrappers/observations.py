@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, flatdim, flatten
 from gymnasium.wrappers import FilterObservation
 
-from ...contracts import Array, Count, NonNegative, derive_seed
+from ...contracts import Array, Count, NonNegative, derive_seed, has_channels_first
 from ..imports import suggest
 
 _Env = gymnasium.Env[Any, Any]
@@ -76,7 +76,7 @@ class FrameStack(_BoxWrapper):
         super().__init__(env, key)
         shape = self._box.shape
         self._has_channels = len(shape) in (1, 3)
-        self._axis = 0 if len(shape) == 3 and shape[0] < min(shape[1:]) else -1
+        self._axis = 0 if has_channels_first(shape) else -1
         self._frames: deque[Array] = deque(maxlen=frames)
         self._count = frames
         low, high = (self._join([bound] * frames) for bound in (self._box.low, self._box.high))

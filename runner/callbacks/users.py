@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...contracts import Communicator, ConfigError, State, Target
+from ...contracts import Communicator, ConfigError, State, Target, keys_of
 from ...envs.imports import bind_target
 from .base import Callback, Run
 
@@ -17,7 +17,7 @@ class Entry:
 
 
 def read_entry(target: Target) -> Entry:
-    keys = {"_target_": target} if isinstance(target, str) else dict(target)
+    keys = keys_of(target)
     every = keys.pop("every", 0)
     if not isinstance(every, int | float) or every < 0:
         raise ConfigError(f"`every` is {every}. It should be a number of steps.", "callbacks")

@@ -58,7 +58,7 @@ class Videos(Callback):
 def _twin(config: RunConfig, env: EnvConfig, index: int) -> VectorEnvs:
     """An env that draws, and is made from the same seed as the one at `index`."""
     env = rendering_env(replace(env.at(video_index(config)), on_timeout="fail"), "rgb_array")
-    spec = GroupSpec(env, range(index, index + 1), derive_seed(config.seed, "envs"))
+    spec = GroupSpec(env, range(index, index + 1), config.env_seed)
     return VectorEnvs(spec, workers=1)
 
 

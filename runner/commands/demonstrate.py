@@ -14,7 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ...algos.demonstrations import save_demonstrations
-    from ..playback.outputs import check_output, staged
+    from ..atomic import staged
+    from ..playback.outputs import check_output
     from ..playback.scripted import record_pick_and_place
 
     if args.episodes < 1:

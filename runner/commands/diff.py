@@ -1,8 +1,8 @@
 """Show the effective difference between two runs, config files or git revisions."""
 
 import argparse
-import contextlib
 
+from ..messages import say
 from ..options import add_config_dir
 
 
@@ -21,6 +21,5 @@ def run(args: argparse.Namespace) -> int:
     from ..review.sides import read_side
 
     before, after = (read_side(name, args.config_dir) for name in (args.before, args.after))
-    with contextlib.suppress(BrokenPipeError):  # As in `drillbook diff | head`.
-        print(describe_difference(compare(before, after), args.markdown), flush=True)
+    say(describe_difference(compare(before, after), args.markdown))
     return 0

@@ -1,8 +1,8 @@
 """Show what `train` would run, and where each value comes from. Starts nothing."""
 
 import argparse
-import contextlib
 
+from ..messages import say
 from ..options import add_job_options
 
 
@@ -20,6 +20,5 @@ def run(args: argparse.Namespace) -> int:
     find_users_modules()
     composer = Composer(config_folders(args.config_dir), args.config)
     plan = make_plan(composer, args.overrides, args.multirun)
-    with contextlib.suppress(BrokenPipeError):  # As in `drillbook plan | head`.
-        print(describe_plan(composer, plan, args.overrides), flush=True)
+    say(describe_plan(composer, plan, args.overrides))
     return 0

@@ -25,9 +25,10 @@ from ...envs.imports import suggest
 from ..registry import REGISTERED
 from .folders import GIVEN_FILE, GROUPS, NO_SEARCH_PATH, FolderSource, choices, index_files
 from .layers import Layer, Layers, merge
-from .overrides import apply_values, dotted, leaves, parse_overrides
+from .overrides import apply_values, parse_overrides
 from .references import refuse_unbounded
 from .schema import RunConfig
+from .trees import dotted, leaves
 from .validation import validate
 from .yaml_files import Tree, key_lines, read_yaml
 
@@ -56,6 +57,8 @@ class Composer:
         self._whole_config: Layer | None = None
         self._file_picks: list[str] = []
         if file and _is_whole_config(tree := read_yaml(file)):
+            if file.with_name("run.json").exists():
+                tree.pop("overwrite", None)  # That was said of the run's own folder.
             self._whole_config = Layer(GIVEN_FILE, "", tree, file)
         elif file:
             self.files[f"experiment/{GIVEN_FILE}"] = file
@@ -89,7 +92,9 @@ class Composer:
             selection = (recipes, *selection)
             layers, chosen = self._select(selection)
         hydra = self._hydra_section(selection, layers) | {"runtime": _runtime(chosen)}
-        tree = _values_of(layers, values)
+        tree, typed = _values_of(layers, values), {each.key_or_group for each in values}
+        if self._whole_config and "launcher.num_cpu" in typed and "launcher.threads" not in typed:
+            tree["launcher"].pop("threads", None)  # They were settled for the old ranks.
         return Composition(tree, hydra, selection, tuple(values), tuple(layers))
 
     def validate(self, composition: Composition) -> RunConfig:

@@ -23,9 +23,10 @@ def fit(config: RunConfig, world_size: int | None = None) -> tuple[RunConfig, li
     num_envs = max(config.num_envs, launcher.ranks)
     if num_envs != config.num_envs:
         notes.append(f"num_envs is raised from {config.num_envs} to {num_envs}, one for each rank.")
-    if launcher.workers > (envs_per_rank := math.ceil(num_envs / launcher.ranks)):
+    config = replace(config, launcher=launcher, num_envs=num_envs)
+    if launcher.workers > (started := config.workers_per_rank):
         notes.append(
-            f"Only {envs_per_rank} of {launcher.workers} env workers will start, one for each env. "
+            f"Only {started} of {launcher.workers} env workers will start, one for each env. "
             "Raise num_envs to use them all."
         )
 
@@ -40,7 +41,7 @@ def fit(config: RunConfig, world_size: int | None = None) -> tuple[RunConfig, li
     steps = math.ceil(amount / batch) * batch if unit == "steps" else None
     if steps and steps != amount:
         notes.append(f"steps is rounded up from {amount} to {steps}, in batches of {batch}.")
-    fitted = replace(config, launcher=launcher, num_envs=num_envs, algo=algo, steps=steps)
+    fitted = replace(config, algo=algo, steps=steps)
     check_per_env(fitted)
     return fitted, notes
 

@@ -11,20 +11,21 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from ...contracts import ConfigError
-from ..sweeps.axes import Point, expand, without_typed_keys
-from ..sweeps.cores import fair_threads
-from ..sweeps.hydra_keys import (
+from .compose import COMMAND_LINE, Composer, Composition
+from .fitting import available_cores, fit
+from .overrides import parse_overrides, refuse_sweeps, swept_lines
+from .schema import RunConfig
+from .sweep.axes import Point, expand, without_typed_keys
+from .sweep.cores import fair_threads
+from .sweep.hydra_keys import (
     asks_for_multirun,
     compose_with_plugins,
     submitit_launcher,
     sweeper_lines,
 )
-from ..sweeps.section import read_section
-from .compose import Composer, Composition
-from .fitting import available_cores, fit
-from .overrides import dotted, leaves, parse_overrides, refuse_sweeps, swept_lines
-from .schema import RunConfig
-from .sweep_schema import Interval, SearchConfig, SweepConfig
+from .sweep.schema import Interval, SearchConfig, SweepConfig
+from .sweep.section import read_section
+from .trees import flat
 from .validation import to_document
 from .yaml_files import Tree
 
@@ -123,7 +124,7 @@ def _naming_the_file(composer: Composer, composition: Composition) -> Iterator[N
         yield
     except ConfigError as error:
         origin = composer.origin(composition, error.key) if error.key else None
-        if origin in (None, "the command line"):
+        if origin in (None, COMMAND_LINE):
             raise
         raise ConfigError(f"{origin}: {error}") from None
 
@@ -160,7 +161,7 @@ def _sweep_job(
 
 
 def _refuse_fractions(search: SearchConfig, corner: Job) -> None:
-    values = {dotted(path): value for path, value in leaves(corner.document).items()}
+    values = flat(corner.document)
     for key, each in search.space.items():
         if isinstance(each, Interval) and not each.integer and type(values.get(key)) is int:
             raise ConfigError(

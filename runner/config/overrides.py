@@ -89,16 +89,3 @@ def apply_values(tree: Tree, overrides: Sequence[Override]) -> Tree:
             cause = "there is no such value" if override.is_delete() else str(error).splitlines()[0]
             raise ConfigError(f"cannot apply {override.input_line}: {cause}.", key) from None
     return cast(Tree, OmegaConf.to_container(config))
-
-
-def leaves(tree: Any, path: tuple[Any, ...] = ()) -> dict[tuple[Any, ...], Any]:
-    """Every value by its path. A list counts as one value."""
-    if not isinstance(tree, dict):
-        return {path: tree}
-    return {
-        at: leaf for key, value in tree.items() for at, leaf in leaves(value, (*path, key)).items()
-    }
-
-
-def dotted(path: Sequence[Any]) -> str:
-    return ".".join(map(str, path))

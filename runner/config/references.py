@@ -13,7 +13,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from omegaconf.resolvers import oc
 
 from ...contracts import ConfigError
-from .overrides import dotted
+from .trees import dotted
 from .yaml_files import MAX_BYTES, MAX_VALUES, Tree
 
 Keys = tuple[Any, ...]

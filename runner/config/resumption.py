@@ -10,8 +10,9 @@ from .compose import Composer
 from .fitting import fit
 from .folders import config_folders
 from .jobs import refuse_second_budget
-from .overrides import apply_values, dotted, leaves, parse_overrides, refuse_sweeps
+from .overrides import apply_values, parse_overrides, refuse_sweeps
 from .schema import BUDGETS, RunConfig
+from .trees import dotted, leaves
 from .validation import to_document, validate
 from .yaml_files import Tree
 

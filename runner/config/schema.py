@@ -1,10 +1,20 @@
 """Every key of a run's config, with its type, default and meaning."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ...algos.config import AlgoConfig
-from ...contracts import ConfigError, Count, CountOrZero, Fraction, Positive, Section, Target
+from ...contracts import (
+    ConfigError,
+    Count,
+    CountOrZero,
+    Fraction,
+    Positive,
+    Section,
+    Target,
+    derive_seed,
+)
 from ...envs.config import EnvConfig
 
 BUDGETS = ("steps", "episodes", "iterations", "seconds")
@@ -273,6 +283,16 @@ class RunConfig(Section):
         """The unit and the amount."""
         unit = next(name for name in reversed(BUDGETS) if getattr(self, name) is not None)
         return unit, getattr(self, unit)
+
+    @property
+    def workers_per_rank(self) -> int:
+        """No more start than there are envs."""
+        return min(self.launcher.workers, math.ceil(self.num_envs / self.launcher.ranks))
+
+    @property
+    def env_seed(self) -> int:
+        """Evaluation and videos repeat a run's episodes only with the same."""
+        return derive_seed(self.seed, "envs")
 
     @property
     def evaluation_env(self) -> EnvConfig:

@@ -3,27 +3,22 @@
 import copy
 import dataclasses
 import functools
-import json
 import re
-import typing
 from collections.abc import Sequence
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import ErrorDetails
 
 from ...algos.config import AlgoConfig
 from ...contracts import ConfigError
-from ...envs.imports import suggest
 from ..registry import config_class
-from .folders import GROUPS
-from .overrides import dotted, leaves
-from .references import environment_hidden
-from .references import resolve as resolve
+from .defaults import defaults_of, schema_with
+from .explanations import UNKNOWN_KEY, explain, not_a_section, path_in, shown
+from .references import environment_hidden, resolve
 from .schema import RunConfig
+from .trees import dotted, leaves
 from .yaml_files import Tree
 
-_UNKNOWN_KEY = ("unexpected_keyword_argument", "invalid_key")
 _OF_THE_CLASS = "(the default of the algorithm's class)"
 
 
@@ -62,7 +57,7 @@ def validate_as_data(tree: Tree) -> RunConfig:
 def _algo_named(tree: Tree) -> tuple[str, str | None]:
     for group in ("algo", "env"):
         if not isinstance(tree.get(group), dict):
-            raise _not_a_section(group, tree.get(group))
+            raise not_a_section(group, tree.get(group))
     entry_point = tree["algo"].get("entry_point")
     return str(tree["algo"].get("name")), None if entry_point is None else str(entry_point)
 
@@ -73,17 +68,17 @@ def _typed(schema: type, values: Tree, tree: Tree) -> RunConfig:
             config = RunConfig(**vars(_adapter(schema).validate_python(values)))
         except ValidationError as invalid:
             errors = invalid.errors()
-            error = next((e for e in errors if e["type"] in _UNKNOWN_KEY), errors[0])
-            path = _path_in(values, error["loc"])
+            error = next((e for e in errors if e["type"] in UNKNOWN_KEY), errors[0])
+            path = path_in(values, error["loc"])
             given = error["input"]
             is_choice = any(e["type"] == "literal_error" and e["input"] is given for e in errors)
-            is_text = isinstance(given, str) and error["type"] not in _UNKNOWN_KEY
+            is_text = isinstance(given, str) and error["type"] not in UNKNOWN_KEY
             if is_text and ("${oc.env:" in given or _OF_THE_CLASS in given):
                 _stand_in(values, path, given)
             elif is_text and is_choice and given != given.lower():
                 _set(values, path, given.lower())
             else:
-                raise _explain(error, errors, path, schema, tree) from None
+                raise explain(error, errors, path, schema, tree) from None
         else:
             _refuse_truth_as_number(values, config)
             return config
@@ -94,7 +89,7 @@ def _refuse_truth_as_number(values: Tree, config: RunConfig) -> None:
     typed = leaves(dataclasses.asdict(config))
     for path, given in leaves(values).items():
         if isinstance(given, bool) and not isinstance(typed.get(path, given), bool):
-            raise ConfigError(f"{_shown(given)} is not valid. It should be a number.", dotted(path))
+            raise ConfigError(f"{shown(given)} is not valid. It should be a number.", dotted(path))
 
 
 def to_document(config: RunConfig, tree: Tree) -> Tree:
@@ -116,40 +111,8 @@ def _refers_to_keys(text: str) -> bool:
 
 
 @functools.cache
-def schema_with(algo: type) -> type[RunConfig]:
-    """`RunConfig`, whose `algo` section is of the given class."""
-    fields = [("algo", algo)]
-    return dataclasses.make_dataclass("Run", fields, bases=(RunConfig,), frozen=True, kw_only=True)
-
-
-def defaults_of(schema: type) -> Tree:
-    defaults: Tree = {}
-    for each in dataclasses.fields(schema):
-        value = (
-            each.default if each.default_factory is dataclasses.MISSING else each.default_factory()
-        )
-        if dataclasses.is_dataclass(value) and not isinstance(value, type):
-            defaults[each.name] = dataclasses.asdict(value)
-        elif value is not dataclasses.MISSING:
-            defaults[each.name] = value
-        elif section := _sections(schema).get(each.name):
-            defaults[each.name] = defaults_of(section)
-    return defaults
-
-
-@functools.cache
 def _adapter(schema: type) -> TypeAdapter[RunConfig]:
     return TypeAdapter(schema)
-
-
-@functools.cache
-def _sections(schema: type) -> dict[str, type]:
-    hints = typing.get_type_hints(schema).items()
-    return {
-        name: hint
-        for name, hint in hints
-        if isinstance(hint, type) and dataclasses.is_dataclass(hint)
-    }
 
 
 def _merged(defaults: Any, given: Any) -> Any:
@@ -171,71 +134,3 @@ def _stand_in(values: Any, path: Sequence[Any], unknown: str) -> None:
         _set(values, path, None if default[1] == "null" else default[1])
     else:
         del functools.reduce(lambda node, key: node[key], path[:-1], values)[path[-1]]
-
-
-def _written(tree: Any, path: Sequence[Any]) -> object:
-    for key in path:
-        if not (isinstance(tree, list) or (isinstance(tree, dict) and key in tree)):
-            return "this value"
-        tree = tree[key]
-    return tree
-
-
-def _shown(value: object) -> str:
-    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
-
-
-def _path_in(values: Any, location: Sequence[int | str]) -> list[int | str]:
-    """The part of pydantic's location that is keys, without the names of union members."""
-    path = []
-    for key in location:
-        if not (isinstance(values, dict) or (isinstance(values, list) and isinstance(key, int))):
-            break
-        path.append(key)
-        values = values.get(key) if isinstance(values, dict) else values[int(key)]
-    return path
-
-
-def _explain(
-    error: ErrorDetails, errors: list[ErrorDetails], path: list[int | str], schema: type, tree: Tree
-) -> ConfigError:
-    key = dotted(path)
-    if error["type"] in _UNKNOWN_KEY:
-        return _unknown_key(path, schema, tree)
-    # Shown as written, so that a value from the environment is not printed.
-    given = _written(tree, path)
-    if error["type"] == "dataclass_type":
-        return _not_a_section(key, given)
-    if error["type"] == "missing":
-        return ConfigError("it has no default. Give it a value.", key)
-    wishes = [each["msg"] for each in errors if list(each["loc"][: len(path)]) == path]
-    wish = " or ".join(
-        each.removeprefix("Input should be ").split(", unable")[0] for each in wishes
-    )
-    return ConfigError(f"{_shown(given)} is not valid. It should be {wish}.", key or None)
-
-
-def _unknown_key(path: list[int | str], schema: type, tree: Tree) -> ConfigError:
-    *parents, name = map(str, path)
-    section = functools.reduce(lambda cls, key: _sections(cls).get(key, cls), parents, schema)
-    siblings = [each.name for each in dataclasses.fields(section)]
-    hint = suggest(
-        name, [*siblings, *(() if parents else GROUPS)], "".join(f"{p}." for p in parents)
-    )
-    elsewhere = [dotted(at) for at in leaves(defaults_of(schema)) if at[-1] == name]
-    if "." in name:
-        hint = "In a file, write each part of a dotted key on a line of its own, indented."
-    elif elsewhere:
-        hint = f"Did you mean {' or '.join(elsewhere)}?"
-    elif parents == ["env"] and not hint.startswith("Did"):
-        hint = f"The env's own arguments go under env.kwargs, as in env.kwargs.{name}."
-    owner = f" for {tree['algo']['name']}" if parents[:1] == ["algo"] else ""
-    return ConfigError(f"there is no such key{owner}. {hint}", dotted(path))
-
-
-def _not_a_section(key: str, given: object) -> ConfigError:
-    if key in GROUPS:
-        fix = f"In a file, choose it with `defaults: [override /{key}: {given}]`."
-    else:
-        fix = f"Set its keys, as in {key}.NAME=VALUE."
-    return ConfigError(f"it is a section, and cannot be {given}. {fix}", key)

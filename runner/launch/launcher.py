@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...envs.processes import let_threads_spin
 from ..closing import describe_end, resume_command
 from ..config.schema import LauncherConfig
+from ..messages import say
 from ..run_folder import RunFolder
 from .mpiexec import Mpiexec
 from .ranks import Solo
@@ -32,8 +34,7 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
     """Raises if the job fails."""
     mpiexec = Mpiexec(folder, config) if config.ranks > 1 and world is None else None
     stop = StopRequest()
-    if not config.spin:  # Torch reads this when it is imported.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    let_threads_spin(config.spin)
 
     def ask_to_stop(number: int) -> None:
         with contextlib.suppress(OSError):
@@ -45,14 +46,16 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
         if mpiexec:
             mpiexec.kill()
         folder.update_info(status="stopped", signal=int(signal.SIGINT))
-        os.write(2, os.fsencode(f"Ended without saving. Continue with: {resume_command(folder)}\n"))
+        command = resume_command(folder.path)
+        os.write(2, os.fsencode(f"Ended without saving. Continue with: {command}\n"))
 
     try:
         with stop.listening(ask_to_stop, None if world else end_at_once):
             if mpiexec:
                 mpiexec.run()
             elif world:
-                train_together(world.broadcast(folder), world, lambda: stop.signal)
+                world.broadcast((folder, config.spin))
+                train_together(folder, world, lambda: stop.signal)
             else:
                 from ..session import train_rank
 
@@ -63,7 +66,6 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
         raise
     finally:
         folder.stop_file.unlink(missing_ok=True)
-    with contextlib.suppress(BrokenPipeError):
-        print(describe_end(folder), flush=True)
+    say(describe_end(folder))
     stopped_by = folder.read_info().get("signal")
     return Result(folder.path, 128 + stopped_by if stopped_by else 0)

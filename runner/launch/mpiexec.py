@@ -1,6 +1,5 @@
 """Starts MPI ranks on a run folder, and waits for them. This process never initialises MPI."""
 
-import contextlib
 import functools
 import os
 import re
@@ -13,11 +12,12 @@ from pathlib import Path
 from ...contracts import ConfigError, RunError
 from ...envs.processes import child_environment, describe_exit, die_with_parent, python_command
 from ..config.schema import LauncherConfig
+from ..messages import say
 from ..reporters.terminal import COLUMNS_VARIABLE, terminal_columns
 from ..run_folder import RunFolder
 
 _MPICH_CHATTER = (
-    "====",
+    "=" * 83,
     "=   ",
     "YOUR APPLICATION TERM",
     "This typically ref",
@@ -107,8 +107,7 @@ class Mpiexec:
             if line.startswith(_MPICH_CHATTER):
                 chatter += line
             elif line.strip():
-                with contextlib.suppress(BrokenPipeError):
-                    print(line, end="", flush=True)
+                say(line, end="")
         return chatter
 
     def _failure(self, status: int, chatter: str) -> Exception:

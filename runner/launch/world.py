@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ...contracts import ConfigError, T
+from ...envs.processes import let_threads_spin
 from ..messages import show_log
 from .signals import StopRequest
 
@@ -59,6 +60,7 @@ def train_together(folder: RunFolder, ranks: MpiRanks, stop_signal: Callable[[],
 
 def in_world(lead: Callable[[MpiRanks | None], T]) -> T:
     """Run a command: as it is, or on rank 0 of a joined world, whose other ranks follow orders."""
+    let_threads_spin(False)  # A user's algorithm imports torch before its config is read.
     size = announced_size()
     if size is None:
         return lead(None)
@@ -75,13 +77,13 @@ def in_world(lead: Callable[[MpiRanks | None], T]) -> T:
 
 
 def _follow(ranks: MpiRanks) -> Any:
-    """An order is a folder to train on, an exit to take, or the command's result."""
-    from ..run_folder import RunFolder  # It brings NumPy, which a config error need not wait for.
-
+    """An order is a folder with its `launcher.spin`, an exit to take, or the command's result."""
     stop = StopRequest()
     with stop.listening():
-        while isinstance(order := ranks.broadcast(None), RunFolder):
-            train_together(order, ranks, lambda: stop.signal)
+        while isinstance(order := ranks.broadcast(None), tuple):
+            folder, spin = order
+            let_threads_spin(spin)
+            train_together(folder, ranks, lambda: stop.signal)
     if isinstance(order, SystemExit):
         raise order
     return order

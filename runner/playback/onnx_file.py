@@ -18,9 +18,10 @@ from ...algos.policy import Policy
 from ...algos.spaces import bounded_dimensions, part_at, parts_of, storage_dtype
 from ...contracts import Array, RunError, Space
 from ...envs.imports import missing_extra
+from ..atomic import staged
 from ..run_folder import RunFolder
 from ..stored import stored_policy
-from .outputs import check_output, staged
+from .outputs import check_output
 
 INPUT, OUTPUT = "observation", "action"
 CHECKED_OBSERVATIONS = 256

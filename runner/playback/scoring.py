@@ -7,14 +7,13 @@ from pathlib import Path
 
 from ...algos.evaluation import StepObserver, play_episodes
 from ...algos.policy import Policy
-from ...algos.spaces import parts_of
-from ...contracts import Array, ConfigError, Space, Spaces, derive_seed
+from ...algos.spaces import parts_of, spaces_fit
+from ...contracts import Array, ConfigError, Space, Spaces
 from ...envs.factory import probe_spaces
 from ...envs.group import GroupSpec
 from ...envs.vector import VectorEnvs
 from ..callbacks.evaluation import warn_of_capped
 from ..config.schema import RunConfig
-from ..preflight import spaces_fit
 from ..run_folder import RunFolder
 from ..stored import stored_policy
 from ..users_modules import find_users_modules
@@ -76,7 +75,7 @@ def score_run(
 
     # The index and the seed of the run's own evaluation env, so that the scores are the same.
     indices = range(config.num_envs, config.num_envs + 1)
-    spec = GroupSpec(env, indices, derive_seed(config.seed, "envs"), tuple(config.log.info))
+    spec = GroupSpec(env, indices, config.env_seed, tuple(config.log.info))
     with contextlib.ExitStack() as stack:
         if outputs.video:
             stack.enter_context(headless_if_needed())

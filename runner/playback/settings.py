@@ -47,7 +47,9 @@ def playback_config(stored: Tree, lines: Sequence[str]) -> tuple[RunConfig, rang
 
     typed = validate(apply_values(tree, values))
     index = typed.num_envs if typed.env.has_values_for(typed.num_envs) else 0
-    config = replace(typed, env=typed.evaluation_env.at(index), seed=stored["seed"])
+    config = replace(typed, env=typed.evaluation_env.at(index))
     if any(each.key_or_group == "seed" for each in values):
+        # It chooses the episodes. The envs keep the run's own, unless that is a reference.
+        config = replace(config, seed=stored["seed"]) if type(stored["seed"]) is int else config
         return config, range(typed.seed, typed.seed + config.eval.episodes)
     return config, evaluation_seeds(config)

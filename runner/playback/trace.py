@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...algos.evaluation import StepObserver
 from ...contracts import Array, from_records
-from .outputs import staged
+from ..atomic import staged
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import imageio_ffmpeg  # type: ignore[import-untyped]
 import numpy as np
 
 from ...contracts import Array, Envs, RunError
-from .outputs import staged
+from ..atomic import staged
 
 _DEFAULT_FPS = 30
 

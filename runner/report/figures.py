@@ -95,7 +95,7 @@ def _save_env_figures(env: EnvSummary, folder: Path, stem: str) -> list[SavedFig
 
 def _draw(env: EnvSummary) -> Iterator[tuple[str, str, Figure]]:
     settings = env.settings[:MOST_SHOWN]
-    # By name rather than by rank, so that a setting keeps its colour from env to env.
+    # By name rather than by rank, so that envs with the same settings give them the same colours.
     colours = dict(zip(sorted(setting.label for setting in settings), COLOURS, strict=False))
     for suffix, attribute, x_label, y_label in _CURVES:
         curves = {s.label: list(filter(len, map(attrgetter(attribute), s.seeds))) for s in settings}

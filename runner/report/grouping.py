@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .runs import Run
+from .runs import StoredRun
 
 Config = Mapping[str, Any]
 
@@ -16,12 +16,11 @@ PLACEMENT = ("launcher", "device", "compile")
 _NOT_A_SETTING = (*PLACEMENT, "seed", "wandb", "log", "checkpoint", "overwrite", "use_recipes")
 # Every other key below `env` may change what a return means.
 _NOT_THE_TASK = tuple(
-    f"env.{key}"
-    for key in ("name", "family", "step_timeout", "on_timeout", "replay_on_resume", "per_env")
+    f"env.{key}" for key in ("family", "step_timeout", "on_timeout", "replay_on_resume", "per_env")
 )
 
 
-def by_env(runs: Sequence[Run]) -> dict[str, list[Run]]:
+def by_env(runs: Sequence[StoredRun]) -> dict[str, list[StoredRun]]:
     """The runs whose returns can be compared, under a name for their env."""
     groups = _group(runs, _task)
     imported = [group for group in groups if group[0].status == "imported"]
@@ -39,7 +38,7 @@ def by_env(runs: Sequence[Run]) -> dict[str, list[Run]]:
     return dict(sorted(zip(_labels(titles, tasks), groups, strict=True)))
 
 
-def by_setting(runs: Sequence[Run]) -> dict[str, list[Run]]:
+def by_setting(runs: Sequence[StoredRun]) -> dict[str, list[StoredRun]]:
     """One env's runs with seeds pooled, under names that say what tells them apart."""
     groups = _group(runs, setting_of)
     settings = [setting_of(group[0]) for group in groups]
@@ -50,7 +49,7 @@ def by_setting(runs: Sequence[Run]) -> dict[str, list[Run]]:
     return dict(sorted(zip(_labels(titles, settings), groups, strict=True)))
 
 
-def setting_of(run: Run) -> Config:
+def setting_of(run: StoredRun) -> Config:
     return {k: v for k, v in run.config.items() if not is_below(k, ("env", *_NOT_A_SETTING))}
 
 
@@ -68,7 +67,7 @@ def shown(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _task(run: Run) -> Config:
+def _task(run: StoredRun) -> Config:
     if run.status == "imported" and run.config["env.id"] is None:
         return {"folder": run.config["folder"]}  # An unnamed env is like no other.
     return {
@@ -78,7 +77,7 @@ def _task(run: Run) -> Config:
     }
 
 
-def _is_plain(run: Run, env_id: str | None) -> bool:
+def _is_plain(run: StoredRun, env_id: str | None) -> bool:
     changes = ("env.kwargs", "env.wrappers", "env.entry_point")
     return (
         run.status != "imported"
@@ -90,8 +89,8 @@ def _is_plain(run: Run, env_id: str | None) -> bool:
     )
 
 
-def _title(run: Run, folder: str) -> str:
-    names = (run.config.get(key) for key in ("env.entry_point", "env.id", "env.name"))
+def _title(run: StoredRun, folder: str) -> str:
+    names = (run.config.get(key) for key in ("env.entry_point", "env.id"))
     return str(next(filter(None, names), f"Unnamed env in {folder}"))
 
 
@@ -138,7 +137,9 @@ def _short(key: str) -> str:
     return key.removeprefix("algo.").removeprefix("env.").removeprefix("kwargs.")
 
 
-def _group(runs: Iterable[Run], config_of: Callable[[Run], Config]) -> list[list[Run]]:
+def _group(
+    runs: Iterable[StoredRun], config_of: Callable[[StoredRun], Config]
+) -> list[list[StoredRun]]:
     groups = defaultdict(list)
     for run in runs:
         groups[_identity(config_of(run))].append(run)

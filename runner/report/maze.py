@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ...contracts import Array
 from ..run_folder import RunFolder
 from ..stored import stored_config, stored_policy
-from .runs import Run
+from .runs import StoredRun
 
 _MAZE = "drillbook.envs.tasks.maze:Maze"
 _EXTENT = (-1, 1, 1, -1)
@@ -25,7 +25,7 @@ class MazeView:
     chosen_goals: Array
 
 
-def chooses_maze_goals(run: Run) -> bool:
+def chooses_maze_goals(run: StoredRun) -> bool:
     """Only where all the code is drillbook's, since a report imports nothing that a run names."""
     config = run.config
     is_ours = config.get("algo.name") in ("ddpg", "td3", "sac") and not config["algo.entry_point"]
@@ -33,7 +33,7 @@ def chooses_maze_goals(run: Run) -> bool:
     return is_ours and is_maze and bool(config.get("algo.vds.members"))
 
 
-def view_of(run: Run) -> MazeView:
+def view_of(run: StoredRun) -> MazeView:
     from ...algos.off_policy.config import ContinuousConfig
     from ...algos.off_policy.disagreement import value_variance
     from ...algos.off_policy.policies import ContinuousPolicy

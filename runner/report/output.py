@@ -10,9 +10,9 @@ import jinja2
 from pydantic_core import to_json
 
 from ...contracts import ConfigError
+from ..progress import ACTIVITIES
 from .figures import COLOURS, SavedFigure, save_figures
 from .grouping import shown
-from .runs import TIME_SHARES
 from .statistics import Estimate
 from .summary import EnvSummary, Report, Setting, final_return
 
@@ -54,7 +54,7 @@ def _as_html(report: Report, figures: dict[str, list[SavedFigure]]) -> str:
         report=report,
         figures=figures,
         final_return=final_return,
-        share_colours=dict(zip(TIME_SHARES, (*COLOURS[:5], COLOURS[-1]), strict=True)),
+        share_colours=dict(zip(ACTIVITIES, (*COLOURS[:5], COLOURS[-1]), strict=True)),
     )
 
 

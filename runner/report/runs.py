@@ -1,9 +1,8 @@
 """Find runs below the given paths, and read what a report needs from each."""
 
-import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,18 +18,18 @@ from ...envs.monitor_files import (
     merge_episodes,
     read_monitor_file,
 )
-from ..run_folder import RunFolder
+from ..config.trees import flat
+from ..progress import ACTIVITIES
+from ..run_folder import RunFolder, walk_to_runs
 from .curves import Curve
 
-TIME_SHARES = ("envs", "acting", "learning", "waiting", "logging", "other")
 MONITOR_WINDOW = 100  # Episodes in a monitor file's running mean, as in Stable-Baselines3's logs.
 
-_NOT_RUNS = {"superseded", "wandb"}
 _SEED_SUFFIX = re.compile(r"(?:[-_/]?seed[-_=]?|(?<!\de)[-_/])\d+$")
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class StoredRun:
     path: Path
     config: dict[str, Any]  # By dotted key. Monitor files give only `env.id` and `folder`.
     status: str  # As in run.json, or "imported" for monitor files.
@@ -46,9 +45,9 @@ class Run:
         return self.status in ("finished", "imported")
 
 
-def find_runs(paths: Sequence[Path]) -> tuple[list[Run], list[str]]:
+def find_runs(paths: Sequence[Path]) -> tuple[list[StoredRun], list[str]]:
     """The runs, and notes on what could not be read. One bad run doesn't cost the report."""
-    runs: list[Run] = []
+    runs: list[StoredRun] = []
     notes: list[str] = []
     run_folders, monitor_folders = _search(paths)
     for folder in run_folders:
@@ -87,21 +86,14 @@ def _search(paths: Sequence[Path]) -> tuple[list[Path], dict[Path, list[Path]]]:
 
 
 def _sources_below(top: Path) -> Iterator[Path]:
-    visited = set()
-    for folder, subfolders, files in os.walk(top, followlinks=True):
-        if (real := Path(folder).resolve()) in visited:  # Links may form a loop.
-            subfolders.clear()
-            continue
-        visited.add(real)
-        subfolders[:] = sorted(set(subfolders) - _NOT_RUNS)
-        if "run.json" in files and "config.yaml" in files:
-            subfolders.clear()
-            yield Path(folder)
+    for folder, files in walk_to_runs(top):
+        if files is None:
+            yield folder
         else:
-            yield from (Path(folder, name) for name in sorted(files) if name.endswith(SUFFIXES))
+            yield from (folder / name for name in files if name.endswith(SUFFIXES))
 
 
-def _read_run_folder(path: Path, notes: list[str]) -> Run:
+def _read_run_folder(path: Path, notes: list[str]) -> StoredRun:
     folder = RunFolder(path)
     info = folder.read_info()
     rows = _read_metrics(path / "metrics.jsonl", notes)
@@ -110,9 +102,9 @@ def _read_run_folder(path: Path, notes: list[str]) -> Run:
         for key in ("steps", "time", "episode/return", "eval/return")
     )
     timed = next((row for row in reversed(rows) if row.get("time/envs") is not None), None)
-    return Run(
+    return StoredRun(
         path,
-        config=dict(_flatten(folder.read_config())),
+        config=flat(folder.read_config()),
         status=info["status"],
         # A killed run's metrics reach further than its run.json.
         steps=int(np.nanmax([info.get("steps", 0), *steps[-1:]])),
@@ -120,7 +112,7 @@ def _read_run_folder(path: Path, notes: list[str]) -> Run:
         return_by_steps=Curve.through(steps, returns),
         return_by_time=Curve.through(seconds, returns),
         evaluation_by_steps=Curve.through(steps, evaluations),
-        time_shares={part: timed.get(f"time/{part}") or 0 for part in TIME_SHARES} if timed else {},
+        time_shares={part: timed.get(f"time/{part}") or 0 for part in ACTIVITIES} if timed else {},
     )
 
 
@@ -140,15 +132,7 @@ def _read_metrics(path: Path, notes: list[str]) -> list[dict[str, Any]]:
     return rows
 
 
-def _flatten(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def _read_monitor_folder(folder: Path, paths: list[Path], notes: list[str]) -> Iterator[Run]:
+def _read_monitor_folder(folder: Path, paths: list[Path], notes: list[str]) -> Iterator[StoredRun]:
     """A folder's files are the workers of one run, unless they name different envs."""
     files = [read_monitor_file(path) for path in paths]
     notes += [file.damage for file in files if file.bad_lines]
@@ -161,7 +145,7 @@ def _read_monitor_folder(folder: Path, paths: list[Path], notes: list[str]) -> I
         if not is_finite.all():
             notes.append(f"{folder}: skipped {(~is_finite).sum()} returns that are not finite")
         returns = episodes["r"].where(is_finite).rolling(MONITOR_WINDOW, min_periods=1).mean()
-        yield Run(
+        yield StoredRun(
             folder,
             config={"env.id": env_id, "folder": _SEED_SUFFIX.sub("", folder.absolute().as_posix())},
             status="imported",

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..progress import ACTIVITIES
 from .curves import Curve
 from .grouping import PLACEMENT, by_env, by_setting, differing_keys, is_below, setting_of, shown
-from .runs import TIME_SHARES, Run
+from .runs import StoredRun
 from .statistics import MIN_SEEDS, Estimate, Floats, interquartile_mean, probability_of_improvement
 
 MOST_SHOWN = 8  # Settings in a figure or a comparison. More cannot be told apart.
@@ -23,9 +24,9 @@ Metric = Literal["evaluation", "training"]
 class Setting:
     label: str
     differences: dict[str, Any]
-    runs: list[Run]
-    seeds: list[Run]  # One run for each seed: a repeat is no independent sample.
-    scored: list[Run]
+    runs: list[StoredRun]
+    seeds: list[StoredRun]  # One run for each seed: a repeat is no independent sample.
+    scored: list[StoredRun]
     scores: Floats
     iqm: Estimate | None
 
@@ -36,7 +37,7 @@ class Setting:
     @property
     def time_shares(self) -> dict[str, float]:
         timed = [run.time_shares for run in self.runs if run.time_shares]
-        return {part: sum(t[part] for t in timed) / len(timed) for part in TIME_SHARES if timed}
+        return {part: sum(t[part] for t in timed) / len(timed) for part in ACTIVITIES if timed}
 
     @property
     def steps_per_second(self) -> float | None:
@@ -67,16 +68,16 @@ class Report:
     notes: list[str]
 
 
-def summarise(runs: Sequence[Run], notes: list[str]) -> Report:
+def summarise(runs: Sequence[StoredRun], notes: list[str]) -> Report:
     return Report([_summarise_env(*env) for env in by_env(runs).items()], notes)
 
 
-def final_return(run: Run, metric: Metric) -> float | None:
+def final_return(run: StoredRun, metric: Metric) -> float | None:
     curve = run.evaluation_by_steps if metric == "evaluation" else run.return_by_steps
     return float(curve.y[-1]) if len(curve) else None
 
 
-def _summarise_env(label: str, runs: list[Run]) -> EnvSummary:
+def _summarise_env(label: str, runs: list[StoredRun]) -> EnvSummary:
     notes = []
     evaluated = [run.config for run in runs if len(run.evaluation_by_steps)]
     if unlike := [key for key in differing_keys(evaluated) if is_below(key, _EVALUATION_ENV)]:
@@ -99,7 +100,7 @@ def _summarise_env(label: str, runs: list[Run]) -> EnvSummary:
     return EnvSummary(label, metric, settings, keys, comparisons, notes)
 
 
-def _common_metric(runs: list[Run]) -> Metric:
+def _common_metric(runs: list[StoredRun]) -> Metric:
     """Evaluation, if every run that counts has one near its end. An old one is no final score."""
     counted = [run for run in runs if run.is_complete] or runs
     curves = [(run.evaluation_by_steps, run.steps) for run in counted]
@@ -107,7 +108,9 @@ def _common_metric(runs: list[Run]) -> Metric:
     return "evaluation" if is_recent else "training"
 
 
-def _summarise_setting(label: str, runs: list[Run], keys: list[str], metric: Metric) -> Setting:
+def _summarise_setting(
+    label: str, runs: list[StoredRun], keys: list[str], metric: Metric
+) -> Setting:
     furthest_last = sorted(runs, key=lambda run: (run.is_complete, run.steps))
     run_by_seed = {_seed(run): run for run in furthest_last}
     seeds = [run for run in runs if run_by_seed[_seed(run)] is run]
@@ -126,7 +129,7 @@ def _summarise_setting(label: str, runs: list[Run], keys: list[str], metric: Met
     )
 
 
-def _seed(run: Run) -> object:
+def _seed(run: StoredRun) -> object:
     """Where the seed is unknown, or a reference, the run is taken to have its own."""
     seed = run.config.get("seed")
     return seed if isinstance(seed, int) else run.path

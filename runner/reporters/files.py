@@ -65,6 +65,12 @@ def rewind_logs(folder: RunFolder, steps: int, episodes: int) -> None:
             os.truncate(path, sum(map(len, lines[:kept])))
 
 
+def last_row(folder: RunFolder) -> dict[str, float | None]:
+    """For a resume that finds no iteration left to run."""
+    rows = _lines(folder.metrics_file)
+    return dict(json.loads(rows[-1])) if rows else {}
+
+
 def _lines(path: Path) -> list[bytes]:
     return path.read_bytes().splitlines(keepends=True) if path.exists() else []
 

@@ -1,6 +1,5 @@
 """A progress bar on a terminal, and plain lines elsewhere."""
 
-import contextlib
 import math
 import os
 import shutil
@@ -10,6 +9,7 @@ import time
 from tqdm import tqdm
 
 from ...contracts import Metrics
+from ..messages import say
 
 # Ranks write to a pipe, so their parent tells them the width of its terminal.
 COLUMNS_VARIABLE = "DRILLBOOK_TERMINAL_COLUMNS"
@@ -38,8 +38,7 @@ class Terminal:
             self._bar.update(share - self._bar.n)
         elif time.monotonic() - self._printed_at >= _SECONDS_BETWEEN_LINES or "eval/return" in row:
             self._printed_at = time.monotonic()
-            with contextlib.suppress(BrokenPipeError):  # Losing the reader must not lose the run.
-                print(f"{share:4.0%}  {_describe(row, share)}", flush=True)
+            say(f"{share:4.0%}  {_describe(row, share)}")
 
     def close(self, failed: bool) -> None:
         if self._bar is not None:

@@ -9,13 +9,11 @@ from ...contracts import ConfigError
 from ..config.compose import short_path
 from ..config.folders import GIVEN_FILE
 from ..config.jobs import Job
-from ..config.overrides import dotted, leaves
+from ..config.trees import dotted, leaves
 from .named_code import named_code
 from .origins import departures, origin_of
 from .reviewer import Reviewer
 from .scopes import scope_of
-
-_OURS = re.compile(r"drillbook\.envs(\.\w+)+:\w+")
 
 
 @dataclass
@@ -92,11 +90,7 @@ def _note_overruled(reviewer: Reviewer, job: Job, file: Path, findings: Findings
 
 def _note_unchecked(reviewer: Reviewer, job: Job, where: Path | str, findings: Findings) -> None:
     settings = reviewer.settings(job)
-    notes = [
-        (key, f"names the code {path}")
-        for key, path in named_code(settings)
-        if not _OURS.fullmatch(path)
-    ]
+    notes = [(key, f"names the code {path}") for key, path in named_code(settings)]
     notes += [
         (key, "reads an environment variable")
         for key, value in settings.items()

@@ -63,6 +63,8 @@ def _of_algo(config: RunConfig) -> Iterator[Finding]:
 def _of_on_policy(config: RunConfig) -> Iterator[Finding]:
     if not isinstance(algo := config.algo, OnPolicyConfig):
         return
+    if algo.name == "acktr":
+        yield ("algo.adam_eps",), "acktr steps with K-FAC"
     # Elsewhere the observation may be a Dict, whose parts meet in an MLP.
     if config.env.family == "atari" and str(algo.network.encoder).startswith("cnn"):
         yield ("algo.network.hidden", "algo.network.activation"), "the encoder is a CNN"

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from ..config.references import Keys
 from ..config.schema import RunConfig
-from ..config.sweep_schema import SweepConfig
+from ..config.sweep.schema import SweepConfig
 from ..config.yaml_files import Tree
 from ..registry import BUILT_IN, config_class
 

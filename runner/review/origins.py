@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..config.compose import COMMAND_LINE, Composer
+from ..config.defaults import defaults_of, schema_with
 from ..config.jobs import Job
 from ..config.layers import merge
-from ..config.overrides import dotted, leaves, override_line
-from ..config.validation import defaults_of, schema_with
+from ..config.overrides import override_line
+from ..config.trees import dotted, leaves
 from .idle import why_idle
 
 
 @dataclass(frozen=True)
-class Setting:
+class Departure:
     key: str
     value: Any
     origin: str
@@ -21,7 +22,7 @@ class Setting:
     idle: str | None
 
 
-def departures(composer: Composer, job: Job, typed: Collection[str] = ()) -> list[Setting]:
+def departures(composer: Composer, job: Job, typed: Collection[str] = ()) -> list[Departure]:
     """`typed` is the keys on the command line."""
     algo: type = type(job.config.algo)
     defaults = leaves(defaults_of(schema_with(algo)))
@@ -35,7 +36,7 @@ def departures(composer: Composer, job: Job, typed: Collection[str] = ()) -> lis
             # Another budget has replaced `steps`, which the document then lacks.
             value = written[path] if value is None else value
             idle = None if value is None else why_idle(job.config, key)
-            found.append(Setting(key, value, origin, idle))
+            found.append(Departure(key, value, origin, idle))
     return found
 
 

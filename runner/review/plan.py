@@ -6,8 +6,8 @@ from typing import Any
 from ..config.compose import Composer
 from ..config.jobs import Job, Plan
 from ..config.overrides import parse_overrides
-from ..config.sweep_schema import Interval
-from .origins import Setting, departures
+from ..config.sweep.schema import Interval
+from .origins import Departure, departures
 from .text import columns, counted, printable, shown
 
 
@@ -59,13 +59,13 @@ def _job(job: Job, prefix: str) -> list[str]:
 def _placement(job: Job) -> str:
     launcher = job.config.launcher
     each = [counted(launcher.threads or 1, "thread")]
-    if workers := min(launcher.workers, -(-job.config.num_envs // launcher.ranks)):
+    if workers := job.config.workers_per_rank:
         each.append(counted(workers, "env worker"))
     ranks = f"{launcher.ranks} MPI ranks, each" if launcher.ranks > 1 else "1 process"
     return f"{ranks} with {' and '.join(each)}; device {job.config.device}"
 
 
-def _rows(settings: list[Setting], indent: str = "  ") -> list[str]:
+def _rows(settings: list[Departure], indent: str = "  ") -> list[str]:
     rows = [
         (
             each.key,

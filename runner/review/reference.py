@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..config.folders import BUILT_IN_FOLDER
-from ..config.overrides import dotted
+from ..config.trees import dotted
 from ..config.yaml_files import Tree
 from .json_schema import WRITTEN, as_json, current_schema, every_key, keys_of
 from .text import code_span, shown

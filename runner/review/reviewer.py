@@ -11,9 +11,9 @@ from ..config.compose import Composer, Composition
 from ..config.folders import BUILT_IN_FOLDER, choices
 from ..config.jobs import Job, make_plan
 from ..config.layers import merge
-from ..config.overrides import dotted, leaves
 from ..config.references import Keys, environment_hidden, resolve
 from ..config.schema import RunConfig
+from ..config.trees import dotted, leaves
 from ..config.validation import validate_as_data
 from ..config.yaml_files import Tree, read_text
 from .json_schema import current_schema, every_key, for_algo, with_defaults
@@ -42,7 +42,7 @@ class Reviewer(Composer):
         with environment_hidden():
             env = self.compose(lines).tree.get("env") if " env=" in command else None
             if isinstance(env, dict) and not (env.get("id") or env.get("entry_point")):
-                lines.append("env.id=ANY")  # A choice such as env=gym leaves it to the user.
+                lines.append("env.id=any/id")  # A choice such as env=gym leaves it to the user.
             return make_plan(self, lines, multirun=False).jobs
 
     def validate(self, composition: Composition) -> RunConfig:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...contracts import ConfigError
-from ..config.overrides import dotted, leaves
 from ..config.references import environment_hidden, resolve
+from ..config.trees import flat
 from ..config.yaml_files import read_yaml
+from ..run_folder import walk_to_runs
 from .reviewer import Reviewer, Settings
 from .revisions import find_commit, folders_at
 from .scopes import scope_of
@@ -24,10 +25,9 @@ class Side:
 
 def read_side(name: str, extra_folders: Sequence[Path]) -> Side:
     path = Path(name)
-    if runs := sorted(path.rglob("run.json"), key=lambda each: (len(str(each)), each)):
-        labels = {
-            str(each.parent.relative_to(path)): each.with_name("config.yaml") for each in runs
-        }
+    if runs := [folder for folder, files in walk_to_runs(path) if files is None]:
+        runs.sort(key=lambda each: (len(str(each)), each))
+        labels = {str(each.relative_to(path)): each / "config.yaml" for each in runs}
         return Side(name, {"": {label: _stored(file) for label, file in labels.items()}})
     if path.is_dir():
         return _composed(name, *scope_of(path, extra_folders))
@@ -46,7 +46,7 @@ def read_side(name: str, extra_folders: Sequence[Path]) -> Side:
 def _stored(file: Path) -> Settings:
     """As it ran: today's defaults and checks have no say in it."""
     with environment_hidden():
-        return {dotted(at): value for at, value in leaves(resolve(read_yaml(file))).items()}
+        return flat(resolve(read_yaml(file)))
 
 
 def _revision(name: str, commit: str, extra_folders: Sequence[Path]) -> Side:

@@ -11,11 +11,11 @@ from ..config.folders import config_folders
 from ..config.overrides import apply_values, parse_overrides, refuse_sweeps
 from ..config.resumption import resumed_config
 from ..config.schema import BUDGETS
+from ..config.sweep.axes import refuse_too_many
+from ..config.sweep.hydra_keys import compose_with_plugins, submitit_launcher
+from ..config.sweep.section import read_section
 from ..config.yaml_files import Tree
-from .axes import refuse_too_many
 from .folder import Record
-from .hydra_keys import compose_with_plugins, submitit_launcher
-from .section import read_section
 
 _SWEEP_KEYS = ("sweep.cores", "sweep.search.trials", "sweep.search.parallel")
 # Any other change would make later trials incomparable with earlier ones.

@@ -6,16 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...envs.processes import describe_exit
+from ..messages import say
 from .folder import StoredJob, SweepFolder
 from .job import Task
 
 _LINES_WITHOUT_TRACEBACK = 10
 _BYTES_OF_A_LINE = 500
-
-
-def say(text: str) -> None:
-    with contextlib.suppress(BrokenPipeError):  # Losing the reader must not lose the sweep.
-        print(text, flush=True)
 
 
 class Board:

@@ -16,9 +16,9 @@ import submitit
 from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf  # type: ignore[import-untyped]
 
 from ...contracts import ConfigError
-from ..config.validation import resolve
+from ..config.references import resolve
+from ..config.sweep.cores import cores_of
 from ..config.yaml_files import Tree
-from .cores import cores_of
 from .folder import SweepFolder
 from .job import Task, spawn_job
 from .placement import Running

@@ -12,8 +12,10 @@ from pydantic import TypeAdapter
 
 from ...contracts import ConfigError
 from ..atomic import write_atomically
-from ..config.sweep_schema import SearchConfig
+from ..checkpoints import refuse_newer_format
+from ..config.sweep.schema import SearchConfig
 from ..config.yaml_files import Tree
+from ..folder_lock import FolderLock
 from ..run_folder import RunFolder
 
 FORMAT = 1
@@ -65,8 +67,7 @@ class Record:
 class SweepFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).absolute()
-        # The lock is of the same kind as a run's, so a run and a sweep keep each other out too.
-        self.lock = RunFolder(self.path)
+        self.lock = FolderLock(self.path, "hydra.sweep.dir")
         self.study_file = self.path / "study.jsonl"
         self.best_file = self.path / "best.yaml"
         self._record_file = self.path / "sweep.json"
@@ -83,11 +84,7 @@ class SweepFolder:
     def read(self) -> Record:
         try:
             stored = json.loads(self._record_file.read_bytes())
-            if stored["format"] > FORMAT:
-                raise ConfigError(
-                    f"{self.path} has format {stored['format']}, and this drillbook reads up to "
-                    f"{FORMAT}. Upgrade drillbook."
-                )
+            refuse_newer_format(stored["format"], self.path, FORMAT)
             return TypeAdapter(Record).validate_python(stored)
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise ConfigError(f"{self._record_file} cannot be read: {error}") from None
@@ -97,7 +94,7 @@ class SweepFolder:
         write_atomically(self._record_file, json.dumps(stored, indent=2).encode() + b"\n")
 
     def check_vacant(self, overwrite: bool) -> None:
-        if self.lock.holds_run():
+        if RunFolder(self.path).holds_run():
             raise ConfigError(f"{self.path} holds a single run. Choose another.", "hydra.sweep.dir")
         if self.holds_sweep() and not overwrite:
             raise ConfigError(
@@ -110,17 +107,10 @@ class SweepFolder:
         """Delete the runs that are here, so that none is taken for a job of the new sweep."""
         jobs = [*(self.read().jobs if self.holds_sweep() else ()), *coming]
         runs = [self.run_of(job) for job in jobs]
-        refuse_held(runs)
+        for run in runs:
+            run.lock.refuse_if_held()
         for run in runs:
             if run.holds_run():
                 shutil.rmtree(run.path)
         self.study_file.unlink(missing_ok=True)
         self.best_file.unlink(missing_ok=True)
-
-
-def refuse_held(runs: Sequence[RunFolder]) -> None:
-    for run in runs:
-        if run.is_held():
-            raise ConfigError(
-                f"{run.path} is in use by a job that is still running. Stop that first."
-            )

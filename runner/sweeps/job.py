@@ -9,7 +9,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...contracts import ConfigError, RunError
-from ...envs.processes import STOP_SIGNALS, child_environment, die_with_parent, python_command
+from ...envs.processes import (
+    STOP_SIGNALS,
+    child_environment,
+    collect_garbage_rarely,
+    die_with_parent,
+    python_command,
+)
 from ..config.resumption import resumed_config
 from ..config.schema import RunConfig
 from ..messages import describe_failure, show_log
@@ -71,6 +77,7 @@ def _prepare_signals() -> None:
 
 def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Until training begins there is nothing to save.
+    collect_garbage_rarely()
     show_log()
     try:
         sweep = SweepFolder(sys.argv[1])

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from ..closing import resume_command
 from ..config.fitting import available_cores
+from ..config.sweep.cores import cores_of
 from ..launch.signals import StopRequest
 from ..messages import describe_failure
 from .board import Board
-from .cores import cores_of
 from .folder import Record, SweepFolder
 from .job import Task, run_job
 from .placement import Placement, Running
@@ -45,7 +45,7 @@ class Scheduler:
 
         def end_at_once() -> None:
             self._end_all()
-            command = resume_command(self._sweep.lock)
+            command = resume_command(self._sweep.path)
             os.write(2, os.fsencode(f"Ended without saving. Continue with: {command}\n"))
 
         with self.stop.listening(announce, None if self._world else end_at_once):

@@ -22,10 +22,10 @@ from ...contracts import ConfigError, derive_seed
 from ..atomic import write_atomically
 from ..config.fitting import fit
 from ..config.overrides import apply_values, parse_overrides, value_text
-from ..config.sweep_schema import Interval
+from ..config.sweep.schema import Interval
 from ..config.validation import to_document, validate
 from ..config.yaml_files import Tree
-from .board import say
+from ..messages import say
 from .folder import Record, StoredJob, StoredSearch, SweepFolder
 from .scheduler import Scheduler
 from .stored_jobs import unfinished, with_wandb_group

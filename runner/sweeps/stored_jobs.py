@@ -2,14 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ...contracts import ConfigError
 from ..config.resumption import resumed_config
 from ..config.schema import BUDGETS
 from ..config.yaml_files import Tree
 from ..preflight import Preflight
-from .folder import Record, SweepFolder, refuse_held
+from .folder import Record, SweepFolder
 from .job import Task
 
 _LONGEST_WANDB_GROUP = 128
@@ -32,10 +31,12 @@ def unfinished(
     for number in numbers:
         job = record.jobs[number]
         run = sweep.run_of(job)
-        refuse_held([run])
+        run.lock.refuse_if_held()
         info, stored = (run.read_info(), run.read_config()) if run.holds_run() else ({}, job.config)
         config, document, _ = resumed_config(stored, record.overrides, world_size)
-        if config.steps and config.steps < info.get("steps", 0):
+        # A finished job may have gone past its own budget.
+        is_new = config.steps != stored.get("steps")
+        if config.steps and is_new and config.steps < info.get("steps", 0):
             raise ConfigError(f"job {number} is already at {info['steps']}. Give more.", "steps")
         has_new_limit = any(document[key] != stored.get(key) for key in (*BUDGETS, "stop"))
         if info.get("status") != "finished" or has_new_limit:
@@ -44,12 +45,11 @@ def unfinished(
 
 
 def check_tasks(sweep: SweepFolder, record: Record, tasks: Iterable[Task], joined: bool) -> None:
-    preflight = Preflight(joined)
     on_other_machines = record.submitit is not None and record.submitit["cluster"] == "slurm"
+    preflight = Preflight(joined, on_other_machines)
     for task in tasks:
-        config = replace(task.config, device="auto") if on_other_machines else task.config
         try:
-            preflight.check(config, from_start=not sweep.run_of(task.job).holds_run())
+            preflight.check(task.config, from_start=not sweep.run_of(task.job).holds_run())
         except ConfigError as error:
             error.add_note(f"This is in the job with {task.job.label or 'no overrides'}.")
             raise

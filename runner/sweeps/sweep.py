@@ -14,12 +14,12 @@ from ...contracts import ConfigError
 from ...envs.imports import missing_extra
 from ..closing import resume_command
 from ..config.jobs import Job, Plan
-from ..config.sweep_schema import SearchConfig
+from ..config.sweep.hydra_keys import submitit_launcher
+from ..config.sweep.schema import SearchConfig
 from ..launch.launcher import Result
+from ..messages import say
 from .amendments import amend
-from .board import say
 from .folder import Record, StoredJob, StoredSearch, SweepFolder
-from .hydra_keys import submitit_launcher
 from .job import Task
 from .placement import Placement, Processes
 from .scheduler import Scheduler
@@ -97,7 +97,7 @@ def _run(
     if stopped_by:
         say(f"Stopped by {signal.Signals(stopped_by).name} and saved.")
     if stopped_by or "stopped" in ends or ("failed" in ends and not search):
-        say(f"Continue with: {resume_command(sweep.lock)}")
+        say(f"Continue with: {resume_command(sweep.path)}")
     else:
         say(f"Sweep: {sweep.path}")
     if stopped_by:
@@ -124,8 +124,8 @@ def _stored_search(config: SearchConfig, corners: Sequence[Job]) -> StoredSearch
 
 def _check_folders(sweep: SweepFolder, record: Record, overwrite: bool) -> None:
     sweep.check_vacant(overwrite)
+    sweep.lock.check_free()
     try:
-        sweep.lock.check_usable(overwrite=True)
         for job in record.jobs:
             sweep.run_of(job).check_usable(overwrite)
     except ConfigError as error:

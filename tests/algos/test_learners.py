@@ -4,7 +4,7 @@ import torch
 from stepping import batch_of, iterate, make_learner, open_envs
 
 from drillbook.algos.collector import Collector
-from drillbook.algos.config import NetworkConfig
+from drillbook.algos.options import NetworkConfig
 from drillbook.algos.ppo.losses import ppo_loss
 from drillbook.algos.updates.flat import flatten_parameters
 from drillbook.algos.updates.natural_gradient import conjugate_gradient, fisher_product

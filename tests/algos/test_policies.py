@@ -4,14 +4,14 @@ import torch
 from gymnasium.spaces import Box, Discrete, MultiBinary
 from torch import distributions
 
-from drillbook.algos.config import NetworkConfig
+from drillbook.algos.options import NetworkConfig
 from drillbook.algos.parts.actor_critic import ActorCritic
 from drillbook.algos.parts.heads import Categorical, Gaussian
 from drillbook.algos.parts.images import SparseImages
 from drillbook.algos.ppo.config import PPOConfig
-from drillbook.algos.spaces import space_from_state, space_to_state
 from drillbook.contracts import Spaces
 from drillbook.runner.launch.ranks import Solo
+from drillbook.runner.space_states import space_from_state, space_to_state
 
 FRAMES = Box(0, 255, (84, 84, 4), np.uint8)
 OBSERVATIONS = [

@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import pytest
 
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import config_folders
+from drillbook.runner.config.jobs import make_plan
+from drillbook.runner.run_folder import RunFolder
 
 
 def test_each_layer_outranks_the_one_before(job_of):
@@ -181,3 +185,14 @@ def test_references_that_multiply_are_refused_before_they_expand(refusal):
         assert "may expand to at most" in refusal("+experiment=x", doubling(form))
     for form in ("${oc.select:.kN}${oc.select:.kN}", "${env.${.kN}}"):
         assert "spell its key out" in refusal("+experiment=x", doubling(form))
+
+
+def test_a_run_s_config_passes_on_neither_its_overwrite_nor_its_threads_to_other_ranks(job_of):
+    def again(*overrides):
+        composer = Composer(config_folders(), Path("run/config.yaml"))
+        return make_plan(composer, overrides, multirun=False).jobs[0].config
+
+    with RunFolder("run").create(job_of("overwrite=true launcher.threads=97").document, {}, True):
+        assert (again().overwrite, again().launcher.threads) == (False, 97)
+        assert again("overwrite=true").overwrite
+        assert again("launcher.num_cpu=2").launcher == job_of("launcher.num_cpu=2").config.launcher

@@ -7,7 +7,7 @@ from stepping import make_learner, open_envs, roll_out
 
 from drillbook.algos.collector import Collector
 from drillbook.contracts import ConfigError, EpisodeStart, RunError
-from drillbook.envs import journal
+from drillbook.envs import batched, journal
 from drillbook.envs.tasks.cartpole import CartPoles
 from drillbook.envs.tasks.half_cheetah import HalfCheetahs
 from drillbook.envs.tasks.hopper import Hoppers
@@ -257,3 +257,31 @@ def test_the_batched_hopper_has_gymnasium_s_dynamics():
 def test_a_wrong_env_is_refused_with_the_cause(config, message):
     with pytest.raises(ConfigError, match=message):
         open_envs(**config)
+
+
+RESTARTING = {"step_timeout": 0.5, "on_timeout": "restart"}
+
+
+def test_envs_of_one_worker_may_hang_in_the_same_step():
+    with open_envs(range(3), 1, entry_point="toys:Stalling", **RESTARTING) as envs:
+        envs.reset({index: EpisodeStart(index) for index in envs.indices})
+        envs.step(np.array([0, 0, 0]))
+        assert [*envs.step(np.array([1, 0, 1]))] == [0, 2]
+        assert (envs.restarts, envs.latest.observation.ravel().tolist()) == (2, [1, 2, 1])
+
+
+def test_a_restart_steps_no_other_worker_s_batched_env_twice():
+    with open_envs(workers=2, entry_point="toys:stallings", batched=True, **RESTARTING) as envs:
+        envs.reset({index: EpisodeStart(index) for index in envs.indices})
+        assert [*envs.step(np.array([1, 0]))] == [0]
+        assert envs.latest.observation.ravel().tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("wrappers", [[], ["gymnasium.wrappers.vector.NormalizeReward"]])
+def test_restoring_a_batched_env_warns_that_its_wrappers_forget(wrappers, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(batched.log, "warning", warnings.append)
+    with open_envs(**PRESETS["pendulum_batched"], wrappers=wrappers) as envs:
+        roll_out(envs, 3)
+        assert envs.load_state_dict(envs.state_dict()) == {0, 1}
+    assert len(warnings) == len(wrappers)

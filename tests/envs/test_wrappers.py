@@ -79,6 +79,7 @@ def test_a_frame_stack_starts_full_of_the_first_frame():
         ((8, 9), (8, 9, 2), np.s_[..., 1:]),
         ((8, 9, 3), (8, 9, 6), np.s_[..., 3:]),
         ((3, 8, 9), (6, 8, 9), np.s_[3:]),
+        ((16, 7, 7), (32, 7, 7), np.s_[16:]),
     ],
 )
 def test_images_are_stacked_as_channels(shape, stacked, newest):

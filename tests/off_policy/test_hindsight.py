@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+import replay_toys
 from stepping import make_learner, open_envs
 
 from drillbook.algos.collector import Collector
 from drillbook.algos.off_policy.config import HindsightConfig
-from drillbook.contracts import RunError
+from drillbook.contracts import ConfigError, RunError
 
 
 def relabelled(env="Walk", strategy="future", n_step=1, info_keys=("price",), **kwargs):
@@ -106,3 +107,21 @@ def test_an_env_that_does_not_fit_is_told_why():
         relabelled("UnbatchedRewardWalk")
     with pytest.raises(ValueError, match=r"algo\.her\.info_keys=\[\]"):
         relabelled(info_keys=())
+
+
+@pytest.mark.parametrize(("weight", "share"), [(1, 1 / 5), (0.25, 1 / 17)])
+def test_steps_that_have_their_episode_s_last_goal_are_drawn_by_their_weight(weight, share):
+    her = HindsightConfig(strategy="future", info_keys=["price"], idle_weight=weight)
+    with open_envs(entry_point="replay_toys:Walk") as envs:
+        learner = make_learner(envs, "dqn", her=her, collect_steps=24)
+        learner.gather(Collector(envs, 0), 0)
+        _, at = learner.draw(200, np.random.default_rng(0), 0)
+    # Of an episode's five steps, only the last one has.
+    is_last = learner.replay.observations(at)["achieved_goal"][:, 1] == 5
+    assert is_last.mean() == pytest.approx(share, rel=0.1)
+
+
+def test_a_batched_env_without_compute_reward_is_refused_before_the_run():
+    env = ["env=gym", "env.entry_point=replay_toys:opaque_walks", "env.batched=true"]
+    with pytest.raises(ConfigError, match="each env's method compute_reward"):
+        replay_toys.train("run", "algo=her_dqn", *env)

@@ -129,3 +129,9 @@ def test_a_trace_never_replaces_the_metrics(cartpole, refusal):
 def test_a_folder_without_a_run_is_refused(refusal, name):
     assert "is not a run folder" in refusal(name, "nowhere")
     assert not Path("nowhere").exists()
+
+
+def test_a_seed_from_a_variable_gives_the_run_s_own_episodes(scores, monkeypatch):
+    monkeypatch.setenv("TASK", "3")
+    folder = train("run", "env=cartpole", "seed=${oc.env:TASK}", "eval.final=true")
+    assert scores(folder)["mean_return"] == rows(folder)[-1]["eval/return"]

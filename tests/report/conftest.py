@@ -25,7 +25,7 @@ def write_run(sweep):
             {
                 "seed": int(folder.name),
                 "algo": {"name": "ppo", "lr": 0.1},
-                "env": {"name": "toy", "id": "Toy-v0", "kwargs": {}, "wrappers": []},
+                "env": {"family": "toy", "id": "Toy-v0", "kwargs": {}, "wrappers": []},
                 "launcher": {"num_cpu": 1},
             }
         )

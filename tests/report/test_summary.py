@@ -16,7 +16,7 @@ def has_note(holder, text):
 def test_seeds_and_placement_are_pooled(write_run, report_of):
     write_run([1], {"steps": 1000})
     write_run([2], {"steps": 1e3, "launcher.num_cpu": 4, "device": "cuda", "wandb.group": "a"})
-    write_run([3], {"steps": 1000, "env.name": "gym", "env.step_timeout": 5, "log.every": 7})
+    write_run([3], {"steps": 1000, "env.family": "gym", "env.step_timeout": 5, "log.every": 7})
     (env,) = report_of().envs
     assert scores(env) == {"ppo": [1, 2, 3]}
     assert env.notes == ["ppo: times are pooled over runs that differ in launcher.num_cpu, device."]

@@ -96,3 +96,9 @@ def test_variables_are_read_again_after_a_check(drillbook, write, monkeypatch):
     write("x.yaml", "algo:\n  gamma: ${oc.env:GAMMA}")
     assert "x.yaml:2: algo.gamma reads an environment variable" in drillbook("check", "x.yaml").out
     assert drillbook("plan", "--config", "x.yaml").status == 2
+
+
+def test_only_our_tasks_are_exempt_among_our_own_code(drillbook, write):
+    ours = "env: {id: null, entry_point: 'drillbook.envs.%s'}"
+    assert "Unchecked" in drillbook("check", write("a.yaml", ours % "imports:import_path")).out
+    assert "Unchecked" not in drillbook("check", write("b.yaml", ours % "tasks.maze:Maze")).out

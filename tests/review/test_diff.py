@@ -144,3 +144,8 @@ def test_the_commands_of_the_hooks_and_the_workflow_run(checkout, write, tmp_pat
     run(scripts["Compare"])
     assert "- `seed`: `0` → `5`" in Path("summary").read_text()
     assert not any("${{" in script for script in scripts.values())
+
+
+def test_what_a_resume_set_aside_is_no_job(drillbook):
+    stored_run(stored_run("b") + "/superseded/1", "seed=9")
+    assert drillbook("diff", stored_run("a"), "b").out.endswith("No difference.\n")

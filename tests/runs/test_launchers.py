@@ -8,9 +8,13 @@ from running import TINY, command, episodes, info, rows, train
 from wandb_files import wandb_files
 
 import drillbook
+from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.fitting import available_cores
+from drillbook.runner.config.folders import config_folders
+from drillbook.runner.config.jobs import make_plan
 from drillbook.runner.config.schema import LauncherConfig
 from drillbook.runner.launch.mpiexec import mpiexec_command
+from drillbook.runner.preflight import Preflight
 from drillbook.runner.run_folder import RunFolder
 
 
@@ -109,3 +113,17 @@ def test_idle_threads_sleep_unless_they_are_told_to_spin(overrides, policy, monk
     monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
     train("run", *overrides)
     assert os.environ.get("OMP_WAIT_POLICY") == policy
+
+
+def test_threads_are_told_to_sleep_before_a_user_s_algorithm_imports_torch(monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    Path("mine.py").write_text("import os; print('policy', os.environ.get('OMP_WAIT_POLICY'))")
+    assert "policy PASSIVE" in command("train", "algo.entry_point=mine:Learner").stdout
+
+
+def test_memory_and_gpus_are_not_checked_for_other_machines():
+    huge = ["algo=dqn", "algo.replay.size=1e13", "device=cuda"]
+    (job,) = make_plan(Composer(config_folders()), huge, multirun=False).jobs
+    assert Preflight(joined=False, on_other_machines=True).check(job.config).action.n == 2
+    with pytest.raises(drillbook.ConfigError, match="the buffer would take"):
+        Preflight(joined=False).check(job.config)

@@ -198,3 +198,10 @@ def test_a_run_of_format_1_opens_and_continues(caplog):
     assert "fresh episode" not in caplog.text
     assert rows(folder)[: len(rows(stored))] == rows(stored)
     assert rows(folder)[-1]["episode/return"] == pytest.approx(expected["return_at_512"], rel=1e-3)
+
+
+def test_a_kill_just_after_the_final_checkpoint_keeps_the_last_row():
+    folder = RunFolder(train("run", *WANDER, "eval.final=true"))
+    folder.update_info(status="running", last_row={})
+    drillbook.resume("run")
+    assert (info("run")["status"], info("run")["last_row"]) == ("finished", rows("run")[-1])

@@ -135,3 +135,7 @@ class Target(gymnasium.Env):
 
     def step(self, action):
         return 0, -abs(float(action[0]) - self.best), True, False, {}
+
+
+def opaque_walks(num_envs):
+    return gymnasium.vector.VectorWrapper(gymnasium.vector.SyncVectorEnv([Walk] * num_envs))

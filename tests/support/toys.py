@@ -188,6 +188,18 @@ class OldStyle:
         return self.rng.rand(1), 1.0, self.steps == 5, {"TimeLimit.truncated": action == 1}
 
 
+class Stalling(Counting):
+    """Hangs when it is given the action 1."""
+
+    def step(self, action):
+        time.sleep(1000 * action)
+        return super().step(action)
+
+
+def stallings(num_envs):
+    return gymnasium.vector.SyncVectorEnv([Stalling] * num_envs)
+
+
 def wanders(num_envs, mode="NextStep"):
     return gymnasium.vector.SyncVectorEnv([Wander] * num_envs, autoreset_mode=mode)
 

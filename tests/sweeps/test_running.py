@@ -96,3 +96,11 @@ def test_a_world_runs_the_jobs_in_turn_and_a_new_sweep_needs_overwrite(monkeypat
     Path("s/sweep.json").write_text(json.dumps(stored | {"format": 2}))
     with pytest.raises(ConfigError, match="Upgrade drillbook"):
         drillbook.resume("s")
+
+
+def test_a_job_that_went_past_its_budget_lets_the_sweep_resume():
+    sweep = drillbook.train(["-m", *TINY, "algo=reinforce"]).run_dir
+    assert info(*runs(sweep))["steps"] > 256
+    assert drillbook.resume(sweep).exit_status == 0
+    with pytest.raises(ConfigError, match="job 0 is already at"):
+        drillbook.resume(sweep, ["steps=128"])

@@ -12,8 +12,7 @@ from .discrete import Bernoulli, Categorical, MultiCategorical
 __all__ = ["Categorical", "Gaussian", "Head", "make_head"]
 
 
-def make_head(space: Space, log_std: float, config: ActionsConfig | None = None) -> Head:
-    config = config or ActionsConfig()
+def make_head(space: Space, log_std: float, config: ActionsConfig) -> Head:
     match space, config.distribution:
         case Discrete(), _:
             return Categorical(space)

@@ -41,6 +41,12 @@ class Range:
         clipped = library.minimum(library.maximum(actions, low), high)
         return clipped if len(self._shape) == 2 else clipped.reshape(self._shape)
 
+    def undone(self, actions: Array) -> Array:
+        """The env's actions, within ±1."""
+        centre, radius, _, _ = self._numbers
+        offsets: Array = actions.reshape(len(actions), -1) - centre
+        return (offsets / np.where(radius > 0, radius, 1)).clip(-1, 1)
+
     def __repr__(self) -> str:
         return f"Range({[each.tolist() for each in self._numbers]})"
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...contracts import ConfigError, Count, CountOrZero, Section
+from ....contracts import ConfigError, Count, CountOrZero, Section
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ...contracts import Array, Spaces
-from ..buffers import Buffers
+from ..contracts import Array, Spaces
+from .buffers import Buffers
 
 
 class InPlaceEnvs(VectorEnv[Array, Array, Array], ABC):
@@ -58,3 +59,22 @@ class InPlaceEnvs(VectorEnv[Array, Array, Array], ABC):
             out.truncated.copy(),
             {},
         )
+
+
+class Generators:
+    """A random generator for each env."""
+
+    def __init__(self, num_envs: int) -> None:
+        self._generators = [np.random.default_rng() for _ in range(num_envs)]
+
+    def at_reset(self, slot: int, seed: int | None) -> np.random.Generator:
+        if seed is not None:
+            self._generators[slot] = np.random.default_rng(seed)
+        return self._generators[slot]
+
+    def states(self) -> list[Any]:
+        return [each.bit_generator.state for each in self._generators]
+
+    def load(self, states: list[Any]) -> None:
+        for generator, state in zip(self._generators, states, strict=True):
+            generator.bit_generator.state = state

@@ -8,20 +8,20 @@ from typing import Any
 
 from hydra.core.override_parser.types import Override
 
-from ...contracts import ConfigError
-from ..config.folders import GROUPS
-from ..config.overrides import MAX_JOBS, override_line, swept_lines
-from ..config.sweep_schema import Interval, SearchConfig, SweepConfig
+from ....contracts import ConfigError
+from ..folders import GROUPS
+from ..overrides import MAX_JOBS, override_line, swept_lines
+from .schema import Interval, SearchConfig, SweepConfig
 
 # Override lines by their keys.
-Setting = dict[str, str]
+Lines = dict[str, str]
 
 
 @dataclass(frozen=True)
 class Point:
     # All of a job's overrides, and the ones among them that set it apart.
     lines: list[str]
-    swept: Setting
+    swept: Lines
 
 
 def without_typed_keys(sweep: SweepConfig, typed: Sequence[Override]) -> SweepConfig:
@@ -79,7 +79,7 @@ def _typed_axes(typed: Sequence[Override]) -> list[tuple[Override, list[str]]]:
     ]
 
 
-def _pairs(paired: list[dict[str, Any]], given: Setting) -> list[Setting]:
+def _pairs(paired: list[dict[str, Any]], given: Lines) -> list[Lines]:
     """A typed group keeps the pairs that have that choice. Any other key is replaced in all."""
     pairs = [{_key(key): override_line(key, value) for key, value in p.items()} for p in paired]
     for group in GROUPS:
@@ -89,7 +89,7 @@ def _pairs(paired: list[dict[str, Any]], given: Setting) -> list[Setting]:
     return [dict(items) for items in dict.fromkeys(left)] or [{}]
 
 
-def _corners(search: SearchConfig) -> list[Setting]:
+def _corners(search: SearchConfig) -> list[Lines]:
     """The lowest and the highest corner, and enough others to try every choice once."""
     values = {key: _ends(each) for key, each in search.space.items()}
     return [

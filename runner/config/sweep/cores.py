@@ -1,9 +1,8 @@
 """How the jobs of a sweep share a budget of cores."""
 
-import math
 from collections.abc import Sequence
 
-from ..config.schema import RunConfig
+from ..schema import RunConfig
 
 
 def cores_of(config: RunConfig) -> int:
@@ -17,5 +16,4 @@ def fair_threads(configs: Sequence[RunConfig], cores: int) -> int:
 
 
 def _env_workers(config: RunConfig) -> int:
-    ranks = config.launcher.ranks
-    return ranks * min(config.launcher.workers, math.ceil(config.num_envs / ranks))
+    return config.launcher.ranks * config.workers_per_rank

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from hydra.types import RunMode
 
-from ...contracts import ConfigError
-from ...envs.imports import missing_extra
-from ..config.compose import Composer, Composition
-from ..config.yaml_files import Tree
+from ....contracts import ConfigError
+from ....envs.imports import missing_extra
+from ..compose import Composer, Composition
+from ..yaml_files import Tree
 
 _OWN_SEARCH = (
     "drillbook runs Optuna itself, because Hydra's plugin pins an old version of it. Describe "

@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from ...contracts import ConfigError
-from ...envs.imports import suggest
-from ..config.overrides import dotted, leaves
-from ..config.sweep_schema import Interval, SearchConfig, SweepConfig
+from ....contracts import ConfigError
+from ....envs.imports import suggest
+from ..explanations import wish_of
+from ..trees import dotted, flat
+from .schema import Interval, SearchConfig, SweepConfig
 
 _UNION_MEMBERS = ("Interval", "list[any]")
 
@@ -21,21 +22,17 @@ def read_section(written: Any) -> SweepConfig:
     if isinstance(written, dict):
         written = {key: value for key, value in written.items() if value is not None}
         if isinstance(written.get("grid"), dict):
-            written["grid"] = _flat(written["grid"])
+            written["grid"] = flat(written["grid"])
     try:
         sweep = _adapter().validate_python(written)
     except ValidationError as invalid:
         raise _explain(invalid) from None
-    return dataclasses.replace(sweep, paired=[_flat(pair) for pair in sweep.paired])
+    return dataclasses.replace(sweep, paired=[flat(pair) for pair in sweep.paired])
 
 
 @functools.cache
 def _adapter() -> TypeAdapter[SweepConfig]:
     return TypeAdapter(SweepConfig)
-
-
-def _flat(tree: dict[str, Any]) -> dict[str, Any]:
-    return {dotted(path): value for path, value in leaves(tree).items()}
 
 
 def _explain(invalid: ValidationError) -> ConfigError:
@@ -53,6 +50,5 @@ def _explain(invalid: ValidationError) -> ConfigError:
     elif error["type"] == "dataclass_type":
         cause = "it is a section. Set its keys."
     else:
-        wish = error["msg"].removeprefix("Input should be ").split(", unable")[0]
-        cause = f"{error['input']} is not valid. It should be {wish}."
+        cause = f"{error['input']} is not valid. It should be {wish_of(error)}."
     return ConfigError(cause, dotted(path))

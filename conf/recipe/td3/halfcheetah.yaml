@@ -1,0 +1,10 @@
+# @package _global_
+steps: 120_000
+num_envs: 2
+algo:
+  gamma: 0.98
+  batch_size: 128
+  warmup_steps: 5000
+  tau: 0.01
+  network:
+    hidden: [128, 128]

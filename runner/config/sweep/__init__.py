@@ -1,0 +1,1 @@
+"""Plans the jobs of a sweep. `runner/sweeps` runs them."""
