@@ -114,12 +114,12 @@ TABLES = {
         on_fetch("her_fetch_push", "env=fetch_push", "0.8"),
         on_fetch(
             "her_fetch_pick_shown",
-            "env=fetch_pick_and_place algo.demonstrations.file=$runs/fetch.npz",
+            "env=fetch_pick_and_place steps=140000 algo.demonstrations.file=$runs/fetch.npz",
             "0.7",
             "0.95",
             first="demonstrate $runs/fetch.npz --episodes 100",
         ),
-        on_fetch("her_fetch_pick", "env=fetch_pick_and_place", "control", "0.35"),
+        on_fetch("her_fetch_pick", "env=fetch_pick_and_place steps=140000", "control", "0.35"),
     ],
     "goals": [
         Row("her_bitflip", "algo=her_dqn env=bitflip", "0.9", "", SUCCESS, 100),

@@ -3,8 +3,8 @@
 import json
 import sys
 import time
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ from workloads import ONE_THREAD, ONE_XLA_THREAD, REUSE_MEMORY, SB3, SBX, TWO_BU
 
 SEEDS = (1, 2, 3)
 WINDOW = 20  # A side is done when so many training episodes in a row average the target.
+PATIENCE = 10  # A peer is stopped at this many times drillbook's seconds, which is the goal.
 DRILLBOOK = "drillbook"
 
 
@@ -56,32 +57,38 @@ def time_drillbook(race, seed):
     return {"seconds": seconds, "steps": last["steps"], "reached": reached}
 
 
-def time_peer(peer, race, seed):
-    arguments = (peer.name, race.task, seed, race.target, WINDOW, time.time())
+def time_peer(peer, race, seed, limit):
+    arguments = (peer.name, race.task, seed, race.target, WINDOW, time.time(), limit)
     script = PEERS / "zoo_to_score.py"
     output = output_of(python_of(peer), script, *arguments, environment=race.peers[peer])
     return json.loads(output.splitlines()[-1])
 
 
+def turn(file, measure, *arguments):
+    """One whose result is in `file` is not taken again."""
+    if not file.exists():
+        result = measure(*arguments)
+        file.write_text(json.dumps(result | {"seconds": round(result["seconds"], 1)}))
+        print(f"{file.parent.name}, {file.stem}: {file.read_text()}", flush=True)
+    return json.loads(file.read_text())
+
+
 def run_race(race, folder):
-    """The sides take turns. A turn whose result is in `folder` is not taken again."""
     for peer in race.peers:
         install(peer)
-    sides = {DRILLBOOK: time_drillbook} | {p.title: partial(time_peer, p) for p in race.peers}
     folder.mkdir(parents=True, exist_ok=True)
-    results = {title: [] for title in sides}
+    results = defaultdict(list)
     for seed in SEEDS:
-        for title, measure in sides.items():
-            if not (file := folder / f"{title}-{seed}.json").exists():
-                result = measure(race, seed)
-                file.write_text(json.dumps(result | {"seconds": round(result["seconds"], 1)}))
-                print(f"{race.task}, seed {seed}, {title}: {file.read_text()}", flush=True)
-            results[title].append(json.loads(file.read_text()))
+        ours = turn(folder / f"{DRILLBOOK}-{seed}.json", time_drillbook, race, seed)
+        results[DRILLBOOK].append(ours)
+        for peer in race.peers:
+            file, limit = folder / f"{peer.name}-{seed}.json", PATIENCE * ours["seconds"]
+            results[peer.title].append(turn(file, time_peer, peer, race, seed, limit))
     return results
 
 
 def _rows(name, sides):
-    # A turn that used its whole budget counts with that time, which is less than it needed.
+    # A turn that was stopped counts with that time, which is less than it needed.
     seconds = {title: median(each["seconds"] for each in turns) for title, turns in sides.items()}
     for title, turns in sides.items():
         is_ours, race = title == DRILLBOOK, RACES[name]

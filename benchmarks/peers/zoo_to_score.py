@@ -1,6 +1,7 @@
-"""`zoo_to_score.py PEER RACE SEED TARGET WINDOW LAUNCH_TIME` prints one JSON line.
+"""`zoo_to_score.py PEER RACE SEED TARGET WINDOW LAUNCH_TIME LIMIT` prints one JSON line.
 
-It trains with the RL Zoo's tuned settings, until the last WINDOW episodes average TARGET.
+It trains with the RL Zoo's tuned settings, until the last WINDOW episodes average TARGET, or
+LIMIT seconds have passed.
 """
 
 import json
@@ -14,7 +15,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 PEER, RACE = sys.argv[1:3]
 SEED, TARGET, WINDOW = map(int, sys.argv[3:6])
-LAUNCH_TIME = float(sys.argv[6])
+LAUNCH_TIME, LIMIT = map(float, sys.argv[6:8])
 
 if PEER == "sbx":
     from flax import linen
@@ -92,7 +93,7 @@ class StopAtTarget(BaseCallback):
             if "episode" in info:
                 self.returns.append(info["episode"]["r"])
                 self.reached |= len(self.returns) == WINDOW and sum(self.returns) >= WINDOW * TARGET
-        return not self.reached
+        return not self.reached and time.time() - LAUNCH_TIME < LIMIT
 
 
 model, budget = {each.__name__: each for each in (ppo_cartpole, sac_pendulum, ppo_hopper)}[RACE]()

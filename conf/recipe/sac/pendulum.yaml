@@ -1,12 +1,14 @@
 # @package _global_
 steps: 20_000
 algo:
-  gamma: 0.98
-  batch_size: 128
-  update_ratio: 0.5
-  lr: 3e-3
+  gamma: 0.95
+  update_ratio: 0.3
+  warmup_steps: 400
+  lr: 6e-3
   schedule: linear
-  tau: 0.02
-  temperature: 0.2
+  tau: 0.05
+  policy_delay: 2
+  reward_scale: 0.2
+  temperature: 0.03
   network:
     hidden: [64, 64]
