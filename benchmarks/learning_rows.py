@@ -54,10 +54,15 @@ GAMES = ("Breakout", "SpaceInvaders", "Qbert")
 
 
 def on_atari(game):
+    # A policy starts all but uniform, and at this rate stays so.
+    untrained = f"algo=ppo env=atari env.id={game} steps=1024 algo.lr=1e-12"
+    yield Row(f"random_{game.lower()}", untrained, "control", seeds=(1,))
     for algo in ("trpo", "ppo"):
         name, task = f"{algo}_{game.lower()}", f"env=atari env.id={game} steps=999424"
         yield Row(name, f"algo={algo} {task}", "", seeds=(1,))
-        yield Row(f"{name}_classic", f"+experiment={algo}_atari_classic {task}", "", seeds=(1,))
+        yield Row(
+            f"{name}_classic", f"+experiment={algo}_atari_classic {task}", "control", seeds=(1,)
+        )
 
 
 META = "algo=meta_td3 env=pendulum_family compile=true"

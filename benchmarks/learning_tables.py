@@ -43,7 +43,7 @@ FURTHER = {
     "off_policy": PUBLISHED,
     "mujoco": PUBLISHED,
     "pong": PUBLISHED | {"Minutes on the clock": clock_minutes},
-    "atari": PUBLISHED,
+    "atari": {},
     "fetch": PUBLISHED | {"Steps to 0.8": steps_to_target},
     "goals": PUBLISHED | {"Steps to 0.8": steps_to_target},
     "meta": {
@@ -73,4 +73,4 @@ def learning_table(name, summaries):
     for row in (each for each in TABLES[name] if each.name in summaries):
         runs = [summaries[row.name][seed] for seed in sorted(summaries[row.name], key=int)]
         rows.append(_cells(row, runs, FURTHER[name]))
-    return table([*COMMON, *FURTHER[name]], rows)
+    return table([*COMMON, *FURTHER[name]], rows) if rows else ""

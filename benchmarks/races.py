@@ -6,7 +6,6 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from commands import output_of
@@ -87,9 +86,21 @@ def run_race(race, folder):
     return results
 
 
+def _seconds(turn):
+    return f"{'' if turn['reached'] else '> '}{turn['seconds']:.1f}"
+
+
+def _middle(turns):
+    """A turn that ended short of the score counts as the slowest."""
+    return sorted(turns, key=lambda each: (not each["reached"], each["seconds"]))[len(turns) // 2]
+
+
+def _ratio(ours, theirs):
+    bound = "> " * (not ours["reached"]) + "< " * (not theirs["reached"])
+    return f"**{bound}{ours['seconds'] / theirs['seconds']:.2f}**"
+
+
 def _rows(name, sides):
-    # A turn that was stopped counts with that time, which is less than it needed.
-    seconds = {title: median(each["seconds"] for each in turns) for title, turns in sides.items()}
     for title, turns in sides.items():
         is_ours, race = title == DRILLBOOK, RACES[name]
         yield [
@@ -97,9 +108,9 @@ def _rows(name, sides):
             f"{race.target:,}".replace("-", "−") * is_ours,
             f"`{race.overrides}`" if is_ours else title,
             ", ".join(f"{each['steps'] / 1000:.3g}k" for each in turns),
-            ", ".join(f"{'' if each['reached'] else '> '}{each['seconds']:.1f}" for each in turns),
-            f"**{seconds[title]:.1f}**",
-            "" if is_ours else f"**{seconds[DRILLBOOK] / seconds[title]:.2f}**",
+            ", ".join(map(_seconds, turns)),
+            f"**{_seconds(_middle(turns))}**",
+            "" if is_ours else _ratio(_middle(sides[DRILLBOOK]), _middle(turns)),
         ]
 
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..algos.spaces import spaces_fit
 from ..contracts import ConfigError
+from ..envs.processes import let_threads_spin
 from .checkpoints import Manifest
 from .config.resumption import resumed_config
 from .config.schema import RunConfig
@@ -46,6 +47,7 @@ def resume_run(
         if reason and info["status"] == "finished" and progress.steps == info["steps"]:
             print(f"{folder.path} is finished, as {reason}. To train on, raise that limit.")
             return Result(folder.path)
+        let_threads_spin(config.launcher.spin)  # The checks may import torch.
         spaces = Preflight(joined=world is not None).check(config, from_start=manifest is None)
         if manifest and not spaces_fit(spaces, stored_spaces(folder, manifest)):
             raise ConfigError(

@@ -94,7 +94,7 @@ def test_a_world_runs_the_jobs_in_turn_and_a_new_sweep_needs_overwrite(monkeypat
 
     stored = json.loads(Path("s/sweep.json").read_text())
     Path("s/sweep.json").write_text(json.dumps(stored | {"format": 2}))
-    with pytest.raises(ConfigError, match="Upgrade drillbook"):
+    with pytest.raises(ConfigError, match=r"format 2.*upgrade drillbook"):
         drillbook.resume("s")
 
 

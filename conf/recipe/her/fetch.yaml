@@ -1,5 +1,5 @@
 # @package _global_
-# The form of OpenAI baselines' HER, in which the target networks move once in a cycle.
+# The form of OpenAI baselines' HER. The recipes of single tasks start from it.
 steps: 1_000_000
 num_envs: 2
 algo:

@@ -1,0 +1,3 @@
+# @package _global_
+defaults:
+  - /recipe/her/fetch_push@_global_
