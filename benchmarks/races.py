@@ -15,7 +15,6 @@ from workloads import ONE_THREAD, ONE_XLA_THREAD, REUSE_MEMORY, SB3, SBX, TWO_BU
 
 SEEDS = (1, 2, 3)
 WINDOW = 20  # A side is done when so many training episodes in a row average the target.
-PATIENCE = 10  # A peer is stopped at this many times drillbook's seconds, which is the goal.
 DRILLBOOK = "drillbook"
 
 
@@ -25,6 +24,7 @@ class Race:
     overrides: str
     target: int
     peers: dict[Peer, dict[str, str]]  # Each with its best placement on two cores.
+    patience: int = 10  # A peer is stopped at this many times drillbook's seconds.
 
 
 RACES = {
@@ -37,7 +37,13 @@ RACES = {
             -200,
             {SB3: TWO_BUSY_THREADS | REUSE_MEMORY, SBX: {}},
         ),
-        Race("ppo_hopper", "algo=ppo env=hopper launcher.num_cpu=2", 2000, {SB3: ONE_THREAD}),
+        Race(
+            "ppo_hopper",
+            "algo=ppo env=hopper launcher.num_cpu=2",
+            2000,
+            {SB3: TWO_BUSY_THREADS | REUSE_MEMORY},
+            patience=4,
+        ),
     )
 }
 
@@ -81,7 +87,7 @@ def run_race(race, folder):
         ours = turn(folder / f"{DRILLBOOK}-{seed}.json", time_drillbook, race, seed)
         results[DRILLBOOK].append(ours)
         for peer in race.peers:
-            file, limit = folder / f"{peer.name}-{seed}.json", PATIENCE * ours["seconds"]
+            file, limit = folder / f"{peer.name}-{seed}.json", race.patience * ours["seconds"]
             results[peer.title].append(turn(file, time_peer, peer, race, seed, limit))
     return results
 

@@ -1,5 +1,5 @@
 # @package _global_
-# Wins Pong from pixels in minutes on two cores: PPO's Atari recipe, on a short budget.
+# PPO's Atari recipe on Pong, with as many steps as two cores take in under six minutes.
 defaults:
   - override /algo: ppo
   - override /env: atari_pong
