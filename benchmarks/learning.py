@@ -27,7 +27,8 @@ NAMES = [*ROWS, *RACES]
 
 
 def arguments_of(command, seed):
-    return [Template(each).substitute(seed=seed, runs=RUNS) for each in shlex.split(command)]
+    runs = os.path.relpath(RUNS, HERE)  # A figure's legend may show it.
+    return [Template(each).substitute(seed=seed, runs=runs) for each in shlex.split(command)]
 
 
 def train(row, seed):
