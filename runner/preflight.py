@@ -29,7 +29,7 @@ class Preflight:
         if agent_count(spaces) and not hasattr(config.algo, "agents"):
             raise ConfigError("this env has several agents. Use ippo or mappo.", "algo")
         config.algo.check(spaces)
-        _check_env_offers(config)
+        (_check_batched_env_offers if config.env.batched else _check_env_offers)(config)
         if not self._on_other_machines:
             _check_memory(config, spaces)
         if config.eval.kwargs and (config.eval.enabled or config.wandb.wants_videos):
@@ -65,22 +65,25 @@ class Preflight:
             raise ConfigError(f"they change the env's spaces, to {other}.", "eval.kwargs")
 
 
-def _check_env_offers(config: RunConfig) -> None:
+def _check_batched_env_offers(config: RunConfig) -> None:
     has_lessons = bool(config.curriculum.lessons)
-    if config.env.batched:  # Its methods may be those of envs that it hides.
-        if key := "curriculum.lessons" if has_lessons else config.algo.key_that_chooses_starts():
-            raise ConfigError(
-                "a batched env starts its episodes by itself. Use an env that is not batched.", key
-            )
-        for name, key in config.algo.env_methods().items():
-            with contextlib.closing(make_batched(config.env, num_envs=1, seed=0)) as batched:
-                if not (hasattr(batched, "call") and all(batched.call("has_wrapper_attr", name))):
-                    raise ConfigError(
-                        f"it needs each env's method {name}, which this batched env does not "
-                        "offer through `call`. Use an env that is not batched.",
-                        key,
-                    )
+    if key := "curriculum.lessons" if has_lessons else config.algo.key_that_chooses_starts():
+        raise ConfigError(
+            "a batched env starts its episodes by itself. Use an env that is not batched.", key
+        )
+    if not config.algo.env_methods():
         return
+    with contextlib.closing(make_batched(config.env, num_envs=1, seed=0)) as batched:
+        for name, key in config.algo.env_methods().items():
+            if not (hasattr(batched, "call") and all(batched.call("has_wrapper_attr", name))):
+                raise ConfigError(
+                    f"it needs each env's method {name}, which this batched env does not "
+                    "offer through `call`. Use an env that is not batched.",
+                    key,
+                )
+
+
+def _check_env_offers(config: RunConfig) -> None:
     options = [*config.curriculum.lessons, *config.algo.reset_options()]
     if not (options or config.algo.env_methods()):
         return

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..demonstrations import Demonstration
 from ..rollout import Rollout
-from .config import ReplayConfig
 from .hindsight import Hindsight
+from .options import ReplayConfig
 from .policies import ContinuousPolicy
 from .replay import Replay
 

@@ -15,10 +15,10 @@ from ..config import scheduled
 from ..updates.flat import flatten_parameters
 from ..updates.transfer import to_device
 from ..updates.updater import Batch
-from .config import DisagreementConfig
 from .learner import OffPolicy
 from .losses import WithTarget, bellman_targets
 from .observations import for_network
+from .options import DisagreementConfig
 from .policies import ContinuousPolicy
 from .transitions import transitions
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...contracts import Array, Envs, RunError
-from .config import HindsightConfig
+from .options import HindsightConfig
 from .replay import Places, Replay
 
 log = logging.getLogger(__name__)

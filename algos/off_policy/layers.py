@@ -10,7 +10,7 @@ from ..options import NetworkConfig
 from ..parts.fields import vector_size
 from ..parts.inputs import uses_cnn
 from ..parts.networks import ACTIVATIONS, make_tower
-from .config import CriticLayersConfig, LayersConfig
+from .options import CriticLayersConfig, LayersConfig
 
 
 def make_body(

@@ -8,7 +8,8 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ...contracts import SMALLEST_IMAGE, Array, ConfigError, Space, has_channels_first
 from ..spaces import has_images, image_shape, parts_of, storage_dtype
-from .config import OffPolicyConfig, ReplayConfig
+from .config import OffPolicyConfig
+from .options import ReplayConfig
 
 _USUAL_STACK = 4
 

@@ -13,8 +13,8 @@ import numpy as np
 from ...contracts import Array, RunError, Space, State
 from ..ring import Ring
 from ..rollout import Rollout
-from .config import ReplayConfig
 from .observations import frame_axis, stored_layout
+from .options import ReplayConfig
 
 
 class Places(NamedTuple):

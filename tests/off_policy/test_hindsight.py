@@ -4,7 +4,7 @@ import replay_toys
 from stepping import make_learner, open_envs
 
 from drillbook.algos.collector import Collector
-from drillbook.algos.off_policy.config import HindsightConfig
+from drillbook.algos.off_policy.options import HindsightConfig
 from drillbook.contracts import ConfigError, RunError
 
 

@@ -14,7 +14,7 @@ from drillbook.algos.collector import Collector
 from drillbook.algos.ddpg.config import NoiseConfig
 from drillbook.algos.ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
 from drillbook.algos.dqn.learner import dqn_loss
-from drillbook.algos.off_policy.config import CriticLayersConfig, ReplayConfig
+from drillbook.algos.off_policy.options import CriticLayersConfig, ReplayConfig
 from drillbook.algos.sac.learner import sac_actor_loss
 from drillbook.runner.launch.ranks import Solo
 

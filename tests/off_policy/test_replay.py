@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from stepping import make_learner, open_envs
 
 from drillbook.algos.collector import Collector
-from drillbook.algos.off_policy.config import ReplayConfig
+from drillbook.algos.off_policy.options import ReplayConfig
 from drillbook.algos.off_policy.priorities import Priorities
 from drillbook.algos.off_policy.replay import Replay
 from drillbook.algos.off_policy.transitions import transitions

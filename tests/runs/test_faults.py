@@ -48,6 +48,7 @@ def test_a_killed_rank_is_named_with_its_signal(placement):
         assert job.wait() == 1
     assert "rank 1" in job.output
     assert "signal 9" in job.output
+    assert "=====" not in job.output  # MPICH's own banner, which names no rank.
     assert info("run")["status"] == "failed"
 
 
