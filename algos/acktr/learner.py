@@ -9,6 +9,7 @@ from ..a2c.learner import actor_critic_loss
 from ..algorithm import Context
 from ..on_policy import OnPolicy
 from ..updates.flat import flatten, unflatten
+from ..updates.optimizers import TINY
 from ..updates.transfer import sum_over_ranks, to_device
 from ..updates.updater import Batch
 from .config import ACKTRConfig
@@ -32,6 +33,7 @@ class ACKTR(OnPolicy):
         config = self.config
         weight = 1 - config.factor_decay if self.iteration else 1.0
         self._flat_factors.lerp_(self._measure_factors(batch, rows), weight)
+        self._flat_factors.copy_(self._flat_factors.hardshrink(TINY))
         if self.iteration % config.invert_every == 0:
             bases = eigenbases(self.factors, config.damping)
             for held, new in zip(self.updater.optimizer_state[1:], bases, strict=True):

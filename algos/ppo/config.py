@@ -1,6 +1,7 @@
 """PPO's config."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ...contracts import ConfigError, NonNegative, Positive, Spaces
 from ..agents.config import AgentsConfig
@@ -13,6 +14,8 @@ class PPOConfig(OnPolicyConfig):
     """How far from 1 the probability ratio may move before its gradient is cut."""
     clip_schedule: Schedule = "constant"
     """`linear` takes the clip range to 0 over the budget."""
+    entropy_schedule: Schedule = "constant"
+    """`linear` takes `entropy_coef` to 0 over the budget."""
     value_coef: NonNegative = 0.5
     """The weight of the value loss."""
     value_clip: Positive | None = None
@@ -24,6 +27,8 @@ class PPOConfig(OnPolicyConfig):
     stop_kl: Positive | None = None
     """End an iteration's updates at the first minibatch whose KL divergence is above this."""
 
+    optimizer: Literal["adam", "muon"] = "adam"
+    """`muon` orthogonalises each weight matrix's step. It takes about the same `lr`."""
     value_lr: Positive | None = None
     """The learning rate of the value's own layers, if not `lr`. It changes along with that."""
     agents: AgentsConfig = field(default_factory=AgentsConfig)

@@ -1,7 +1,7 @@
 """PPO (Schulman et al., 2017, "Proximal Policy Optimization Algorithms")."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..parts.actor_critic import ActorCritic
 from ..parts.normalizers import pooled_mean
 from ..rollout import Rollout
 from ..updates.flat import flatten
-from ..updates.optimizers import Adam, OwnRates
+from ..updates.optimizers import Adam, Muon, Optimizer, OwnRates
 from ..updates.updater import Batch
 from .config import PPOConfig
 from .losses import ppo_loss, team_loss
@@ -34,6 +34,13 @@ def adapted_lr(lr: float, kl: float, desired_kl: float) -> float:
     return min(lr * 1.5, _LARGEST_LR) if kl < desired_kl / 2 else lr
 
 
+def make_optimizer(config: PPOConfig, parameters: Sequence[Tensor]) -> Optimizer:
+    adam = Adam(eps=config.adam_eps)
+    shapes = tuple(tuple(each.shape) for each in parameters)
+    optimizer: Optimizer = Muon(shapes, adam) if config.optimizer == "muon" else adam
+    return OwnRates(optimizer) if config.value_lr else optimizer
+
+
 class PPO(OnPolicy):
     Config = PPOConfig
     config: PPOConfig
@@ -42,7 +49,7 @@ class PPO(OnPolicy):
         super().__init__(config, context)
         self._team = self.policy if isinstance(self.policy, Team) else None
         parameters = [each for each in self.policy.parameters() if each.requires_grad]
-        optimizer = OwnRates(Adam(eps=config.adam_eps)) if config.value_lr else None
+        optimizer = make_optimizer(config, parameters)
         loss = team_loss if self._team else ppo_loss
         self.updater = self.make_updater(parameters, loss, config.max_grad_norm, optimizer)
         values = set(self.policy.value_parameters())
@@ -90,7 +97,7 @@ class PPO(OnPolicy):
             "clip": scheduled(config.clip, config.clip_schedule, progress),
             "value_clip": config.value_clip or 0.0,
             "value_coef": config.value_coef,
-            "entropy_coef": config.entropy_coef,
+            "entropy_coef": scheduled(config.entropy_coef, config.entropy_schedule, progress),
         }
         if config.value_lr:
             self.updater.optimizer_state[0][self._is_value] = config.value_lr / config.lr

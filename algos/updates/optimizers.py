@@ -1,10 +1,15 @@
 """Optimisers as functions of flat tensors, so that they compile along with the loss."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
 import torch
 from torch import Tensor
+
+# The averages of a unit that has died would decay into subnormal numbers, which take an Intel
+# processor a hundred times as long. So they stop here, where even their squares are normal.
+TINY = 1e-18
 
 
 class Optimizer(Protocol):
@@ -36,15 +41,15 @@ class Adam:
 
     def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
         mean, square, filled = state
-        mean.lerp_(gradient, 1 - self.beta1)
-        square.mul_(self.beta2).addcmul_(gradient, gradient, value=1 - self.beta2)
+        mean.copy_(mean.lerp_(gradient, 1 - self.beta1).hardshrink(TINY))
+        _average_squares(square, gradient, self.beta2)
         # The same averages of a constant 1 are the bias corrections, 1 − βᵗ.
         filled[0].mul_(self.beta1).add_(1 - self.beta1)
         filled[1].mul_(self.beta2).add_(1 - self.beta2)
         # Stacked, they are worked out once. Compiled code would do so for every weight.
         unbias, correction = torch.stack([1 / filled[0], filled[1].rsqrt()])
         weights.addcdiv_(
-            mean * (lr * unbias), _root(square).mul_(correction).add_(self.eps), value=-1
+            mean * (lr * unbias), square.sqrt().mul_(correction).add_(self.eps), value=-1
         )
 
 
@@ -58,8 +63,53 @@ class RMSprop:
 
     def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
         (square,) = state
-        square.mul_(self.decay).addcmul_(gradient, gradient, value=1 - self.decay)
-        weights.addcdiv_(gradient * lr, _root(square).add_(self.eps), value=-1)
+        _average_squares(square, gradient, self.decay)
+        weights.addcdiv_(gradient * lr, square.sqrt().add_(self.eps), value=-1)
+
+
+@dataclass(frozen=True)
+class Muon:
+    """Jordan et al., 2024: a matrix steps equally far along all the directions of its momentum.
+
+    Vectors and thin matrices, such as biases and output layers, take Adam's step.
+    """
+
+    shapes: tuple[tuple[int, ...], ...]  # Of the parameters, in their order in the flat weights.
+    adam: Adam = Adam()
+    size: float = 0.4  # The root mean square of a matrix's step, as a share of the rate.
+    thinnest: int = 8
+
+    def initial_state(self, weights: Tensor) -> list[Tensor]:
+        return self.adam.initial_state(weights)
+
+    def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
+        change = torch.zeros_like(weights)
+        self.adam.step(change, gradient, state, torch.ones_like(lr))
+        nesterov = gradient.lerp(state[0], self.adam.beta1)
+        sizes = [math.prod(shape) for shape in self.shapes]
+        pieces = zip(self.shapes, change.split(sizes), nesterov.split(sizes), strict=True)
+        weights.addcmul_(torch.cat([self._change(*each) for each in pieces]), lr)
+
+    def _change(self, shape: tuple[int, ...], by_adam: Tensor, momentum: Tensor) -> Tensor:
+        matrix = momentum.view(shape[0] if shape else 1, -1)
+        if min(matrix.shape) < self.thinnest:
+            return by_adam
+        return orthogonalized(matrix).flatten() * (-self.size * max(matrix.shape) ** 0.5)
+
+
+def orthogonalized(matrix: Tensor) -> Tensor:
+    """With the same singular vectors, and all but the tiniest singular values within 0.68–1.21."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalized(matrix.T).T
+    # The products below hold fourth powers of the entries, which must not be subnormal either.
+    matrix = (matrix / (torch.linalg.vector_norm(matrix) + 1e-12)).hardshrink(TINY**0.5)
+    # Five Newton–Schulz steps, taken on the Gram matrix, which is the smaller.
+    gram = matrix @ matrix.T
+    product = identity = torch.eye(len(gram), device=gram.device)
+    for _ in range(5):
+        factor = torch.addmm(3.4445 * identity - 4.775 * gram, gram, gram, alpha=2.0315)
+        product, gram = factor @ product, factor @ gram @ factor
+    return torch.mm(product, matrix)
 
 
 @dataclass(frozen=True)
@@ -75,5 +125,6 @@ class OwnRates:
         self.optimizer.step(weights, gradient, state[1:], lr * state[0])
 
 
-def _root(square: Tensor) -> Tensor:
-    return square.add(1e-36).sqrt_()  # The root of an exact 0 takes several times as long.
+def _average_squares(square: Tensor, gradient: Tensor, decay: float) -> None:
+    # Not down to 0, whose root takes several times as long.
+    square.mul_(decay).addcmul_(gradient, gradient, value=1 - decay).clamp_(min=TINY**2)

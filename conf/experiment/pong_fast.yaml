@@ -1,9 +1,13 @@
 # @package _global_
-# PPO's Atari recipe on Pong, with as many steps as two cores take in under six minutes.
+# PPO's Atari recipe on Pong, for at most as long as leaves start and evaluation within six minutes.
 defaults:
   - override /algo: ppo
   - override /env: atari_pong
 
-steps: 358_400
+seconds: 330
+stop:
+  mean_return: 20
+log:
+  window: 16
 launcher:
   num_cpu: 2

@@ -9,7 +9,7 @@ from torch import nn
 from drillbook.algos.collector import Collector
 from drillbook.algos.updates.compiler import Compiler, find_cpp_compiler
 from drillbook.algos.updates.fingerprint import fingerprint
-from drillbook.algos.updates.optimizers import Adam
+from drillbook.algos.updates.optimizers import Adam, RMSprop
 from drillbook.algos.updates.updater import Updater
 from drillbook.runner.launch.ranks import Solo
 
@@ -44,6 +44,16 @@ def test_steps_equal_torch_s_own_clipping_and_adam(chunk_size):
     torch.testing.assert_close(network.state_dict(), reference.state_dict())
     assert metrics["loss"] == pytest.approx(torch.stack(losses).mean().item())
     assert updater.steps == 12
+
+
+@pytest.mark.parametrize("optimizer", [Adam(beta1=0.5, beta2=0.5), RMSprop(decay=0.5)])
+def test_the_averages_of_a_dead_unit_never_become_subnormal(optimizer):
+    weights = torch.zeros(2)
+    state = optimizer.initial_state(weights)
+    for gradient in [1.0, *[0.0] * 140]:  # Halving makes a 1 subnormal in 127 steps.
+        optimizer.step(weights, torch.tensor([gradient, -gradient]), state, torch.tensor(0.1))
+    held = torch.cat(state).abs()
+    assert held[held > 0].min() >= torch.finfo().tiny
 
 
 def trained_weights(iterations=3, **options):

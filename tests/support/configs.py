@@ -39,6 +39,7 @@ CONFIGS = {
         "env.kwargs.global_state=true",
         *("env.kwargs.blocking=true", "algo.agents.blocking_coef=1", "algo.agents.valid_coef=1"),
         *("algo.agents.cloning=0.3", "algo.value_lr=0.002", "algo.network.hidden=[16]"),
+        "algo.optimizer=muon",
         *("curriculum.lessons=[{size:3,agents:2},{size:5},{}]", "curriculum.threshold=-1"),
         *("curriculum.window=5", "curriculum.iterations=1", "curriculum.finish=false"),
     ],
