@@ -94,7 +94,7 @@ class Muon:
         matrix = momentum.view(shape[0] if shape else 1, -1)
         if min(matrix.shape) < self.thinnest:
             return by_adam
-        return orthogonalized(matrix).flatten() * (-self.size * max(matrix.shape) ** 0.5)
+        return orthogonalized(matrix).flatten() * (-self.size * math.sqrt(max(matrix.shape)))
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:
@@ -109,7 +109,7 @@ def orthogonalized(matrix: Tensor) -> Tensor:
     for _ in range(5):
         factor = torch.addmm(3.4445 * identity - 4.775 * gram, gram, gram, alpha=2.0315)
         product, gram = factor @ product, factor @ gram @ factor
-    return torch.mm(product, matrix)
+    return product @ matrix
 
 
 @dataclass(frozen=True)

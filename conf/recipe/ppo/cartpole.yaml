@@ -1,11 +1,14 @@
 # @package _global_
 steps: 99_328
 num_envs: 8
+launcher:
+  threads: 1  # Layers this small only wait for a second one.
 algo:
   batch_size: 1024
   minibatch_size: 256
-  epochs: 8
-  lr: 2e-3
+  epochs: 3
+  lr: 3e-3
   schedule: linear
-  value_coef: 0.05  # Returns near 100 would otherwise take up the whole clipped gradient.
-  normalize_observations: false
+  clip: 0.3
+  gae_lambda: 0.98
+  normalize_returns: true  # Returns near 100 would otherwise take up the whole clipped gradient.
