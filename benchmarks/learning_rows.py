@@ -50,16 +50,21 @@ def on_fetch(name, overrides, target, published="", first=""):
     return Row(name, overrides, target, published, SUCCESS, 50, (1,), first)
 
 
-GAMES = ("Breakout", "SpaceInvaders", "Qbert")
+# With the scores that OpenAI baselines publishes for 10M steps.
+GAMES = {
+    "Breakout": {"trpo": 15, "ppo": 114},
+    "SpaceInvaders": {"trpo": 458, "ppo": 557},
+    "Qbert": {"trpo": 2486, "ppo": 7012},
+}
 
 
 def on_atari(game):
     # A policy starts all but uniform, and at this rate stays so.
     untrained = f"algo=ppo env=atari env.id={game} steps=1024 algo.lr=1e-12"
     yield Row(f"random_{game.lower()}", untrained, "control", seeds=(1,))
-    for algo in ("trpo", "ppo"):
+    for algo, published in GAMES[game].items():
         name, task = f"{algo}_{game.lower()}", f"env=atari env.id={game} steps=999424"
-        yield Row(name, f"algo={algo} {task}", "", seeds=(1,))
+        yield Row(name, f"algo={algo} {task}", "", f"{published:,} at 10M steps", seeds=(1,))
         yield Row(
             f"{name}_classic", f"+experiment={algo}_atari_classic {task}", "control", seeds=(1,)
         )

@@ -43,7 +43,7 @@ FURTHER = {
     "off_policy": PUBLISHED,
     "mujoco": PUBLISHED,
     "pong": PUBLISHED | {"Minutes on the clock": clock_minutes},
-    "atari": {},
+    "atari": PUBLISHED,
     "fetch": PUBLISHED | {"Steps to 0.8": steps_to_target},
     "goals": PUBLISHED | {"Steps to 0.8": steps_to_target},
     "meta": {
@@ -62,7 +62,8 @@ FURTHER = {
 def _cells(row, runs, further):
     scores = [each[row.metric] for each in runs]
     seconds = [each["cpu_seconds"] for each in runs if "cpu_seconds" in each]
-    cells = [f"`{row.name}`", f"`{row.overrides}`", f"{runs[0]['steps']:,}"]
+    steps = dict.fromkeys(f"{each['steps']:,}" for each in runs)
+    cells = [f"`{row.name}`", f"`{row.overrides}`", ", ".join(steps)]
     cells += [", ".join(map(number, scores)), f"**{number(fmean(scores))}**", row.target]
     cells.append(f"{median(seconds) / 60:.1f}" if seconds else "")
     return cells + [column(row, runs) for column in further.values()]

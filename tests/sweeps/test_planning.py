@@ -72,8 +72,13 @@ def test_a_value_from_a_file_reaches_its_job_unchanged(value):
     ],
 )
 def test_jobs_share_the_cores(typed, threads, cores):
-    job = jobs(*typed, "sweep.cores=8", multirun=True)[0]
+    job = jobs("env=acrobot", *typed, "sweep.cores=8", multirun=True)[0]
     assert (job.document["launcher"]["threads"], cores_of(job.config)) == (threads, cores)
+
+
+def test_a_recipes_threads_hold_in_a_sweep():
+    job = jobs("algo=ppo", "env=cartpole", "seed=1,2", "sweep.cores=8", multirun=True)[0]
+    assert cores_of(job.config) == 1
 
 
 def test_the_shipped_examples():
