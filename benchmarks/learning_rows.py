@@ -182,7 +182,7 @@ ROWS = {row.name: row for rows in TABLES.values() for row in rows}
 FIGURES = {
     "hopper": (("ppo_hopper", "trpo_hopper"), ("steps",)),
     "halfcheetah": (("ppo_halfcheetah", "td3_halfcheetah", "sac_halfcheetah"), ("steps",)),
-    "pong": (("pong_fast",), ("time",)),
+    "qbert": (("trpo_qbert", "ppo_qbert"), ("steps",)),
     "fetch": (("her_fetch_pick_shown", "her_fetch_pick"), ("evaluation",)),
     "maze": (("vds_maze_a", "her_maze_a"), ("evaluation", "maze-1")),
 }
