@@ -12,10 +12,11 @@ from pathlib import Path
 from ..contracts import ConfigError, RunError, State
 from .atomic import write_atomically
 from .encoding import decode, encode
+from .upgrade import upgrade_state
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 
 
 def refuse_newer_format(stored: int, path: Path, known: int = FORMAT) -> None:
@@ -39,6 +40,7 @@ class Manifest:
     state: State
     # The chunks of the replay buffers, which only training on needs.
     pieces: list[str] = field(default_factory=list)
+    format: int = FORMAT
 
 
 class Checkpoints:
@@ -128,7 +130,10 @@ class Checkpoints:
 
     def load(self, manifest: Manifest, *keys: str) -> State:
         """The whole state, or some of its top-level keys."""
-        return {key: decode(manifest.state[key], self.fetch) for key in keys or manifest.state}
+        state = {key: decode(manifest.state[key], self.fetch) for key in keys or manifest.state}
+        if manifest.format < FORMAT:
+            upgrade_state(state)
+        return state
 
     def remove_unnamed_chunks(self) -> None:
         manifests = self._readable(self.steps())
@@ -158,7 +163,7 @@ class Checkpoints:
             manifest = json.loads(path.read_bytes())
             refuse_newer_format(manifest["format"], path)
             if manifest["sha256"] == _digest(manifest["body"]):
-                return Manifest(**manifest["body"])
+                return Manifest(**manifest["body"], format=manifest["format"])
         except (OSError, ValueError, TypeError, KeyError):
             pass
         raise DamagedError(f"{path.name} is cut short or altered")

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from ..algos.spaces import spaces_fit
 from ..contracts import ConfigError
 from ..envs.processes import let_threads_spin
-from .checkpoints import Manifest
+from .checkpoints import FORMAT, Manifest
 from .config.resumption import resumed_config
 from .config.schema import RunConfig
 from .launch.launcher import Result, launch
@@ -74,6 +74,7 @@ def resume_run(
         )
         rewind_logs(folder, progress.steps, progress.episodes)
         folder.write_config(document)
+        folder.update_info(format=FORMAT)
         log.info("Resuming %s from step %d", folder.path, progress.steps)
         return launch(folder, config.launcher, world)
 

@@ -15,6 +15,7 @@ from .atomic import write_atomically
 from .checkpoints import FORMAT, Checkpoints, refuse_newer_format
 from .config.yaml_files import Tree, read_yaml
 from .folder_lock import FolderLock
+from .upgrade import upgrade_config
 
 # A new run would write over these, whoever left them.
 _ESSENTIALS = ("run.json", "config.yaml", "metrics.jsonl", "monitor.csv", "checkpoints")
@@ -47,7 +48,10 @@ class RunFolder:
         self._write_info(self._stored_info() | changes)
 
     def read_config(self) -> Tree:
-        return read_yaml(self._config_file)
+        document = read_yaml(self._config_file)
+        if self._stored_info()["format"] < FORMAT:
+            upgrade_config(document, self._stored_spaces)
+        return document
 
     def write_config(self, document: Tree) -> None:
         write_atomically(self._config_file, OmegaConf.to_yaml(document).encode())
@@ -86,6 +90,10 @@ class RunFolder:
             raise ConfigError(f"{self.path} is not a run folder: it has no run.json.") from None
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise ConfigError(f"{self._info_file} cannot be read: {error}") from None
+
+    def _stored_spaces(self) -> Tree | None:
+        manifest = self.checkpoints.find(with_rings=False)
+        return self.checkpoints.load(manifest, "spaces")["spaces"] if manifest else None
 
     def _write_info(self, info: dict[str, Any]) -> None:
         write_atomically(self._info_file, json.dumps(info, indent=2).encode() + b"\n")

@@ -13,6 +13,7 @@ from omegaconf import OmegaConf
 
 from .folders import FolderSource
 from .overrides import parse_overrides
+from .trees import merged
 from .yaml_files import Tree, key_lines
 
 
@@ -69,12 +70,5 @@ def merge(layers: Sequence[Layer]) -> Tree:
     for layer in layers:
         # A section whose keys are all commented out reads as null. It must not erase the others'.
         empty = [k for k, v in layer.tree.items() if v is None and isinstance(tree.get(k), dict)]
-        tree = _merged(
-            tree, {k: v for k, v in layer.tree.items() if k == "sweep" or k not in empty}
-        )
+        tree = merged(tree, {k: v for k, v in layer.tree.items() if k == "sweep" or k not in empty})
     return tree
-
-
-def _merged(weak: Tree, strong: Tree) -> Tree:
-    both = [k for k in strong if isinstance(strong[k], dict) and isinstance(weak.get(k), dict)]
-    return weak | strong | {key: _merged(weak[key], strong[key]) for key in both}

@@ -16,6 +16,7 @@ from ...contracts import (
     derive_seed,
 )
 from ...envs.config import EnvConfig
+from .trees import merged
 
 BUDGETS = ("steps", "episodes", "iterations", "seconds")
 
@@ -296,4 +297,4 @@ class RunConfig(Section):
 
     @property
     def evaluation_env(self) -> EnvConfig:
-        return replace(self.env, kwargs={**self.env.kwargs, **self.eval.kwargs})
+        return replace(self.env, kwargs=merged(self.env.kwargs, self.eval.kwargs))

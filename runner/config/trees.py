@@ -19,3 +19,9 @@ def dotted(path: Sequence[Any]) -> str:
 
 def flat(tree: Any) -> dict[str, Any]:
     return {dotted(path): value for path, value in leaves(tree).items()}
+
+
+def merged(weak: dict[str, Any], strong: dict[str, Any]) -> dict[str, Any]:
+    """Mappings merge key by key at any depth. Any other value of `strong` replaces the weak."""
+    both = [k for k in strong if isinstance(strong[k], dict) and isinstance(weak.get(k), dict)]
+    return weak | strong | {key: merged(weak[key], strong[key]) for key in both}

@@ -23,7 +23,7 @@ from drillbook.runner.run_folder import RunFolder
 def test_the_run_directory(capsys, caplog):
     folder = train("run", *WANDER, "steps=200", "log.window=3", "log.tensorboard=true")
     assert "steps is rounded up from 200 to 256" in caplog.text
-    expected = {"format": 1, "status": "finished", "steps": 256, "world_size": 1, "device": "cpu"}
+    expected = {"format": 2, "status": "finished", "steps": 256, "world_size": 1, "device": "cpu"}
     assert {key: info(folder)[key] for key in expected} == expected
     assert info(folder)["parameters"] == 2 * (3 * 64 + 65 * 64) + 65 * 3
     assert info(folder)["packages"]["torch"] == torch.__version__

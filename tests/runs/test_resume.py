@@ -91,9 +91,9 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(part, caplog):
 
 
 def test_a_newer_format_is_refused():
-    RunFolder(train("run")).update_info(format=2)
+    RunFolder(train("run")).update_info(format=3)
     for opener in (drillbook.resume, drillbook.load_policy):
-        with pytest.raises(drillbook.ConfigError, match=r"format 2.*upgrade"):
+        with pytest.raises(drillbook.ConfigError, match=r"format 3.*upgrade"):
             opener("run")
 
 

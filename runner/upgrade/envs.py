@@ -1,0 +1,11 @@
+"""What format 2 changed about envs."""
+
+from ...contracts import State
+
+
+def upgrade_config(document: State) -> None:
+    pass
+
+
+def upgrade_state(state: State) -> None:
+    pass
