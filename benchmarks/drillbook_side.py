@@ -27,6 +27,7 @@ def measure_drillbook(workload):
             f"+experiment=bench_{workload.name}",
             f"steps={steps}",
             "wandb.mode=disabled",  # No peer logs to a service either. metrics.jsonl is written.
+            "eval.final=false",  # It would count as start-up.
             f"hydra.run.dir={run_dir}",
             cwd=scratch,
         )

@@ -35,7 +35,8 @@ def train(*overrides, sample_every=0.5):
     """The last metrics row, with the seconds until the first and the peak proportional set size."""
     with tempfile.TemporaryDirectory() as folder:
         metrics = Path(folder, "metrics.jsonl")
-        command = [*DRILLBOOK, "train", *overrides, "wandb.mode=offline", f"hydra.run.dir={folder}"]
+        command = [*DRILLBOOK, "train", *overrides, "eval.final=false", "wandb.mode=offline"]
+        command.append(f"hydra.run.dir={folder}")
         began, first_row, peak, sampled = time.perf_counter(), None, 0, 0
         process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         while process.poll() is None:

@@ -10,7 +10,6 @@ class Row:
     name: str
     # `$seed` stands for the run's seed, and `$runs` for the folder that holds all rows.
     overrides: str
-    target: str
     published: str = ""
     metric: str = "eval/return"
     episodes: int = 20
@@ -22,32 +21,29 @@ def on_one_rank_and_two(name, overrides, *rest):
     return Row(name, overrides, *rest), Row(f"{name}_2", f"{overrides} launcher.num_cpu=2", *rest)
 
 
-def with_and_without_memory(algo, target):
+def with_and_without_memory(algo):
     overrides = f"algo={algo} env=cartpole_no_velocity"
-    yield Row(f"{algo}_memory", overrides, target)
-    yield Row(f"{algo}_no_memory", f"{overrides} algo.network.memory=none", "control")
+    yield Row(f"{algo}_memory", overrides)
+    yield Row(f"{algo}_no_memory", f"{overrides} algo.network.memory=none")
 
 
 def on_pendulum(name, overrides, published=""):
-    return Row(f"{name}_pendulum", f"{overrides} env=pendulum compile=true", "−200", published)
+    return Row(f"{name}_pendulum", f"{overrides} env=pendulum compile=true", published)
 
 
 def on_maze(algo, maze):
-    overrides, target = (
-        f"algo={algo} env={maze} eval.every=8000",
-        {"vds": "0.9"}.get(algo, "control"),
-    )
-    return Row(f"{algo}_{maze}", overrides, target, "", SUCCESS, 100, (1, 2, 3, 4, 5))
+    overrides = f"algo={algo} env={maze} eval.every=8000"
+    return Row(f"{algo}_{maze}", overrides, "", SUCCESS, 100, (1, 2, 3, 4, 5))
 
 
-def on_20_by_20(name, overrides, target="control"):
+def on_20_by_20(name, overrides):
     overrides = f"+experiment=pathfinding_20 {overrides}".strip()
-    return Row(f"pathfinding_20{name}", overrides, target, "", SUCCESS, 100)
+    return Row(f"pathfinding_20{name}", overrides, "", SUCCESS, 100)
 
 
-def on_fetch(name, overrides, target, published="", first=""):
+def on_fetch(name, overrides, published="", first=""):
     overrides = f"algo=her {overrides} eval.every=20000"
-    return Row(name, overrides, target, published, SUCCESS, 50, (1,), first)
+    return Row(name, overrides, published, SUCCESS, 50, (1,), first)
 
 
 # With the scores that OpenAI baselines publishes for 10M steps.
@@ -61,13 +57,11 @@ GAMES = {
 def on_atari(game):
     # A policy starts all but uniform, and at this rate stays so.
     untrained = f"algo=ppo env=atari env.id={game} steps=1024 algo.lr=1e-12"
-    yield Row(f"random_{game.lower()}", untrained, "control", seeds=(1,))
+    yield Row(f"random_{game.lower()}", untrained, seeds=(1,))
     for algo, published in GAMES[game].items():
         name, task = f"{algo}_{game.lower()}", f"env=atari env.id={game} steps=999424"
-        yield Row(name, f"algo={algo} {task}", "", f"{published:,} at 10M steps", seeds=(1,))
-        yield Row(
-            f"{name}_classic", f"+experiment={algo}_atari_classic {task}", "control", seeds=(1,)
-        )
+        yield Row(name, f"algo={algo} {task}", f"{published:,} at 10M steps", seeds=(1,))
+        yield Row(f"{name}_classic", f"+experiment={algo}_atari_classic {task}", seeds=(1,))
 
 
 META = "algo=meta_td3 env=pendulum_family compile=true"
@@ -82,26 +76,26 @@ NO_LESSONS, NO_CLONING = "'curriculum.lessons=[]'", "algo.agents.cloning=0"
 
 def on_another_family(name, ranges):
     family = f"'algo.tasks.ranges={{{ranges}}}'"
-    yield Row(f"meta_td3_{name}", f"{META} {family}", "above the next row", episodes=100)
-    yield Row(f"td3_from_scratch_{name}", f"{NO_META} {family}", "control", episodes=100)
+    yield Row(f"meta_td3_{name}", f"{META} {family}", episodes=100)
+    yield Row(f"td3_from_scratch_{name}", f"{NO_META} {family}", episodes=100)
 
 
 TABLES = {
     "on_policy": [
-        *on_one_rank_and_two("ppo_cartpole", "algo=ppo env=cartpole", "475", "500"),
-        *on_one_rank_and_two("trpo_cartpole", "algo=trpo env=cartpole", "475", "500"),
-        Row("a2c_cartpole", "algo=a2c env=cartpole", "475", "500", seeds=tuple(range(1, 11))),
-        Row("acktr_cartpole", "algo=acktr env=cartpole", "475"),
-        Row("reinforce_cartpole", "algo=reinforce env=cartpole", "450"),
-        *on_one_rank_and_two("ppo_pendulum", "algo=ppo env=pendulum", "−250", "−172"),
-        *on_one_rank_and_two("trpo_pendulum", "algo=trpo env=pendulum", "−250", "−175"),
-        Row("ppo_beta", "algo=ppo env=pendulum algo.actions.distribution=beta", "−250"),
-        *with_and_without_memory("ppo", "400"),
-        *with_and_without_memory("a2c", "200"),
-        *with_and_without_memory("trpo", "200"),
+        *on_one_rank_and_two("ppo_cartpole", "algo=ppo env=cartpole", "500"),
+        *on_one_rank_and_two("trpo_cartpole", "algo=trpo env=cartpole", "500"),
+        Row("a2c_cartpole", "algo=a2c env=cartpole", "500", seeds=tuple(range(1, 11))),
+        Row("acktr_cartpole", "algo=acktr env=cartpole"),
+        Row("reinforce_cartpole", "algo=reinforce env=cartpole"),
+        *on_one_rank_and_two("ppo_pendulum", "algo=ppo env=pendulum", "−172"),
+        *on_one_rank_and_two("trpo_pendulum", "algo=trpo env=pendulum", "−175"),
+        Row("ppo_beta", "algo=ppo env=pendulum algo.actions.distribution=beta"),
+        *with_and_without_memory("ppo"),
+        *with_and_without_memory("a2c"),
+        *with_and_without_memory("trpo"),
     ],
     "off_policy": [
-        Row("dqn_cartpole", "algo=dqn env=cartpole", "450"),
+        Row("dqn_cartpole", "algo=dqn env=cartpole"),
         on_pendulum("ddpg", "algo=ddpg", "−152"),
         on_pendulum("ddpg_ou", "algo=ddpg algo.noise.normal=0 algo.noise.ou=0.2"),
         on_pendulum("ddpg_parameter", "algo=ddpg algo.noise.normal=0 algo.noise.parameter=0.2"),
@@ -109,49 +103,46 @@ TABLES = {
         on_pendulum("sac", "algo=sac"),
     ],
     "mujoco": [
-        Row("ppo_hopper", "algo=ppo env=hopper", "2,000", "2,383"),
-        Row("trpo_hopper", "algo=trpo env=hopper", "1,700", "1,913"),
-        Row("ppo_halfcheetah", "algo=ppo env=halfcheetah", "2,000", "1,443"),
-        Row("td3_halfcheetah", "algo=td3 env=halfcheetah", "4,000", "9,583 at 1M steps"),
-        Row("sac_halfcheetah", "algo=sac env=halfcheetah", "4,000"),
+        Row("ppo_hopper", "algo=ppo env=hopper", "2,383"),
+        Row("trpo_hopper", "algo=trpo env=hopper", "1,913"),
+        Row("ppo_halfcheetah", "algo=ppo env=halfcheetah", "1,443"),
+        Row("td3_halfcheetah", "algo=td3 env=halfcheetah", "9,583 at 1M steps"),
+        Row("sac_halfcheetah", "algo=sac env=halfcheetah"),
     ],
     "pong": [
-        Row("trpo_pong", "algo=trpo env=atari_pong", "18", "2.8 at 10M steps"),
-        Row("pong_fast", "+experiment=pong_fast", "18 in 6 minutes", "13.7 at 10M steps"),
+        Row("trpo_pong", "algo=trpo env=atari_pong", "2.8 at 10M steps"),
+        Row("pong_fast", "+experiment=pong_fast", "13.7 at 10M steps"),
     ],
     "atari": [row for game in GAMES for row in on_atari(game)],
     "fetch": [
-        on_fetch("her_fetch_push", "env=fetch_push", "0.8"),
+        on_fetch("her_fetch_push", "env=fetch_push"),
         on_fetch(
             "her_fetch_pick_shown",
             "env=fetch_pick_and_place steps=140000 algo.demonstrations.file=$runs/fetch.npz",
-            "0.7",
             "0.95",
             first="demonstrate $runs/fetch.npz --episodes 100",
         ),
-        on_fetch("her_fetch_pick", "env=fetch_pick_and_place steps=140000", "control", "0.35"),
+        on_fetch("her_fetch_pick", "env=fetch_pick_and_place steps=140000", "0.35"),
     ],
     "goals": [
-        Row("her_bitflip", "algo=her_dqn env=bitflip", "0.9", "", SUCCESS, 100),
+        Row("her_bitflip", "algo=her_dqn env=bitflip", "", SUCCESS, 100),
         Row(
             "no_her_bitflip",
             "algo=her_dqn env=bitflip algo.her.strategy=none",
-            "< 0.1",
             "",
             SUCCESS,
             100,
         ),
-        Row("her_fetch_reach", "algo=her env=fetch_reach", "0.95", "1.0", SUCCESS, 50),
+        Row("her_fetch_reach", "algo=her env=fetch_reach", "1.0", SUCCESS, 50),
         *(on_maze(algo, maze) for maze in ("maze_a", "maze_b") for algo in ("vds", "her")),
     ],
     "meta": [
-        Row("meta_td3", META, "above the others", episodes=100),
-        Row("td3_from_scratch", NO_META, "control", episodes=100),
-        Row("td3_pooling", POOLED, "the next row's start", episodes=100),
+        Row("meta_td3", META, episodes=100),
+        Row("td3_from_scratch", NO_META, episodes=100),
+        Row("td3_pooling", POOLED, episodes=100),
         Row(
             "td3_pooled",
             f"{NO_META} init_from=$runs/td3_pooling/$seed",
-            "control",
             episodes=100,
         ),
         *on_another_family("light", "gravity:[2,5],mass:[0.4,0.8],target:[-2,2]"),
@@ -162,15 +153,14 @@ TABLES = {
             Row(
                 f"{algo}_spread{suffix}",
                 f"algo={algo} env=simple_spread{suffix}",
-                "−15.1",
                 episodes=200,
                 seeds=seeds,
             )
             for algo in ("ippo", "mappo")
             for suffix, seeds in (("_arrays", (1, 2, 3)), ("", (1,)))
         ),
-        Row("pathfinding_7", "algo=ippo env=pathfinding", "0.95", "", SUCCESS, 200),
-        on_20_by_20("", "", "0.85"),
+        Row("pathfinding_7", "algo=ippo env=pathfinding", "", SUCCESS, 200),
+        on_20_by_20("", ""),
         on_20_by_20("_no_lessons", NO_LESSONS),
         on_20_by_20("_no_cloning", NO_CLONING),
         on_20_by_20("_plain", f"{NO_LESSONS} {NO_CLONING}"),

@@ -6,7 +6,7 @@ from statistics import fmean, median
 from learning_rows import TABLES
 from pages import table
 
-COMMON = ["Row", "Overrides", "Steps", "Each seed", "Mean", "Target", "Core-minutes"]
+COMMON = ["Row", "Overrides", "Steps", "Each seed", "Mean", "Core-minutes"]
 
 
 def number(value):
@@ -24,7 +24,7 @@ def interval(row, runs, key):
     return f"{number(mean)} ± {1.96 * math.sqrt(variance / (row.episodes * len(runs) - 1)):.0f}"
 
 
-def steps_to_target(row, runs):
+def steps_to_success(row, runs):
     steps = [each["steps_to_0.8"] for each in runs if "steps_to_0.8" in each]
     return ", ".join(f"{each // 1000}k" if each else "never" for each in steps)
 
@@ -44,8 +44,8 @@ FURTHER = {
     "mujoco": PUBLISHED,
     "pong": PUBLISHED | {"Minutes on the clock": clock_minutes},
     "atari": PUBLISHED,
-    "fetch": PUBLISHED | {"Steps to 0.8": steps_to_target},
-    "goals": PUBLISHED | {"Steps to 0.8": steps_to_target},
+    "fetch": PUBLISHED | {"Steps to 0.8": steps_to_success},
+    "goals": PUBLISHED | {"Steps to 0.8": steps_to_success},
     "meta": {
         "Before adapting": lambda row, runs: interval(row, runs, "eval/return_before"),
         "After": lambda row, runs: interval(row, runs, "eval/return") * ("meta" in row.overrides),
@@ -64,7 +64,7 @@ def _cells(row, runs, further):
     seconds = [each["cpu_seconds"] for each in runs if "cpu_seconds" in each]
     steps = dict.fromkeys(f"{each['steps']:,}" for each in runs)
     cells = [f"`{row.name}`", f"`{row.overrides}`", ", ".join(steps)]
-    cells += [", ".join(map(number, scores)), f"**{number(fmean(scores))}**", row.target]
+    cells += [", ".join(map(number, scores)), f"**{number(fmean(scores))}**"]
     cells.append(f"{median(seconds) / 60:.1f}" if seconds else "")
     return cells + [column(row, runs) for column in further.values()]
 

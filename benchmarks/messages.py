@@ -23,4 +23,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         job = ["algo=trpo", "env=atari_pong", "iterations=2", "launcher.num_cpu=2"]
         counting = ["algo.entry_point=messages:CountingTRPO", "wandb.mode=disabled"]
-        drillbook.train([*job, *counting, f"hydra.run.dir={folder}"])
+        drillbook.train([*job, *counting, "eval.final=false", f"hydra.run.dir={folder}"])

@@ -51,7 +51,7 @@ RACES = {
 def time_drillbook(race, seed):
     with TemporaryDirectory() as scratch:
         overrides = [*race.overrides.split(), f"seed={seed}", "wandb.mode=disabled"]
-        overrides += [f"stop.mean_return={race.target}", f"log.window={WINDOW}"]
+        overrides += [f"stop.mean_return={race.target}", f"log.window={WINDOW}", "eval.final=false"]
         empty_caches = {"DRILLBOOK_CACHE": scratch, "TORCHINDUCTOR_CACHE_DIR": scratch}
         command = [sys.executable, "-m", "drillbook.runner.cli", "train", "hydra.run.dir=run"]
         launched = time.time()

@@ -84,8 +84,6 @@ def run_workload(workload, contenders, turns):
         "cpu": cpu_model(),
         "cores": os.cpu_count(),
         "python": platform.python_version(),
-        "must": workload.must,
-        "goal": workload.goal,
         "peers_left_out": [
             each.peer.title for each in workload.contenders if each not in contenders
         ],

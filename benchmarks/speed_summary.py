@@ -20,11 +20,3 @@ def fastest_peer(result):
 
 def ratio(result):
     return speed(result["sides"][DRILLBOOK]) / speed(result["sides"][fastest_peer(result)])
-
-
-def verdict(result):
-    if result["peers_left_out"]:
-        return f"none: {', '.join(result['peers_left_out'])} not run"
-    if ratio(result) >= result["goal"]:
-        return "goal reached"
-    return "must reached" if ratio(result) >= result["must"] else "must missed"

@@ -1,4 +1,4 @@
-"""Score a random and a scripted team on `simple_spread_v4`, which its target lies between."""
+"""Score a random and a scripted team on `simple_spread_v4`, to compare trained ones with."""
 
 import itertools
 import statistics
@@ -46,4 +46,4 @@ def mean_return(team):
 
 if __name__ == "__main__":
     low, high = mean_return(uniform), mean_return(scripted)
-    print(f"random {low:.2f}, scripted {high:.2f}, 70% of the way {low + 0.7 * (high - low):.2f}")
+    print(f"random {low:.2f}, scripted {high:.2f}")

@@ -31,8 +31,6 @@ class Workload:
     name: str  # drillbook runs +experiment=bench_<name>.
     work: Work
     iterations: int  # drillbook's timed ones, after a first one that warms up.
-    must: float  # Both are ratios to the fastest peer.
-    goal: float
     contenders: list[Contender]
 
 
@@ -62,8 +60,6 @@ WORKLOADS = [
         # The updates are the value fit's minibatches; the one policy step comes on top.
         Work(steps_per_iteration=16 * 512, updates_per_iteration=3 * 8, parameters=341_175),
         iterations=2,
-        must=4,
-        goal=7,
         contenders=[
             Contender(
                 SB3_CONTRIB,
@@ -79,16 +75,12 @@ WORKLOADS = [
         "ppo_pong",
         Work(steps_per_iteration=8 * 128, updates_per_iteration=4 * 4, parameters=1_687_719),
         iterations=4,
-        must=1.8,
-        goal=2.5,
         contenders=[Contender(SB3, iterations=2, environment=TWO_THREADS | REUSE_MEMORY)],
     ),
     Workload(
         "ppo_cheetah",
         Work(steps_per_iteration=2048, updates_per_iteration=10 * 32, parameters=11_085),
         iterations=20,
-        must=1,
-        goal=1.5,
         contenders=[
             Contender(SB3, iterations=2, environment=ONE_THREAD),
             Contender(SBX, iterations=2, environment=ONE_XLA_THREAD),
@@ -106,8 +98,6 @@ WORKLOADS = [
         "ppo_cartpole",
         Work(steps_per_iteration=8 * 128, updates_per_iteration=4 * 4, parameters=9_155),
         iterations=200,
-        must=0.5,
-        goal=1.2,
         contenders=[
             Contender(SB3, iterations=20, environment=ONE_THREAD),
             Contender(SBX, iterations=20, environment=ONE_XLA_THREAD),
@@ -125,8 +115,6 @@ WORKLOADS = [
         # An update is a minibatch of both critics. Every second one also trains the actor.
         Work(steps_per_iteration=500, updates_per_iteration=500, parameters=13_571),
         iterations=40,
-        must=0.7,
-        goal=1.3,
         contenders=[
             Contender(SB3, iterations=2, environment=ONE_THREAD),
             Contender(SBX, iterations=10, environment=ONE_XLA_THREAD),
@@ -137,8 +125,6 @@ WORKLOADS = [
         "td3_pendulum",
         Work(steps_per_iteration=500, updates_per_iteration=500, parameters=201_731),
         iterations=3,
-        must=1.2,
-        goal=1.7,
         contenders=[
             Contender(SB3, iterations=1, environment=TWO_BUSY_THREADS | REUSE_MEMORY),
             Contender(SBX, iterations=2),

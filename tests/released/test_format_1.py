@@ -52,7 +52,7 @@ def actions_of(run, observations):
 
 
 def test_every_folder_has_its_record():
-    assert NAMES == sorted(path.name for path in (RELEASE / "runs").iterdir())
+    assert sorted(path.name for path in (RELEASE / "runs").iterdir()) == NAMES
     assert len(NAMES) == 15
 
 
