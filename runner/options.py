@@ -44,3 +44,9 @@ def add_checkpoint(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--checkpoint", type=int, metavar="STEP", help="use this checkpoint, and not the newest"
     )
+
+
+def add_trust(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust", action="store_true", help="run the code that someone else's folder names"
+    )

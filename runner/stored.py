@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from typing import TYPE_CHECKING
 
-from ..contracts import ConfigError, Spaces
+from ..contracts import ConfigError, Spaces, State
 from .checkpoints import Manifest
 from .config.fitting import fit
 from .config.references import resolve
 from .config.schema import RunConfig
 from .config.validation import validate
-from .registry import BUILT_IN, learner_class
+from .registry import learner_class
 from .run_folder import RunFolder
 from .space_states import space_from_state
-from .users_modules import find_users_modules
+from .stored_code import Code, code_in, within
+from .trust import UntrustedError, code_of_run
 
 if TYPE_CHECKING:
     from ..algos.policy import Policy
@@ -30,15 +32,59 @@ def stored_spaces(folder: RunFolder, manifest: Manifest) -> Spaces:
 
 
 def load_policy(
-    run_dir: str | os.PathLike[str], *, best: bool = False, checkpoint: int | None = None
+    run_dir: str | os.PathLike[str],
+    *,
+    best: bool = False,
+    checkpoint: int | None = None,
+    trust: bool = False,
 ) -> Policy:
-    """A run's latest policy, its best one, or that of a given step, on the CPU. Needs no env."""
-    return stored_policy(RunFolder(run_dir), best, checkpoint)[0]
+    """A run's latest policy, its best one, or that of a given step, on the CPU. Needs no env.
+
+    `trust` lets someone else's run import the code that it names.
+    """
+    return open_policy(RunFolder(run_dir), best, checkpoint, trust).policy
+
+
+def initial_policy(config: RunConfig) -> Policy:
+    """That of `init_from`. Code that the new run names too is the user's own choice."""
+    folder = RunFolder(str(config.init_from))
+    folder.read_info()
+    chosen = code_in({"algo": dataclasses.asdict(config.algo)})
+    named = {text for _, text in chosen}
+    needed = {each for each in _policy_code(folder) if each[1] not in named}
+    try:
+        with code_of_run(folder, trust=False, needed=needed):
+            return _read_newest(folder, best=False, checkpoint=None).policy
+    except UntrustedError as error:
+        raise ConfigError(f"{error.cause} If you trust it, name the same in this run.") from None
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredPolicy:
+    policy: Policy
+    steps: int
+    # The state of the first env's wrappers.
+    wrappers: State
 
 
 def stored_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> tuple[Policy, int]:
-    """The policy and its step. A run that is training may prune a checkpoint while it is read."""
+    stored = open_policy(folder, best, checkpoint, trust=False)
+    return stored.policy, stored.steps
+
+
+def open_policy(folder: RunFolder, best: bool, checkpoint: int | None, trust: bool) -> StoredPolicy:
     folder.read_info()
+    with code_of_run(folder, trust, needed=_policy_code(folder)):
+        return _read_newest(folder, best, checkpoint)
+
+
+def _policy_code(folder: RunFolder) -> Code:
+    code = within(code_in(folder.read_config()), "algo")
+    return code - within(code, "algo.demonstrations")
+
+
+def _read_newest(folder: RunFolder, best: bool, checkpoint: int | None) -> StoredPolicy:
+    """A run that is training may prune a checkpoint while it is read."""
     while True:
         listed = folder.checkpoints.steps()
         try:
@@ -48,21 +94,19 @@ def stored_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> tupl
                 raise
 
 
-def _read_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> tuple[Policy, int]:
+def _read_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> StoredPolicy:
     import torch
 
     manifest = folder.checkpoints.find(checkpoint, best, with_rings=False)
     if manifest is None:
         raise ConfigError(f"{folder.path} has no intact checkpoint yet.")
     spaces = stored_spaces(folder, manifest)
-    weights = folder.checkpoints.load(manifest, "policy")["policy"]
+    state = folder.checkpoints.load(manifest, "policy", "envs")
     # The other sections are not needed, and may refer to secrets that are not set here.
     document = {"algo": resolve(folder.read_config(), "algo"), "env": {"id": "unused"}}
-    if document["algo"].get("entry_point") or document["algo"]["name"] not in BUILT_IN:
-        find_users_modules(folder)
     algo = validate(document).algo
     with torch.random.fork_rng(devices=[]):
         learner = learner_class(algo.name, algo.entry_point)
         policy = learner.make_policy(algo, spaces)
-    policy.load_state_dict(weights)
-    return policy.eval(), manifest.steps
+    policy.load_state_dict(state["policy"])
+    return StoredPolicy(policy.eval(), manifest.steps, state["envs"][0].get("wrappers", {}))

@@ -63,7 +63,7 @@ def score_run(
     checkpoint: int | None,
     outputs: Outputs,
 ) -> Scores:
-    find_users_modules(folder)
+    find_users_modules()
     outputs.check(folder)
     config, seeds = playback_config(folder.read_config(), overrides)
     policy, steps = stored_policy(folder, best, checkpoint)
