@@ -1,7 +1,6 @@
 """Composes the config files through Hydra, with the recipes that fit."""
 
 import contextlib
-import copy
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,10 +22,12 @@ from pydantic import TypeAdapter, ValidationError
 from ...contracts import ConfigError
 from ...envs.imports import suggest
 from ..registry import REGISTERED
+from .declared import with_texts_as_written
 from .folders import GIVEN_FILE, GROUPS, NO_SEARCH_PATH, FolderSource, choices, index_files
 from .layers import Layer, Layers, merge
-from .overrides import apply_values, parse_overrides
+from .overrides import apply_values, override_line, parse_overrides
 from .references import refuse_unbounded
+from .scalars import as_text
 from .schema import RunConfig
 from .trees import dotted, leaves
 from .validation import validate
@@ -82,7 +83,7 @@ class Composer:
             elif override.key_or_group == "hydra.searchpath":
                 raise ConfigError(NO_SEARCH_PATH, override.key_or_group)
             elif override.is_hydra_override():
-                picks.append(str(override.input_line))
+                picks.append(_for_hydra(override))
             else:
                 values.append(override)
         selection = tuple(dict.fromkeys(reversed(picks)))[::-1]
@@ -168,7 +169,7 @@ class Composer:
         return ""
 
     def _pick(self, override: Override) -> str:
-        group, value = override.key_or_group, override.value()
+        group, value = override.key_or_group, as_text(override.value())
         if self._whole_config:
             raise ConfigError(
                 f"{self._whole_config.path} is a whole config. Set single keys.", group
@@ -181,8 +182,7 @@ class Composer:
                 hint += f" For a Gymnasium id, write env=gym env.id={value}."
             raise ConfigError(f"no {group} is called {value}. {hint}", group)
         # Hydra takes only text for a choice, and would read a name like 2024 as a number.
-        choice = known[name] if isinstance(value, str) else f"'{known[name]}'"
-        return f"{'+' if group == 'experiment' else ''}{group}={choice}"
+        return override_line(f"{'+' if group == 'experiment' else ''}{group}", known[name])
 
     def _recipes(self, tree: Tree, chosen: dict[str, str | None]) -> str | None:
         if self._whole_config or not isinstance(tree.get("env"), dict) or not _wants_recipes(tree):
@@ -232,7 +232,15 @@ def _wants_recipes(tree: Tree) -> bool:
 
 def _values_of(layers: Sequence[Layer], overrides: Sequence[Override]) -> Tree:
     tree = {key: value for key, value in merge(layers).items() if key != "hydra"}
-    return apply_values(tree, overrides) if overrides else copy.deepcopy(tree)
+    values: Tree = with_texts_as_written(apply_values(tree, overrides), RunConfig)
+    return values
+
+
+def _for_hydra(override: Override) -> str:
+    """Hydra reads the line again, and would make a number of a folder called 2024_01_05."""
+    if override.is_delete():
+        return str(override.input_line)
+    return override_line(override.get_key_element(), as_text(override.value()))
 
 
 def _runtime(chosen: dict[str, str | None]) -> Tree:

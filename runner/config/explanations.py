@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +10,13 @@ from pydantic_core import ErrorDetails
 
 from ...contracts import ConfigError
 from ...envs.imports import suggest
+from .declared import allows_null
 from .defaults import defaults_of, sections_of
 from .folders import GROUPS
+from .overrides import value_text
+from .scalars import HOW_TO_WRITE_NUMBERS, as_text
 from .trees import dotted, leaves
-from .yaml_files import Tree
+from .yaml_files import Tree, advice_on_joined_key
 
 UNKNOWN_KEY = ("unexpected_keyword_argument", "invalid_key")
 
@@ -32,7 +35,9 @@ def _written(tree: Any, path: Sequence[Any]) -> object:
 
 
 def shown(value: object) -> str:
-    return json.dumps(value) if value is None or isinstance(value, bool) else str(value)
+    text = as_text(value) if isinstance(value, str) and value else value_text(value)
+    text = " ".join(text.split())
+    return text if len(text) < 200 else f"{text[:200]}…"
 
 
 def path_in(values: Any, location: Sequence[int | str]) -> list[int | str]:
@@ -59,7 +64,23 @@ def explain(
     if error["type"] == "missing":
         return ConfigError("it has no default. Give it a value.", key)
     wish = " or ".join(wish_of(each) for each in errors if list(each["loc"][: len(path)]) == path)
-    return ConfigError(f"{shown(given)} is not valid. It should be {wish}.", key or None)
+    fix = _fix(error, given, allows_null(schema, path)) or f"It should be {wish}."
+    return ConfigError(f"{shown(given)} is not valid. {fix}", key or None)
+
+
+def _fix(error: ErrorDetails, given: object, is_optional: bool) -> str | None:
+    """For the slips that the name of the type would not explain."""
+    if isinstance(given, bool) and error["type"] == "string_type":
+        return "It should be text. Put it in quotes."
+    if not isinstance(given, str):
+        return None
+    if is_optional and given.lower() in ("none", "nil", "off", "no", ""):
+        return "For no value, write null."
+    if error["type"] == "dict_type" and (advice := advice_on_joined_key(given)):
+        return f"{advice[0].upper()}{advice[1:]}."
+    if error["type"] in ("int_parsing", "float_parsing") and re.search(r"^\W*\d", given):
+        return f"It should be {wish_of(error)}. {HOW_TO_WRITE_NUMBERS}."
+    return None
 
 
 def _unknown_key(path: list[int | str], schema: type, tree: Tree) -> ConfigError:
@@ -81,8 +102,10 @@ def _unknown_key(path: list[int | str], schema: type, tree: Tree) -> ConfigError
 
 
 def not_a_section(key: str, given: object) -> ConfigError:
+    if advice := advice_on_joined_key(str(given)):
+        return ConfigError(f"{shown(given)}: {advice}.", key)
     if key in GROUPS:
         fix = f"In a file, choose it with `defaults: [override /{key}: {given}]`."
     else:
         fix = f"Set its keys, as in {key}.NAME=VALUE."
-    return ConfigError(f"it is a section, and cannot be {given}. {fix}", key)
+    return ConfigError(f"it is a section, and cannot be {shown(given)}. {fix}", key)

@@ -12,6 +12,7 @@ from omegaconf import OmegaConf
 from ...contracts import ConfigError
 from ...envs.imports import suggest
 from ..registry import REGISTERED
+from .scalars import as_text
 from .yaml_files import key_lines, read_text, read_yaml
 
 BUILT_IN_FOLDER = Path(__file__).resolve().parents[2] / "conf"
@@ -119,7 +120,9 @@ class FolderSource(FileConfigSource):
             header: dict[str, str | None] = {"package": "_global_"}
         else:
             header = self._get_header_dict(read_text(path))
-        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(tree), header)
+        # Hydra converts text to the types that it declares. Our own keys are read by `Layers`.
+        its_own = OmegaConf.create(as_text(tree))
+        return ConfigResult(self.provider, self.full_path(), its_own, header)
 
     def find(self, config_path: str) -> Path | None:
         if Path(self.path).is_file():

@@ -13,7 +13,8 @@ from omegaconf.errors import OmegaConfBaseException
 from ...contracts import ConfigError
 from .compose import COMMAND_LINE, Composer, Composition
 from .fitting import available_cores, fit
-from .overrides import parse_overrides, refuse_sweeps, swept_lines
+from .overrides import override_line, parse_overrides, refuse_sweeps, swept_lines
+from .scalars import plain
 from .schema import RunConfig
 from .sweep.axes import Point, expand, without_typed_keys
 from .sweep.cores import fair_threads
@@ -24,7 +25,7 @@ from .sweep.hydra_keys import (
     sweeper_lines,
 )
 from .sweep.schema import Interval, SearchConfig, SweepConfig
-from .sweep.section import read_section
+from .sweep.section import read_section, with_plain_space
 from .trees import flat
 from .validation import to_document
 from .yaml_files import Tree
@@ -95,7 +96,9 @@ def make_plan(
     folder = _folder(key, jobs[0].composition, jobs[0].document, 0)
     if world_size is None:
         jobs = _with_shared_threads(jobs, sweep, submitit_launcher(base.hydra))
-    return Plan([replace(job, folder=folder / job.folder) for job in jobs], folder, sweep)
+    return Plan(
+        [replace(job, folder=folder / job.folder) for job in jobs], folder, with_plain_space(sweep)
+    )
 
 
 def settle(
@@ -156,7 +159,14 @@ def _sweep_job(
         raise error from None
     document = to_document(config, composition.tree)
     folder = _folder("sweep.subdir", composition, document, number)
-    setting = " ".join(line for key, line in point.swept.items() if key != "seed")
+    # By value, so that a job is the same whether it was written with 1e-3 or with 0.001.
+    values = plain(flat(composition.tree))
+    swept = {
+        key: override_line(line.partition("=")[0], values[key]) if key in values else line
+        for key, line in point.swept.items()
+    }
+    label = " ".join(swept.values())
+    setting = " ".join(line for key, line in swept.items() if key != "seed")
     return Job(config, document, folder, composition, label, tuple(notes), setting)
 
 

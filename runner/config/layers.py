@@ -14,7 +14,7 @@ from omegaconf import OmegaConf
 from .folders import FolderSource
 from .overrides import parse_overrides
 from .trees import merged
-from .yaml_files import Tree, key_lines
+from .yaml_files import Tree, key_lines, read_yaml
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +55,13 @@ class Layers:
         path = next(filter(None, (source.find(name) for source in sources)), None)
         if name.startswith("hydra/") and path is None:
             tree: Tree = {}  # Hydra merges and checks its own section.
+        elif path:
+            tree = read_yaml(path)
+            tree.pop("defaults", None)
         else:
             loaded = self._repository.load_config(name)
             assert loaded is not None
             tree = cast(Tree, OmegaConf.to_container(loaded.config))
-            tree.pop("defaults", None)
         for key in reversed(package.split(".") if package else []):
             tree = {key: tree}
         return Layer(name, package, tree, path)

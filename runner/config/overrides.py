@@ -1,46 +1,55 @@
 """Command-line overrides: parsing them, sweeping over them and applying their values."""
 
+import copy
 import itertools
 import re
+import textwrap
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 from hydra.core.config_loader import ConfigLoader
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import GrammarParseError
+from omegaconf.grammar_parser import parse as parse_references
 
 from ...contracts import ConfigError
+from .override_grammar import parse_override
+from .scalars import Spelled, read_scalar
+from .trees import merged
 from .yaml_files import Tree
 
 MAX_JOBS = 10_000
 
-# Text that Hydra reads as itself without quotes.
-_PLAIN_WORD = re.compile(r"(?!(?i:null|true|false|inf|nan)$)[A-Za-z_][\w./-]*", re.ASCII)
+# Text that Hydra's grammar takes without quotes.
+_PLAIN_WORD = re.compile(r"[A-Za-z_][\w./-]*", re.ASCII)
 
 
 def parse_overrides(lines: Sequence[str], loader: ConfigLoader | None = None) -> list[Override]:
-    parser = OverridesParser.create(loader)
     overrides = []
     for line in lines:
         try:
-            (override,) = parser.parse_overrides([line])
-        except (HydraException, RecursionError) as error:
-            key, equals, value = line.partition("=")
-            fix = f"If the value is text, quote it: \"{key}='{value}'\"" if equals else ""
-            cause = str(error).splitlines()[0] if equals else "it is not of the form key=value"
-            raise ConfigError(f"cannot read the override {line}: {cause}. {fix}".strip()) from None
-        overrides.append(override)
+            overrides.append(parse_override(line, loader))
+        except HydraException as error:
+            shown = line if len(line) < 200 else f"{line[:200]}…"
+            key, equals, value = shown.partition("=")
+            if equals:
+                cause = textwrap.shorten(str(error), 200, placeholder="…")
+                fix = f"If the value is text, quote it: \"{key}='{value}'\""
+            else:
+                cause = "it is not of the form key=value"
+                fix = f"Write {shown.replace(':', '=', 1).replace(' ', '')}" * (":" in shown)
+            raise ConfigError(f"cannot read the override {shown}: {cause}. {fix}".strip()) from None
     return overrides
 
 
 def refuse_sweeps(overrides: Sequence[Override]) -> None:
     for override in overrides:
         if override.is_sweep_override():
+            is_numeric = re.fullmatch(r"[-+]?\d+,\d+", override.get_value_string())
             raise ConfigError(
-                "it has several values. Add -m to sweep over them, or write a list as [a,b].",
+                "it has several values. Add -m to sweep over them, or write a list as [a,b]."
+                + (" One number has no comma: 0.5, 1500." if is_numeric else ""),
                 override.key_or_group,
             )
 
@@ -52,10 +61,10 @@ def swept_lines(override: Override) -> list[str]:
     key = override.key_or_group
     if override.is_hydra_override() or key.startswith("sweep.") or not override.is_discrete_sweep():
         raise ConfigError("this cannot be swept over in a grid.", key)
-    values = list(itertools.islice(override.sweep_string_iterator(), MAX_JOBS + 1))
+    values = list(itertools.islice(override.sweep_iterator(), MAX_JOBS + 1))
     if not values:
         raise ConfigError("the sweep has no values.", key)
-    return [f"{override.get_key_element()}={value}" for value in values]
+    return [override_line(override.get_key_element(), value) for value in values]
 
 
 def override_line(key: str, value: Any) -> str:
@@ -68,24 +77,63 @@ def value_text(value: Any) -> str:
         return f"[{','.join(map(value_text, value))}]"
     if isinstance(value, dict):
         return f"{{{','.join(f'{key}:{value_text(each)}' for key, each in value.items())}}}"
+    if isinstance(value, Spelled):
+        return re.sub(r"[, ]", r"\\\g<0>", value.text)
+    if isinstance(value, QuotedString):
+        value = value.text
     if isinstance(value, str):
-        is_plain = _PLAIN_WORD.fullmatch(value)
+        is_plain = _PLAIN_WORD.fullmatch(value) and type(read_scalar(value)) is str
         return value if is_plain else QuotedString(value, Quote.single).with_quotes()
     return "null" if value is None else str(value).lower()
 
 
 def apply_values(tree: Tree, overrides: Sequence[Override]) -> Tree:
     """The tree with the values set. Any key is taken here, because the schema judges them."""
-    config = OmegaConf.create(tree)
+    tree = copy.deepcopy(tree)
     for override in overrides:
         key = override.key_or_group
         try:
-            if override.is_delete():
-                parent, _, name = key.rpartition(".")
-                del OmegaConf.select(config, parent)[name]
-            else:
-                OmegaConf.update(config, key, override.value(), force_add=True)
-        except (OmegaConfBaseException, LookupError, TypeError, ValueError) as error:
-            cause = "there is no such value" if override.is_delete() else str(error).splitlines()[0]
+            _check_references(override.value())
+            _apply(tree, override)
+        except (GrammarParseError, LookupError, ValueError) as error:
+            cause = str(error).splitlines()[0]
+            cause = cause if isinstance(error, GrammarParseError) else "there is no such value"
             raise ConfigError(f"cannot apply {override.input_line}: {cause}.", key) from None
-    return cast(Tree, OmegaConf.to_container(config))
+    return tree
+
+
+def _check_references(value: Any) -> None:
+    if isinstance(value, str) and "${" in value:
+        parse_references(value)
+    elif isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            _check_references(each)
+
+
+def _apply(tree: Tree, override: Override) -> None:
+    *parents, name = override.key_or_group.split(".")
+    node: Any = tree
+    for parent in parents:
+        key = _key_in(node, parent)
+        inside = node.get(key) if isinstance(node, dict) else node[key]
+        if isinstance(inside, str) and "${" in inside:
+            raise ConfigError(
+                f"{parent} is a reference, and has no keys of its own. Set it as a whole.",
+                override.key_or_group,
+            )
+        node[key] = node = inside if isinstance(inside, list | dict) else {}
+    key, value = _key_in(node, name), override.value()
+    before = node.get(key) if isinstance(node, dict) else node[key]
+    if override.is_delete():
+        del node[key]
+    elif isinstance(before, dict) and isinstance(value, dict):
+        node[key] = merged(before, value)
+    else:
+        node[key] = value
+
+
+def _key_in(node: list[Any] | dict[Any, Any], name: str) -> Any:
+    """A file's key may be a number."""
+    if isinstance(node, list):
+        return int(name)
+    return next((key for key in node if str(key) == name), name)

@@ -14,7 +14,8 @@ from omegaconf.resolvers import oc
 
 from ...contracts import ConfigError
 from .trees import dotted
-from .yaml_files import MAX_BYTES, MAX_VALUES, Tree
+from .yaml_files import Tree
+from .yaml_limits import MAX_BYTES, MAX_VALUES
 
 Keys = tuple[Any, ...]
 
@@ -33,7 +34,8 @@ def resolve(tree: Tree, section: str = "") -> Tree:
         return copy.deepcopy(tree)  # OmegaConf would take most of a job's time to do the same.
     refuse_unbounded(tree)
     try:
-        node = OmegaConf.select(OmegaConf.create(tree), section)
+        # The objects are the numbers that know their spelling.
+        node = OmegaConf.select(OmegaConf.create(tree, flags={"allow_objects": True}), section)
         return cast(Tree, OmegaConf.to_container(node, resolve=True, throw_on_missing=True))
     except MissingMandatoryValue as error:
         raise ConfigError("it is left open. Give it a value.", error.full_key) from None

@@ -13,6 +13,12 @@ def leaves(tree: Any, path: tuple[Any, ...] = ()) -> dict[tuple[Any, ...], Any]:
     }
 
 
+def depth(tree: Any) -> int:
+    if not isinstance(tree, dict | list):
+        return 0
+    return 1 + max(map(depth, tree.values() if isinstance(tree, dict) else tree), default=0)
+
+
 def dotted(path: Sequence[Any]) -> str:
     return ".".join(map(str, path))
 

@@ -12,12 +12,15 @@ from pydantic import TypeAdapter, ValidationError
 from ...algos.config import AlgoConfig
 from ...contracts import ConfigError
 from ..registry import config_class
+from .declared import as_declared
 from .defaults import defaults_of, schema_with
-from .explanations import UNKNOWN_KEY, explain, not_a_section, path_in, shown
+from .explanations import UNKNOWN_KEY, explain, not_a_section, path_in
 from .references import environment_hidden, resolve
+from .scalars import plain
 from .schema import RunConfig
-from .trees import dotted, leaves
-from .yaml_files import Tree
+from .trees import depth, leaves
+from .yaml_files import Tree, dump_yaml
+from .yaml_limits import MAX_BYTES, MAX_DEPTH, MAX_VALUES, TOO_DEEP, check_shape
 
 _OF_THE_CLASS = "(the default of the algorithm's class)"
 
@@ -63,9 +66,10 @@ def _algo_named(tree: Tree) -> tuple[str, str | None]:
 
 
 def _typed(schema: type, values: Tree, tree: Tree) -> RunConfig:
+    values = as_declared(values, schema)
     while True:
         try:
-            config = RunConfig(**vars(_adapter(schema).validate_python(values)))
+            return RunConfig(**vars(_adapter(schema).validate_python(values)))
         except ValidationError as invalid:
             errors = invalid.errors()
             error = next((e for e in errors if e["type"] in UNKNOWN_KEY), errors[0])
@@ -79,17 +83,6 @@ def _typed(schema: type, values: Tree, tree: Tree) -> RunConfig:
                 _set(values, path, given.lower())
             else:
                 raise explain(error, errors, path, schema, tree) from None
-        else:
-            _refuse_truth_as_number(values, config)
-            return config
-
-
-def _refuse_truth_as_number(values: Tree, config: RunConfig) -> None:
-    """YAML reads `yes` and `on` as true, which pydantic would take for 1."""
-    typed = leaves(dataclasses.asdict(config))
-    for path, given in leaves(values).items():
-        if isinstance(given, bool) and not isinstance(typed.get(path, given), bool):
-            raise ConfigError(f"{shown(given)} is not valid. It should be a number.", dotted(path))
 
 
 def to_document(config: RunConfig, tree: Tree) -> Tree:
@@ -102,8 +95,20 @@ def to_document(config: RunConfig, tree: Tree) -> Tree:
         text = repr(written)
         # Any reference may lead to the variable, and an escaped one must stay escaped.
         if "oc.env" in text or "\\${" in text or (reads_environment and _refers_to_keys(text)):
-            _set(document, path, written)
+            _set(document, path, plain(written))
+    _refuse_unreadable(document)
     return document
+
+
+def _refuse_unreadable(document: Tree) -> None:
+    """Files, overrides and references that are each within the limits may pass them together."""
+    for name, section in document.items():
+        if depth(section) >= MAX_DEPTH:
+            raise ConfigError(TOO_DEEP, name)
+    if len(repr(document)) > MAX_VALUES:
+        if len((text := dump_yaml(document)).encode()) > MAX_BYTES:
+            raise ConfigError(f"a run's config.yaml may have at most {MAX_BYTES:,} bytes.")
+        check_shape(text, "the run's config.yaml")
 
 
 def _refers_to_keys(text: str) -> bool:

@@ -9,6 +9,7 @@ from ..config.defaults import defaults_of, schema_with
 from ..config.jobs import Job
 from ..config.layers import merge
 from ..config.overrides import override_line
+from ..config.scalars import plain
 from ..config.trees import dotted, leaves
 from .idle import why_idle
 
@@ -48,7 +49,7 @@ def origin_of(composer: Composer, job: Job, key: str, typed: Collection[str] = (
     pairs = (merge(job.composition.layers).get("sweep") or {}).get("paired") or []
     places = [f"sweep.grid.{key}", f"sweep.search.space.{key}"]
     for number, pair in enumerate(pairs):
-        lines = [override_line(dotted(at), value) for at, value in leaves(pair).items()]
+        lines = [override_line(dotted(at), value) for at, value in leaves(plain(pair)).items()]
         if all(f" {line} " in f" {job.label} " for line in lines):
             places.append(f"sweep.paired.{number}.{key}")
     places += ["sweep.paired", "sweep.search", "hydra.sweeper.params"]

@@ -8,8 +8,7 @@ from pathlib import Path
 from ...contracts import ConfigError
 from ..config.references import environment_hidden, resolve
 from ..config.trees import flat
-from ..config.yaml_files import read_yaml
-from ..run_folder import walk_to_runs
+from ..run_folder import RunFolder, walk_to_runs
 from .reviewer import Reviewer, Settings
 from .revisions import find_commit, folders_at
 from .scopes import scope_of
@@ -27,8 +26,8 @@ def read_side(name: str, extra_folders: Sequence[Path]) -> Side:
     path = Path(name)
     if runs := [folder for folder, files in walk_to_runs(path) if files is None]:
         runs.sort(key=lambda each: (len(str(each)), each))
-        labels = {str(each.relative_to(path)): each / "config.yaml" for each in runs}
-        return Side(name, {"": {label: _stored(file) for label, file in labels.items()}})
+        labels = {str(each.relative_to(path)): each for each in runs}
+        return Side(name, {"": {label: _stored(run) for label, run in labels.items()}})
     if path.is_dir():
         return _composed(name, *scope_of(path, extra_folders))
     if path.exists():
@@ -43,10 +42,10 @@ def read_side(name: str, extra_folders: Sequence[Path]) -> Side:
     )
 
 
-def _stored(file: Path) -> Settings:
+def _stored(run: Path) -> Settings:
     """As it ran: today's defaults and checks have no say in it."""
     with environment_hidden():
-        return flat(resolve(read_yaml(file)))
+        return flat(resolve(RunFolder(run).read_config()))
 
 
 def _revision(name: str, commit: str, extra_folders: Sequence[Path]) -> Side:

@@ -135,7 +135,7 @@ def test_a_bad_override_is_explained(refusal, overrides, message):
         ("algo:\n  network:\n    hidden:\n      - 8\n      - 0", "5: algo.network.hidden.1: 0 is"),
         ("seed: 1\nalgo.lr: 0.1", "2: algo.lr: there is no such key. In a file"),
         ("seed: 1\nalgo: trpo", "2: algo: it is a section, and cannot be trpo. In a file"),
-        ("seed: 1\nnum_envs: yes", "2: num_envs: true is not valid"),
+        ("seed: 1\nnum_envs: yes", "2: num_envs: yes is not valid"),
         ("seed: ???", "1: seed: it is left open"),
         ("seed: 1\n5: x", "2: 5: there is no such key"),
         (

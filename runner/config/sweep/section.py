@@ -8,8 +8,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from ....contracts import ConfigError
 from ....envs.imports import suggest
+from ..declared import as_declared
 from ..explanations import wish_of
+from ..scalars import plain
 from ..trees import dotted, flat
+from ..yaml_files import Tree
 from .schema import Interval, SearchConfig, SweepConfig
 
 _UNION_MEMBERS = ("Interval", "list[any]")
@@ -23,11 +26,27 @@ def read_section(written: Any) -> SweepConfig:
         written = {key: value for key, value in written.items() if value is not None}
         if isinstance(written.get("grid"), dict):
             written["grid"] = flat(written["grid"])
+        _check_own_keys(written)
     try:
         sweep = _adapter().validate_python(written)
     except ValidationError as invalid:
         raise _explain(invalid) from None
     return dataclasses.replace(sweep, paired=[flat(pair) for pair in sweep.paired])
+
+
+def with_plain_space(sweep: SweepConfig) -> SweepConfig:
+    """As a search stores it, so that a resumed one offers the same choices."""
+    if not sweep.search:
+        return sweep
+    space = {key: plain(each) for key, each in sweep.search.space.items()}
+    return dataclasses.replace(sweep, search=dataclasses.replace(sweep.search, space=space))
+
+
+def _check_own_keys(written: Tree) -> None:
+    own = {"cores": written.get("cores")}
+    if isinstance(search := written.get("search"), dict):
+        own["search"] = {key: value for key, value in search.items() if key != "space"}
+    as_declared(own, SweepConfig, ("sweep",))
 
 
 @functools.cache
