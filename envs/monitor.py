@@ -2,6 +2,8 @@
 
 import csv
 import json
+import os
+import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
@@ -12,6 +14,19 @@ import gymnasium as gym
 from gymnasium.core import ActType, ObsType
 
 COLUMNS = ("r", "l", "t")  # Return, length, and seconds since the start.
+
+# A spreadsheet runs a cell that opens with one of these, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*\s*[-+=@]")
+_NEGATIVE_NUMBER = re.compile(r"-(\d+\.?\d*(e[-+]?\d+)?|inf)", re.ASCII)
+
+
+def escape_cell(value: object) -> str:
+    text = "" if value is None else str(value)
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def unescape_cell(text: str) -> str:
+    return text.removeprefix("'") if _FORMULA.match(text) else text
 
 
 class MonitorWriter:
@@ -26,17 +41,23 @@ class MonitorWriter:
         append: bool = False,
     ) -> None:
         self._file = Path(path).open("a" if append else "w", newline="", encoding="utf-8")  # noqa: SIM115
-        self._csv = csv.DictWriter(self._file, (*COLUMNS, *extra_columns))
+        columns = (*COLUMNS, *extra_columns)
+        self._csv = csv.DictWriter(self._file, columns)
         if self._file.tell() == 0:  # Also with nothing to append to: readers need the header.
-            self._file.write(f"#{json.dumps({'t_start': t_start, 'env_id': env_id})}\n")
-            self._csv.writeheader()
-            self._file.flush()
+            # To a spreadsheet the comment is a row too, in which a delimiter would open a cell.
+            name = json.dumps(env_id).replace(",", r"\u002c").replace(";", r"\u003b")
+            self._file.write(f'#{{"t_start": {json.dumps(t_start)}, "env_id": {name}}}\n')
+            self._csv.writerow({column: escape_cell(column) for column in columns})
+        elif not _ends_with_line_end(Path(path)):  # A cut row must not swallow the next.
+            self._file.write("\r\n")
+        self._file.flush()
 
     def write(self, rows: Iterable[Mapping[str, Any]]) -> None:
         """Add episodes, and flush them so that a killed process loses none."""
-        self._csv.writerows(
-            {**row, "r": round(float(row["r"]), 6), "t": round(float(row["t"]), 6)} for row in rows
-        )
+        for row in rows:
+            further = {key: escape_cell(row[key]) for key in row if key not in COLUMNS}
+            rounded = {key: round(float(row[key]), 6) for key in ("r", "t")}
+            self._csv.writerow({**row, **rounded, **further})
         self._file.flush()
 
     def close(self) -> None:
@@ -149,6 +170,12 @@ class Monitor(gym.Wrapper[ObsType, ActType, ObsType, ActType]):
         if self._writer:
             self._writer.write([episode])
         return episode
+
+
+def _ends_with_line_end(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() == b"\n"
 
 
 def _monitor_path(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """Read monitor files, also damaged ones and ones that went through a spreadsheet."""
 
+import contextlib
 import csv
 import io
 import json
@@ -11,10 +12,13 @@ from os import PathLike
 from pathlib import Path
 
 import pandas as pd
+from pydantic_core import from_json
 
-from .monitor import COLUMNS
+from .monitor import COLUMNS, unescape_cell
 
 SUFFIXES = ("monitor.csv", "monitor.json")
+MAX_BYTES = 2**29  # About twenty million episodes.
+_MOST_LINES_NAMED = 20
 
 _LINE_END = re.compile(r"\r*\n|\r")  # Python's csv module on Windows can write CR CR LF.
 _DELIMITERS = ",;\t"
@@ -23,7 +27,7 @@ _LENGTH = re.compile(r"\d{1,15}([.,]0+)?", re.ASCII)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,'\s]\d{3})+([.,]\d+)?")
 # A spreadsheet splits the JSON comment into cells and doubles its quotes, so it is JSON no more.
 _T_START = re.compile(r't_start"*:\s*(\d+(?:\.\d+)?(?:e[-+]?\d+)?)')
-_ENV_ID = re.compile(r'env_id"*:\s*"+([^"]+)"')
+_ENV_ID = re.compile(r'env_id"*:\s*"+((?:[^"\\\n]|\\.)+)"')
 
 
 class LoadMonitorResultsError(Exception):
@@ -41,13 +45,24 @@ class MonitorFile:
     @property
     def damage(self) -> str:
         """Says which lines were left out."""
-        lines = "line" if len(self.bad_lines) == 1 else "lines"
-        return f"{self.path}: skipped damaged {lines} {', '.join(map(str, self.bad_lines))}"
+        return describe_damage(self.path, self.bad_lines)
+
+
+def describe_damage(path: Path, bad_lines: Sequence[int]) -> str:
+    named = ", ".join(map(str, bad_lines[:_MOST_LINES_NAMED]))
+    if len(bad_lines) > _MOST_LINES_NAMED:
+        named += f" and {len(bad_lines) - _MOST_LINES_NAMED:,} more"
+    return f"{path}: skipped damaged line{'s' * (len(bad_lines) > 1)} {named}"
+
+
+def is_monitor_name(name: str) -> bool:
+    # macOS copies a file's attributes to other systems as ._NAME.
+    return name.lower().endswith(SUFFIXES) and not name.startswith("._")
 
 
 def get_monitor_files(path: str | PathLike[str]) -> list[str]:
     """The `*monitor.csv` and `*monitor.json` files directly in a folder."""
-    return sorted(str(file) for suffix in SUFFIXES for file in Path(path).glob(f"*{suffix}"))
+    return sorted(str(file) for file in Path(path).glob("*") if is_monitor_name(file.name))
 
 
 def load_results(path: str | PathLike[str]) -> pd.DataFrame:
@@ -78,6 +93,10 @@ def merge_episodes(files: Sequence[MonitorFile]) -> pd.DataFrame:
 
 
 def read_monitor_file(path: Path) -> MonitorFile:
+    if not path.is_file():
+        raise LoadMonitorResultsError(f"{path} is not a file, or is a link that leads to none.")
+    if path.stat().st_size > MAX_BYTES:
+        raise LoadMonitorResultsError(f"{path} is over {MAX_BYTES >> 20} MiB. Split it.")
     lines = _LINE_END.split(path.read_bytes().decode("utf-8-sig", errors="replace"))
     text = "\n".join(lines)
     read = _read_json_lines if text.lstrip().startswith("{") else _read_table
@@ -86,10 +105,17 @@ def read_monitor_file(path: Path) -> MonitorFile:
     return MonitorFile(
         path,
         t_start=float(t_start[1]) if t_start else None,
-        env_id=env_id[1] if env_id and env_id[1] != "None" else None,
+        env_id=_json_text(env_id[1]) if env_id and env_id[1] != "None" else None,
         episodes=episodes.astype({"r": float, "l": int, "t": float}),
         bad_lines=bad_lines,
     )
+
+
+def _json_text(escaped: str) -> str:
+    """What stood between the quotes of a JSON string. A typed backslash stays one."""
+    with contextlib.suppress(ValueError):
+        return str(from_json(f'"{escaped}"'))
+    return escaped
 
 
 def _read_json_lines(path: Path, lines: list[str]) -> tuple[pd.DataFrame, list[int]]:
@@ -102,7 +128,7 @@ def _read_json_lines(path: Path, lines: list[str]) -> tuple[pd.DataFrame, list[i
             if "t_start" in record:
                 continue
             is_good = _is_episode(*(str(record[column]) for column in COLUMNS))
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             is_good = False
         if is_good:
             episodes.append(record)
@@ -116,7 +142,10 @@ def _read_table(path: Path, lines: list[str]) -> tuple[pd.DataFrame, list[int]]:
         return pd.DataFrame(columns=COLUMNS), []
     header_line, delimiter, names = _find_header(path, lines)
     places = [names.index(column) for column in COLUMNS]
-    rows, bad_lines = [], []
+    # Text takes a tenth of the memory that lists of cells would.
+    table, bad_lines = io.StringIO(), []
+    good_rows = csv.writer(table, delimiter=";")
+    good_rows.writerow(map(unescape_cell, names))
     decimal_marks: dict[str, int] = {}  # The first line that uses each.
     for number, cells in _rows(lines, header_line, delimiter):
         if len(cells) < len(names) or any(cells[len(names) :]):
@@ -133,7 +162,7 @@ def _read_table(path: Path, lines: list[str]) -> tuple[pd.DataFrame, list[int]]:
         if not _is_episode(*numbers):
             bad_lines.append(number)
             continue
-        rows.append(cells[: len(names)])
+        good_rows.writerow(map(unescape_cell, cells[: len(names)]))
         for mark in {".", ","}.intersection("".join(numbers)):
             decimal_marks.setdefault(mark, number)
     if len(decimal_marks) > 1:
@@ -141,14 +170,21 @@ def _read_table(path: Path, lines: list[str]) -> tuple[pd.DataFrame, list[int]]:
             f"{path}: numbers have a point on line {decimal_marks['.']} and a comma on line "
             f"{decimal_marks[',']}. Save them with one decimal mark and no thousands separators."
         )
-    return _typed_frame(names, rows, decimal=next(iter(decimal_marks), ".")), bad_lines
+    table.seek(0)
+    # pandas finds each column's type, as it does for Stable-Baselines3's reader.
+    decimal = next(iter(decimal_marks), ".")
+    return pd.read_csv(table, sep=";", decimal=decimal, low_memory=False), bad_lines
 
 
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
     """The number of the line that names the columns, its delimiter, and the names."""
     for number, line in enumerate(lines, start=1):
         for delimiter in _DELIMITERS:
-            names = [name.strip(' "') for name in line.rstrip(delimiter).split(delimiter)]
+            try:
+                (cells,) = csv.reader([line.rstrip(delimiter)], delimiter=delimiter)
+            except csv.Error:
+                continue
+            names = [name.strip(' "') for name in cells]
             names = [name.lower() if name.lower() in COLUMNS else name for name in names]
             if set(COLUMNS) <= set(names):
                 return number, delimiter, names
@@ -193,11 +229,3 @@ def _grouped_number(delimiter: str, episode_return: str, length: str, seconds: s
         if _GROUPED.fullmatch(cell) and not is_spliced:
             return cell
     return None
-
-
-def _typed_frame(names: list[str], rows: list[list[str]], decimal: str) -> pd.DataFrame:
-    """Let pandas find each column's type, as it does for Stable-Baselines3's reader."""
-    table = io.StringIO()
-    csv.writer(table, delimiter=";").writerows([names, *rows])
-    table.seek(0)
-    return pd.read_csv(table, sep=";", decimal=decimal)

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import gymnasium as gym
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 
 from drillbook.envs.monitor import Monitor, MonitorWriter
-from drillbook.envs.monitor_files import load_results
+from drillbook.envs.monitor_files import load_results, read_monitor_file
 
 
 class ThreeSteps(gym.Env):
@@ -35,6 +36,28 @@ def test_writer_rounds_and_flushes(tmp_path):
     header = b'#{"t_start": 12.5, "env_id": "Toy-v0"}\nr,l,t,env\r\n'
     assert path.read_bytes() == header + b"0.1,3,0.666667,4\r\n"
     writer.close()
+
+
+@pytest.mark.parametrize("text", ["=cmd", "+A1", "-2+3", "@SUM(A1,A2)", "'=quoted", " =padded"])
+def test_no_cell_opens_a_formula_and_the_text_is_read_back(tmp_path, text):
+    path, key = tmp_path / "monitor.csv", text.strip()
+    writer = MonitorWriter(path, f"Zürich,{text}", 1.0, [key, "cost"])
+    writer.write([{"r": -1, "l": 1, "t": 1, key: text, "cost": np.float32(-0.5)}])
+    writer.close()
+    cells = [cell.strip() for row in csv.reader(path.read_text().splitlines()) for cell in row]
+    assert [cell for cell in cells if cell[0] in "=+-@"] == ["-1.0", "-0.5"]
+    file = read_monitor_file(path)
+    assert file.env_id == f"Zürich,{text}"
+    assert file.episodes.to_dict("records") == [{"r": -1, "l": 1, "t": 1, key: text, "cost": -0.5}]
+
+
+def test_a_row_appended_to_a_cut_file_is_kept(tmp_path):
+    path = tmp_path / "monitor.csv"
+    path.write_text("#{}\nr,l,t\n5,1,1\n7")
+    with Monitor(ThreeSteps(), path, override_existing=False) as env:
+        play(env)
+    file = read_monitor_file(path)
+    assert (list(file.episodes["r"]), file.bad_lines) == ([5, 0.333333], [4])
 
 
 def test_an_episode_reaches_info_and_the_file(tmp_path):

@@ -92,6 +92,26 @@ def test_an_unnamed_env(tmp_path, env_id):
     assert read_monitor_file(saved(tmp_path, CLEAN.replace('"Toy-v0"', env_id))).env_id is None
 
 
+@pytest.mark.parametrize(
+    ("written", "env_id"),
+    [(r"Z\u00fcrich-v0", "Zürich-v0"), ("迷路-v0", "迷路-v0"), (r"a\/b", "a/b"), (r"a\q", r"a\q")],
+)
+def test_an_env_id_is_read_as_json(tmp_path, written, env_id):
+    assert read_monitor_file(saved(tmp_path, CLEAN.replace("Toy-v0", written))).env_id == env_id
+
+
+def test_a_name_in_capitals_is_found_and_a_mac_s_attributes_are_not(tmp_path):
+    saved(tmp_path, CLEAN, "Monitor.CSV")
+    saved(tmp_path, "\0\5\26\7", "._Monitor.CSV")
+    assert rows(load_results(tmp_path)) == EPISODES
+
+
+def test_a_link_to_itself_is_refused(tmp_path):
+    (tmp_path / "monitor.csv").symlink_to("monitor.csv")
+    with pytest.raises(LoadMonitorResultsError, match="a link that leads to none"):
+        load_results(tmp_path)
+
+
 @pytest.mark.parametrize("text", ["", COMMENT, COMMENT + "r,l,t\r\n", COMMENT[1:]])
 def test_no_episodes(tmp_path, text):
     frame = load_results(saved(tmp_path, text))
