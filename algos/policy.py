@@ -1,14 +1,14 @@
 """A policy: from raw observations to actions, with its normaliser and spaces inside."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from torch import nn
 
-from ..contracts import Array, Envs, Spaces, State, dtype_of, from_records, to_record
-from .spaces import storage_dtype
+from ..contracts import Array, ConfigError, Envs, Spaces, State, dtype_of, from_records, to_record
+from .spaces import parts_of, storage_dtype
 
 # Takes a batch of observations and a batch of noise. Zero noise gives the likeliest action.
 Actor = Callable[[Array, Array], Array]
@@ -22,6 +22,8 @@ class Policy(nn.Module, ABC):
     # How many numbers it carries from one step of an episode to the next.
     memory_size = 0
     _memory: "Array | None" = None
+    # What `wrap` does. Only a policy that was loaded from a run knows.
+    trained_wrappers: Callable[[Any], Any] | None = None
 
     def __init__(self, spaces: Spaces) -> None:
         super().__init__()
@@ -40,9 +42,21 @@ class Policy(nn.Module, ABC):
     def to_env(self, actions: Array) -> Array:
         """A batch of the actor's actions in the env's own terms."""
 
+    def parts_read(self) -> set[tuple[str, ...]]:
+        """The parts of an observation that its actions depend on, as in `parts_of`."""
+        return set(parts_of(self.observation_space))
+
+    def wrap(self, env: Any) -> Any:
+        """A bare env inside the run's `env.wrappers`, which have their trained state, frozen."""
+        if self.trained_wrappers is None:
+            raise ConfigError("only a policy from load_policy knows its run's wrappers.")
+        return self.trained_wrappers(env)
+
     def act(self, observation: Any, deterministic: bool = True) -> Any:
         """The action for one unnormalised observation, as `env.step` accepts it."""
         layout = storage_dtype(self.observation_space)
+        if layout.names and isinstance(observation, Mapping):
+            observation = _completed(observation, layout, self.parts_read())
         batch = np.array([to_record(observation, layout)], layout)
         if batch.shape[1:] != (shape := self.observation_space.shape or ()):
             raise ValueError(
@@ -82,3 +96,16 @@ class Policy(nn.Module, ABC):
         if self._memory is None:
             self._memory = self.blank_memory(1)
         return self.actor_with(self._memory)(observations, noise)
+
+
+def _completed(given: Any, layout: np.dtype[Any], read: Collection[tuple[str, ...]]) -> Any:
+    """An observation with zeros for the parts that are not read, which a robot may not have."""
+    if not read:
+        return np.zeros((), layout)
+    if not layout.names:
+        return given
+    below = {key: [path[1:] for path in read if path[0] == key] for key in layout.names}
+    return {
+        key: _completed(given[key] if paths else None, layout[key], paths)
+        for key, paths in below.items()
+    }
