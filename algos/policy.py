@@ -42,9 +42,9 @@ class Policy(nn.Module, ABC):
     def to_env(self, actions: Array) -> Array:
         """A batch of the actor's actions in the env's own terms."""
 
-    def parts_read(self) -> set[tuple[str, ...]]:
-        """The parts of an observation that its actions depend on, as in `parts_of`."""
-        return set(parts_of(self.observation_space))
+    def reads(self, path: tuple[str, ...]) -> bool:
+        """Whether its actions depend on a part of the observation, named as in `parts_of`."""
+        return True
 
     def wrap(self, env: Any) -> Any:
         """A bare env inside the run's `env.wrappers`, which have their trained state, frozen."""
@@ -56,7 +56,8 @@ class Policy(nn.Module, ABC):
         """The action for one unnormalised observation, as `env.step` accepts it."""
         layout = storage_dtype(self.observation_space)
         if layout.names and isinstance(observation, Mapping):
-            observation = _completed(observation, layout, self.parts_read())
+            read = list(filter(self.reads, parts_of(self.observation_space)))
+            observation = _completed(observation, layout, read)
         batch = np.array([to_record(observation, layout)], layout)
         if batch.shape[1:] != (shape := self.observation_space.shape or ()):
             raise ValueError(
