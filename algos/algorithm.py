@@ -1,7 +1,7 @@
 """What the loop asks of an algorithm."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,6 +11,7 @@ from ..contracts import Communicator, Metrics, Spaces, State
 from .collector import Collector
 from .config import AlgoConfig
 from .policy import Policy
+from .ring import Ring
 from .updates.compiler import Compiler
 
 
@@ -65,3 +66,12 @@ class Algorithm(ABC):
 
     def load_env_states(self, states: Mapping[int, State]) -> None:  # noqa: B027
         pass
+
+    def spread_env_states(
+        self, states: Mapping[int, State], fill: Callable[[Sequence[Ring]], None]
+    ) -> None:
+        """In place of `load_env_states` where a resume adds envs. It is given every stored env's.
+
+        Their rings have no rows yet. `fill` reads some, and all ranks must call it equally often.
+        """
+        self.load_env_states({i: states[i] for i in self.context.env_indices if i in states})

@@ -15,6 +15,7 @@ from ..contracts import (
     Spaces,
 )
 from .options import ActionsConfig, HardSeedsConfig, MirrorConfig, NetworkConfig
+from .sizes import Repeats
 
 Schedule = Literal["constant", "linear"]
 
@@ -41,6 +42,18 @@ class AlgoConfig(Section):
     structural: ClassVar[tuple[str, ...]] = ("name", "entry_point")
     # The key that sets `steps_per_iteration`.
     iteration_key: ClassVar[str] = "algo.batch_size"
+
+    def fixed_keys(self) -> tuple[str, ...]:
+        """All that a resume cannot change: `structural`, and what could then have no effect."""
+        return self.structural
+
+    def for_trained_policy(self) -> Self:
+        """This config, with the defaults of a run that has `init_from`."""
+        return self
+
+    def initializers(self) -> dict[str, object]:
+        """The keys that only shape the first weights, each with None unless it has been set."""
+        return {}
 
     def fitted_to(self, num_envs: int) -> Self:
         """This config, with sizes rounded to suit the number of envs."""
@@ -81,8 +94,15 @@ class AlgoConfig(Section):
     def check(self, spaces: Spaces) -> None:
         """Raise `ConfigError` if the algorithm cannot drive such an env."""
 
+    def check_start(self, spaces: Spaces) -> None:
+        """Further checks, which a stored run is spared."""
+
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         """The key that sets the size of the largest buffer, and that size over all ranks."""
+        return "algo", 0
+
+    def overtime_bytes(self, spaces: Spaces) -> tuple[str, int]:
+        """The same for a buffer that each env has on top of that."""
         return "algo", 0
 
 
@@ -96,7 +116,7 @@ class OnPolicyConfig(AlgoConfig):
     """Env steps of one iteration, over all envs and ranks."""
     minibatch_size: Count | None = 64
     """Samples of one gradient step, over all ranks, or null for the whole batch."""
-    epochs: Count = 10
+    epochs: Repeats = 10
     """Passes over each batch."""
     lr: Positive = 3e-4
     """Adam's learning rate."""
@@ -214,6 +234,16 @@ class OnPolicyConfig(AlgoConfig):
         from .requirements import check_spaces
 
         check_spaces(self, spaces)
+
+    def check_start(self, spaces: Spaces) -> None:
+        if self.network.has_own_encoder:
+            from .parts.own_encoder import check_encoder_repeats
+
+            check_encoder_repeats(spaces.observation, self.network)
+
+    def initializers(self) -> dict[str, object]:
+        init = self.network.init
+        return {"algo.network.init": None if init == NetworkConfig.init else init}
 
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         from .spaces import storage_dtype

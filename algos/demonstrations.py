@@ -1,6 +1,7 @@
 """Reads and writes demonstrations: episodes in an npz file of plain arrays."""
 
 import contextlib
+import math
 import pickle
 import zipfile
 import zlib
@@ -18,6 +19,9 @@ from .spaces import storage_dtype
 _KEY = "algo.demonstrations.file"
 _NAMES = ("observations", "actions", "lengths", "rewards", "terminated", "info")
 _ROUNDING = 1e-5
+_MOST_BYTES = 2 * 10**9
+_MOST_ARRAYS = 1000
+_MOST_EPISODES = 10**6
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,29 @@ def load_demonstrations(
         raise ConfigError(f"{path} {error}", _KEY) from None
 
 
+def checksums(episodes: Sequence[Demonstration]) -> dict[str, int]:
+    """Of all that is learned from, by the arrays' names."""
+    sums = dict.fromkeys(_NAMES, 0)
+    for each in episodes:
+        arrays = {
+            **_columns("observations", each.observations),
+            "actions": each.actions,
+            "lengths": np.array(len(each.actions)),
+            "rewards": np.zeros(0) if each.rewards is None else each.rewards,
+            "terminated": np.array(each.terminated),
+            **{f"info/{key}": each.infos[key] for key in sorted(each.infos)},
+        }
+        for path, values in arrays.items():
+            name = path.partition("/")[0]
+            sums[name] = zlib.crc32(values.tobytes(), sums[name])
+    return sums
+
+
 @contextlib.contextmanager
 def _open(path: Path, allow_pickle: bool) -> Iterator[Mapping[str, Array]]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=allow_pickle) as npz:
+            _refuse_too_large(npz.zip)
             yield npz
     except OSError as error:
         raise _UnfitError(f"cannot be read: {error.strerror or error}.") from None
@@ -76,6 +99,30 @@ def _open(path: Path, allow_pickle: bool) -> Iterator[Mapping[str, Array]]:
             "holds Python objects, and reading those can run any code. Save plain arrays or, for "
             "a file of baselines' that you trust, set algo.demonstrations.allow_pickle=true."
         ) from None
+
+
+def _refuse_too_large(archive: zipfile.ZipFile) -> None:
+    """NumPy makes room for what a header declares before it reads any of it."""
+    members = archive.infolist()
+    if len(members) > _MOST_ARRAYS:
+        raise _UnfitError(f"holds {len(members):,} arrays, and the limit is {_MOST_ARRAYS:,}.")
+    if (size := sum(each.file_size for each in members)) > _MOST_BYTES:
+        raise _UnfitError(
+            f"unpacks to {size / 1e9:,.1f} GB, and the limit is {_MOST_BYTES / 1e9:g} GB. "
+            "Save fewer episodes."
+        )
+    for member in members:
+        with archive.open(member) as file:
+            is_first = np.lib.format.read_magic(file) == (1, 0)
+            formats = np.lib.format
+            read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
+            shape, _, dtype = read(file)
+        # Python objects are pickled, and take a byte each at least.
+        if math.prod(shape) * (1 if dtype.hasobject else dtype.itemsize or 1) > member.file_size:
+            raise _UnfitError(
+                f"is damaged: {member.filename} declares the shape {shape}, and holds "
+                f"{member.file_size:,} bytes."
+            )
 
 
 def _plain_arrays(archive: Mapping[str, Array]) -> dict[str, Array]:
@@ -100,7 +147,7 @@ def _plain_arrays(archive: Mapping[str, Array]) -> dict[str, Array]:
                 f"{actions.shape}."
             )
         arrays[name] = each.reshape(each.shape[0] * each.shape[1], *each.shape[2:])
-    return {**arrays, "lengths": np.full(len(actions), actions.shape[1])}
+    return {**arrays, "lengths": np.broadcast_to(actions.shape[1], len(actions))}
 
 
 def _from_baselines(archive: Mapping[str, Array], spaces: Spaces) -> dict[str, Array]:
@@ -133,6 +180,8 @@ def _columns(name: str, array: Array) -> dict[str, Array]:
 
 
 def _episodes(arrays: dict[str, Array], spaces: Spaces) -> list[Demonstration]:
+    if (count := arrays["lengths"].size) > _MOST_EPISODES:
+        raise _UnfitError(f"holds {count:,} episodes, and the limit is {_MOST_EPISODES:,}.")
     for name, each in arrays.items():
         if each.dtype.kind not in "biuf":
             raise _UnfitError(f"holds {name} as {each.dtype}. Save it as an array of numbers.")
@@ -141,8 +190,10 @@ def _episodes(arrays: dict[str, Array], spaces: Spaces) -> list[Demonstration]:
     lengths = arrays["lengths"].ravel()
     if not len(lengths) or (lengths < 1).any() or (lengths % 1).any():
         raise _UnfitError("needs one episode at least, and lengths that are whole numbers from 1.")
+    if lengths.max() > _MOST_BYTES:
+        raise _UnfitError(f"declares an episode of {lengths.max():,.0f} steps, and holds fewer.")
     ends = np.cumsum(lengths, dtype=int)
-    count, steps = len(ends), int(ends[-1])
+    steps = int(ends[-1])
 
     observations = _fitted(arrays, "observations", spaces.observation, steps + count)
     actions = _fitted(arrays, "actions", spaces.action, steps)
@@ -163,9 +214,10 @@ def _episodes(arrays: dict[str, Array], spaces: Spaces) -> list[Demonstration]:
 
 def _fitted(arrays: dict[str, Array], name: str, space: Space, count: int) -> Array:
     if isinstance(space, Mapping):
+        parts = {key: _fitted(arrays, f"{name}/{key}", part, count) for key, part in space.items()}
         records = np.zeros(count, storage_dtype(space))
-        for key, part in space.items():
-            records[key] = _fitted(arrays, f"{name}/{key}", part, count)
+        for key, values in parts.items():
+            records[key] = values
         return records
     values = _rows(arrays, name, count, space.shape)
     is_float = np.dtype(space.dtype).kind == "f"

@@ -20,7 +20,7 @@ from .parts.images import ImageInput
 from .parts.inputs import normalizers
 from .parts.mirror import Mirror
 from .parts.noisy import redraw_noise
-from .parts.normalizers import RewardScaler, standardized
+from .parts.normalizers import RewardScaler, pooled_mean, standardized
 from .parts.returns import explained_variance, generalized_advantages
 from .rollout import Rollout
 from .updates.optimizers import Adam, Optimizer
@@ -35,7 +35,7 @@ class OnPolicy(Algorithm):
     """A subclass makes `updater` and writes `learn`.
 
     A batch has a row for each step, by time, then by env and then by agent. With memory, any `rows`
-    of it are whole sequences, one after another.
+    of it are whole sequences, one after another, and a loss takes its means with `counted_means`.
     """
 
     config: OnPolicyConfig
@@ -165,6 +165,8 @@ class OnPolicy(Algorithm):
         rows = to_device(np.flatnonzero(valid), device)
         if self.policy.memory_size:
             columns["memory"] = rollout.memory_column()[:-1]
+            share = pooled_mean(valid, self.context.comm) or 1
+            columns["counts"] = (valid / share).astype(np.float32)
         columns |= self.further_columns(rollout)
         batch = {name: to_device(each, device).flatten(0, 1) for name, each in columns.items()}
         # The statistics move first, so that the old policy is the one that learning starts from.
@@ -236,7 +238,7 @@ class OnPolicy(Algorithm):
         self.iteration = state["iteration"]
         self.updater.load_state_dict(state["updater"])
         self._reward_scaler.moments.sums.copy_(torch.as_tensor(state["return_moments"]))
-        self._hard_seeds.seeds = state.get("hard_seeds", [])
+        self._hard_seeds.seeds = state["hard_seeds"]
 
     def env_states(self) -> dict[int, State]:
         by_env = self._reward_scaler.running.reshape(-1, self._agents).tolist()

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from annotated_types import Ge
+from annotated_types import Ge, Le
 
 from ..contracts import ConfigError, Count, CountOrZero, Fraction, Positive, Section, Target
+from .sizes import Width, check_widths
 
 Spread = Literal["learned", "state", "constant"]
 
@@ -17,7 +18,7 @@ ENCODERS = ("auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large", "cnn_grid")
 class ActionsConfig(Section):
     distribution: Literal["gaussian", "beta", "bernoulli", "levels"] = "gaussian"
     """`bernoulli` takes one bound or the other, and `levels` cuts each range into steps."""
-    levels: Annotated[int, Ge(2)] = 3
+    levels: Annotated[int, Ge(2), Le(1000)] = 3
     """How many levels each dimension has, its bounds included."""
     beta_floor: Positive = 1.0
     """Beta's α and β are this plus a softplus. Below 1, its density can pile up at the bounds."""
@@ -53,7 +54,7 @@ class NetworkConfig(Section):
     encoder: Target = "auto"
     """`mlp`, `cnn_tiny`, `cnn_small`, `cnn_large`, `cnn_grid` or the import path of your own.
     `auto` is `cnn_small` for images and `mlp` otherwise."""
-    hidden: list[Count] = field(default_factory=lambda: [64, 64])
+    hidden: list[Width] = field(default_factory=lambda: [64, 64])
     """The MLP's widths. A CNN on a plain image has a dense layer of its own instead."""
     activation: Literal["tanh", "relu", "elu", "silu"] = "tanh"
     """The MLP's activation. CNNs use ReLU."""
@@ -61,20 +62,25 @@ class NetworkConfig(Section):
     """Whether policy and value share one tower."""
     init: Literal["orthogonal", "unit_norm"] = "orthogonal"
     """`unit_norm` gives each unit a random weight vector of length 1."""
-    log_std: float = 0.0
-    """The first log σ of continuous actions, whose bounds count as ±1."""
+    log_std: float | None = None
+    """The first log σ of continuous actions, whose bounds count as ±1. By default 0, or that of
+    the policy in `init_from`."""
     memory: Literal["none", "lstm", "gru"] = "none"
     """A recurrent layer at the end of each tower."""
-    memory_size: Count = 64
+    memory_size: Annotated[int, Ge(1), Le(4096)] = 64
     """The recurrent layer's width."""
     noisy: bool = False
     """Give the policy's dense layers learned noise, which is drawn once for each iteration."""
-    second_value: list[Count] = field(default_factory=list)
+    second_value: list[Width] = field(default_factory=list)
     """The widths of a second value tower, whose output is added to the first one's."""
     phases: PhasesConfig = field(default_factory=PhasesConfig)
     """Separate policies and values for the phases of an episode."""
+    unhidden: list[str] = field(default_factory=list)
+    """Parts of the observation that networks see although a key begins with `_`, as in `a/_b`."""
 
     def __post_init__(self) -> None:
+        check_widths(self.hidden, "algo.network.hidden", copies=len(self.phases.starts) + 1)
+        check_widths(self.second_value, "algo.network.second_value")
         if isinstance(self.encoder, str) and not re.search("[:.]", self.encoder):
             object.__setattr__(self, "encoder", self.encoder.lower())
             if self.encoder not in ENCODERS:

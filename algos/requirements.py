@@ -1,13 +1,14 @@
 """Refuses an env that an on-policy config cannot drive, and says why."""
 
 import math
+from collections.abc import Collection
 
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ..contracts import MASK, SMALLEST_GRID, SMALLEST_IMAGE, ConfigError, Space, Spaces
 from .config import OnPolicyConfig
 from .options import ActionsConfig, MirrorConfig, NetworkConfig, PhasesConfig
-from .spaces import bounded_dimensions, grid_shape, image_shape, parts_of
+from .spaces import bounded_dimensions, grid_shape, image_shape, parts_of, shown_parts
 
 _CHOICES = (Discrete, MultiDiscrete, MultiBinary)
 
@@ -28,7 +29,8 @@ def check_spaces(config: OnPolicyConfig, spaces: Spaces) -> None:
                 "Add env.wrappers=[gymnasium.wrappers.FlattenObservation].",
                 "algo",
             )
-    _check_encoder(config.network, spaces.observation)
+    shown = shown_parts(spaces.observation, config.network.unhidden)
+    _check_encoder(config.network, spaces.observation, shown.values())
     _check_distribution(config.actions, spaces.action)
     if mask := parts_of(spaces.observation).get((MASK,)):
         _check_mask(mask, spaces.action)
@@ -42,7 +44,7 @@ def _is_continuous(space: Space) -> bool:
     return isinstance(space, Box) and space.low.dtype.kind == "f"
 
 
-def _check_encoder(network: NetworkConfig, space: Space) -> None:
+def _check_encoder(network: NetworkConfig, space: Space, shown: Collection[Space]) -> None:
     if network.has_own_encoder:
         from .parts.own_encoder import OwnEncoder
 
@@ -51,10 +53,10 @@ def _check_encoder(network: NetworkConfig, space: Space) -> None:
     suits, wanted = image_shape, f"uint8 images of at least {SMALLEST_IMAGE} pixels a side"
     if network.encoder == "cnn_grid":
         suits, wanted = grid_shape, f"grids of at least {SMALLEST_GRID} cells a side"
-    if str(network.encoder).startswith("cnn") and not any(map(suits, parts_of(space).values())):
+    if str(network.encoder).startswith("cnn") and not any(map(suits, shown)):
         raise ConfigError(
             f"a CNN needs {wanted}, and this env observes {space}. "
-            f"Use {'cnn_grid' if any(map(grid_shape, parts_of(space).values())) else 'mlp'}.",
+            f"Use {'cnn_grid' if any(map(grid_shape, shown)) else 'mlp'}.",
             "algo.network.encoder",
         )
 

@@ -1,6 +1,9 @@
 """A large buffer in a form that checkpoints can store piece by piece."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from ..contracts import Array
 
@@ -21,3 +24,10 @@ class Ring:
     @property
     def oldest(self) -> int:
         return max(self.written - len(self.rows), 0)
+
+    def excerpt(self, start: int, stop: int, layout: np.dtype[Any]) -> tuple["Ring", Array]:
+        """An empty ring for just the saved pieces that hold some entries, and their rows in it."""
+        pieces = [each for each in self.saved if each[0] < stop and each[1] > start]
+        first, size = pieces[0][0], pieces[-1][1] - pieces[0][0]
+        ring = Ring(np.zeros(size, layout), size, [(a - first, b - first, c) for a, b, c in pieces])
+        return ring, ring.rows[start - first : stop - first]

@@ -1,5 +1,6 @@
 """Tells kinds of spaces apart."""
 
+from collections.abc import Collection
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -11,6 +12,7 @@ from ..contracts import (
     SMALLEST_GRID,
     SMALLEST_IMAGE,
     Array,
+    ConfigError,
     Space,
     Spaces,
     dtype_of,
@@ -28,11 +30,16 @@ def grid_shape(space: Space) -> tuple[int, int, int] | None:
     """Height, width and channels of any `Box` with two axes of cells, however small."""
     if not isinstance(space, Box) or len(space.shape) not in (2, 3):
         return None
-    if has_channels_first(space.shape):
+    if channels_first(space):
         channels, height, width = space.shape
     else:
         height, width, channels = (*space.shape, 1)[:3]
     return (height, width, channels) if min(height, width) >= SMALLEST_GRID else None
+
+
+def channels_first(space: Space) -> bool:
+    """A space may say so itself, as `FrameStack`'s does. Otherwise its shape tells."""
+    return getattr(space, "channels_first", has_channels_first(space.shape or ()))
 
 
 def parts_of(space: Space) -> dict[tuple[str, ...], Space]:
@@ -40,6 +47,23 @@ def parts_of(space: Space) -> dict[tuple[str, ...], Space]:
     if not isinstance(space, Dict):
         return {(): space}
     return {(key, *path): part for key in space for path, part in parts_of(space[key]).items()}
+
+
+def shown_parts(space: Space, unhidden: Collection[str] = ()) -> dict[tuple[str, ...], Space]:
+    """Those that networks see: none under a key with a leading underscore, unless `unhidden`."""
+    parts = {"/".join(path): (path, part) for path, part in parts_of(space).items()}
+    hidden = {name for name, (path, _) in parts.items() if any(key[:1] == "_" for key in path)}
+    for name in set(unhidden) - hidden:
+        known = f"It hides {', '.join(sorted(hidden)) or 'nothing'}."
+        raise ConfigError(f"the observation hides no {name}. {known}", "algo.network.unhidden")
+    shown = dict(each for name, each in parts.items() if name in unhidden or name not in hidden)
+    if not shown:
+        raise ConfigError(
+            "a key that begins with an underscore is hidden from the networks, and the observation "
+            "has no other. Rename those that the policy may see.",
+            "env",
+        )
+    return shown
 
 
 def part_at(path: tuple[str, ...], values: Any) -> Any:

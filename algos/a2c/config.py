@@ -5,6 +5,7 @@ from typing import Literal
 
 from ...contracts import ConfigError, Count, Fraction, NonNegative, Positive
 from ..config import OnPolicyConfig
+from ..sizes import Repeats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +18,7 @@ class ActorCriticConfig(OnPolicyConfig):
     """Env steps of one iteration, over all envs and ranks."""
     minibatch_size: Count | None = None
     """Samples of one gradient step, over all ranks, or null for the whole batch."""
-    epochs: Count = 1
+    epochs: Repeats = 1
     """Passes over each batch."""
     entropy_coef: NonNegative = 0.01
     """The weight of the entropy bonus."""

@@ -8,6 +8,7 @@ from ...contracts import Array, Metrics, Spaces
 from ..algorithm import Context
 from ..config import OnPolicyConfig
 from ..on_policy import OnPolicy
+from ..padding import counted, counted_means
 from ..parts.actor_critic import ActorCritic
 from ..rollout import Rollout
 from ..updates.optimizers import RMSprop
@@ -19,17 +20,18 @@ from .prediction import PredictingActorCritic
 def actor_critic_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
     distribution, values = policy.distribution_and_value(batch["observations"], batch.get("memory"))
     log_probs = policy.head.log_prob(distribution, batch["actions"])
-    policy_loss = -(log_probs * batch["advantages"]).mean()
-    value_loss = (values - batch["returns"]).square().mean()
-    entropy = policy.head.entropy(distribution).mean()
+    policy_loss = -log_probs * batch["advantages"]
+    value_loss = (values - batch["returns"]).square()
+    entropy = policy.head.entropy(distribution)
     loss = policy_loss + settings["value_coef"] * value_loss - settings["entropy_coef"] * entropy
-    return {"loss": loss, "policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+    terms = {"loss": loss, "policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+    return counted_means(terms, batch)
 
 
 def predicting_loss(policy: PredictingActorCritic, batch: Batch, settings: Batch) -> Batch:
     metrics = actor_critic_loss(policy, batch, settings)
     errors = policy.prediction_errors(batch["observations"], batch["next_observations"])
-    prediction_loss = (errors * batch["goes_on"]).mean()
+    prediction_loss = counted(errors * batch["goes_on"], batch).mean()
     loss = metrics["loss"] + settings["prediction_coef"] * prediction_loss
     return metrics | {"loss": loss, "prediction_loss": prediction_loss}
 

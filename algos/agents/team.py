@@ -144,7 +144,8 @@ class Team(ActorCritic):
         numbers = torch.ones_like(observations[PRESENT], dtype=torch.int64).cumsum(1) - 1
         members[NUMBER] = numbers.flatten()
         if STATE in (self._layout.names or ()):  # Only the value's memory depends on it.
-            members[SHOWN_STATE] = self._state(observations).repeat_interleave(self.agents, 0)
+            shape = (members[NUMBER].shape[0], *self._layout[STATE].shape)
+            members[SHOWN_STATE] = torch.zeros(shape, device=numbers.device)
         if memory is not None:
             memory = memory.unflatten(1, (self.agents, -1)).flatten(0, 1)
         actions, memory = self.modes(members, memory)
@@ -154,18 +155,19 @@ class Team(ActorCritic):
         kept = memory.unflatten(0, (-1, self.agents)) * observations[PRESENT][..., None]
         return by_name, kept.flatten(1)
 
+    def reads(self, path: tuple[str, ...]) -> bool:
+        return path == (PRESENT,) or super().reads(path)
+
     def _by_name(self, actions: Any) -> dict[str, Any]:
         converters = enumerate(self._to_own.items())
         return {name: (own or self.head.to_env)(actions[:, i]) for i, (name, own) in converters}
 
-    def _state(self, teams: Any) -> Any:
+    def _state(self, teams: Array) -> Array:
         joint: Any = self.observation_space
         if STATE in joint.spaces:
             return teams[STATE]
         axes = teams[PRESENT].shape[:-1]
         parts = [teams[k].reshape(*axes, math.prod(joint[k].shape)) for k in keys_of_state(joint)]
-        if isinstance(parts[0], Tensor):
-            return torch.cat([each.float() for each in parts], -1)
         return np.concatenate(parts, -1)
 
 

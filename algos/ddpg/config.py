@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ...contracts import Count, NonNegative, Positive, Section
+from ...contracts import NonNegative, Positive, Section
 from ..off_policy.config import ContinuousConfig
+from ..sizes import Networks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,7 @@ class NoiseConfig(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class DDPGConfig(ContinuousConfig):
-    critics: Count = 1
+    critics: Networks = 1
     """How many critics there are. A target takes the least of their values."""
     target_noise: NonNegative = 0.0
     """The σ of the noise on the next action in a target."""

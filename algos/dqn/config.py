@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from ...contracts import MASK, ConfigError, Count, Fraction, Positive, Spaces
 from ..off_policy.config import OffPolicyConfig
+from ..sizes import Samples
 
 
 @dataclass(frozen=True, kw_only=True)
 class DQNConfig(OffPolicyConfig):
-    batch_size: Count = 64
+    batch_size: Samples = 64
     """Samples of one gradient step, over all ranks."""
     collect_steps: Count = 64
     """Env steps of one iteration, over all envs and ranks. Its updates follow them."""
@@ -25,7 +26,7 @@ class DQNConfig(OffPolicyConfig):
     epsilon: Fraction = 0.05
     """The share of actions that are uniform."""
     epsilon_decay: Fraction = 0.1
-    """The share of the budget over which that falls from 1 to `epsilon`."""
+    """The share of the budget over which that falls from `epsilon_start` to `epsilon`."""
     double: bool = True
     """The trained network picks a target's next action, and the target network values it."""
     dueling: bool = False

@@ -117,8 +117,9 @@ class Adapter:
         )
         explorers = SideBySide([each.explorer for each in learners])
         for done in range(0, config.adapt_steps, config.collect_steps):
+            epsilon = config.first_epsilon if done < config.warmup_steps else config.epsilon
             for learner in learners:
-                learner.explorer.epsilon = 1 if done < config.warmup_steps else config.epsilon
+                learner.explorer.epsilon = epsilon
             rollout = collector.collect(explorers, config.collect_steps)
             for slot, learner in enumerate(learners):
                 learner.replay.add(rollout.of_env(slot))

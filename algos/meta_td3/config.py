@@ -47,7 +47,7 @@ class MetaTD3Config(TD3Config):
     collect_steps: Count = 50
     """A task's env steps between two rounds of updates."""
     warmup_steps: CountOrZero = 0
-    """A task's steps of uniform actions before learning starts."""
+    """A task's steps before learning starts, in which `epsilon_start` holds."""
     proximal: Positive = 0.002
     """λ: adapting adds λ/2 times the squared distance from the meta weights to each loss."""
     cg_iterations: Count = 5
@@ -92,9 +92,12 @@ class MetaTD3Config(TD3Config):
 
     def for_one_task(self) -> TD3Config:
         shared = {each.name: getattr(self, each.name) for each in dataclasses.fields(TD3Config)}
-        # Each step may be an episode, whose first observation takes a row for each of its frames.
-        shared["replay"] = ReplayConfig(size=5 * max(self.adapt_steps, self.test_steps, 4))
+        # Each step may be an episode, whose first observation takes a row too.
+        shared["replay"] = ReplayConfig(size=2 * max(self.adapt_steps, self.test_steps, 8))
         return TD3Config(**shared)
+
+    def with_stacked_frames(self, frames: int) -> Self:
+        return self  # A task's few steps are kept whole.
 
     def fitted_to(self, num_envs: int) -> Self:
         self.for_one_task().fitted_to(1)

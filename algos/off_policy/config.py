@@ -17,6 +17,7 @@ from ...contracts import (
     Spaces,
 )
 from ..config import AlgoConfig, Schedule, is_mostly_arithmetic
+from ..sizes import Networks, Repeats, Samples, check_widths
 from .options import (
     CriticLayersConfig,
     DemonstrationsConfig,
@@ -36,16 +37,16 @@ _SMALLEST_RING = 16
 class OffPolicyConfig(AlgoConfig):
     gamma: Fraction = 0.99
     """The discount."""
-    n_step: Count = 1
+    n_step: Repeats = 1
     """Rewards that a target adds up before it bootstraps."""
-    batch_size: Count = 256
+    batch_size: Samples = 256
     """Samples of one gradient step, over all ranks."""
     collect_steps: Count = 50
     """Env steps of one iteration, over all envs and ranks. Its updates follow them."""
     update_ratio: Positive = 1.0
     """Minibatches for each env step."""
     warmup_steps: CountOrZero = 1000
-    """Steps of uniform actions before learning starts."""
+    """Steps before learning starts, in which a share `epsilon_start` of actions is uniform."""
     lr: Positive = 1e-3
     """Adam's learning rate."""
     adam_eps: Positive = 1e-8
@@ -61,7 +62,9 @@ class OffPolicyConfig(AlgoConfig):
     epsilon: Fraction = 0.0
     """The share of actions that are uniform."""
     epsilon_decay: Fraction = 0.0
-    """The share of the budget over which that falls from 1 to `epsilon`."""
+    """The share of the budget over which that falls from `epsilon_start` to `epsilon`."""
+    epsilon_start: Fraction | None = None
+    """That share at first, if it is above `epsilon`. By default 1, or 0 with `init_from`."""
     reward_scale: Positive = 1.0
     """A factor on the rewards that are learned from."""
     reward_bounds: list[float] | None = None
@@ -115,8 +118,30 @@ class OffPolicyConfig(AlgoConfig):
         return min(least, 0) * scale, max(greatest, 0) * scale
 
     @property
+    def first_epsilon(self) -> float:
+        return max(self.epsilon, 1 if self.epsilon_start is None else self.epsilon_start)
+
+    @property
     def updates_per_iteration(self) -> int:
         return round(self.collect_steps * self.update_ratio)
+
+    def fixed_keys(self) -> tuple[str, ...]:
+        # Stored steps would lack their `info`, and statistics that are frozen stay as they are.
+        keys = {"her.strategy": self.her.info_keys, "smallest_std": self.freeze_normalizer_after}
+        return (*super().fixed_keys(), *(key for key, is_fixed in keys.items() if is_fixed))
+
+    def for_trained_policy(self) -> Self:
+        return dataclasses.replace(self, epsilon_start=self.epsilon_start or 0.0)
+
+    def with_stacked_frames(self, frames: int) -> Self:
+        """For an env whose observations are known to stack so many."""
+        if self.replay.stacked_frames != "auto":
+            return self
+        replay = dataclasses.replace(self.replay, stacked_frames=frames)
+        return dataclasses.replace(self, replay=replay)
+
+    def initializers(self) -> dict[str, object]:
+        return {"algo.network.output_init": self.network.output_init}
 
     def fitted_to(self, num_envs: int) -> Self:
         collect_steps = max(round(self.collect_steps / num_envs), 1) * num_envs
@@ -155,7 +180,7 @@ class OffPolicyConfig(AlgoConfig):
             _check_goals(spaces.observation, "hindsight", "algo.her.strategy", "none")
 
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
-        from .observations import stored_layout
+        from .frames import stored_layout
 
         row = stored_layout(spaces.observation, self.replay).itemsize
         return "algo.replay.size", self.replay.size * (
@@ -171,7 +196,7 @@ class ContinuousConfig(OffPolicyConfig):
     """The actor's learning rate, if it is not `lr`."""
     policy_delay: Count = 1
     """Minibatches between two steps of the actor."""
-    critics: Count = 2
+    critics: Networks = 2
     """How many critics there are. A target takes the least of their values."""
     weight_decay: NonNegative = 0.0
     """The critics' loss gains this times half the squares of their weight matrices."""
@@ -193,6 +218,7 @@ class ContinuousConfig(OffPolicyConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_widths(self.network.hidden, "algo.network.hidden", self.critics + self.vds.members)
         if self.pop_art and not self.normalize_returns:
             raise ConfigError(
                 "it follows the statistics of the returns. Set algo.normalize_returns=true.",

@@ -1,7 +1,6 @@
 """What the learners with an actor and critics share."""
 
 import logging
-import zlib
 from abc import abstractmethod
 from collections.abc import Mapping
 
@@ -12,6 +11,7 @@ from torch import Tensor
 from ...contracts import Metrics, State
 from ..algorithm import Context
 from ..collector import Collector
+from ..demonstrations import checksums
 from ..updates.updater import Batch
 from .cloning import as_replay
 from .config import ContinuousConfig
@@ -33,7 +33,7 @@ class Continuous(OffPolicy):
     def __init__(self, config: ContinuousConfig, context: Context) -> None:
         super().__init__(config, context)
         self.demonstrations: Replay | None = None
-        self._checksum: int | None = None
+        self._checksums: dict[str, int] = {}
         shown = config.demonstrations
         self._shown = self.part_of(shown.batch_size) if shown.file else 0
         self._ensemble = Ensemble(self, config.vds) if config.vds.members else None
@@ -102,11 +102,11 @@ class Continuous(OffPolicy):
 
     def state_dict(self) -> State:
         ensemble = {"ensemble": self._ensemble.updater.state_dict()} if self._ensemble else {}
-        return super().state_dict() | ensemble | {"demonstrations": self._checksum}
+        return super().state_dict() | ensemble | {"demonstrations": self._checksums}
 
     def load_state_dict(self, state: State) -> None:
         super().load_state_dict(state)
-        self._checksum = state["demonstrations"]
+        self._checksums = state["demonstrations"]
         if self._ensemble:
             self._ensemble.updater.load_state_dict(state["ensemble"])
 
@@ -119,17 +119,19 @@ class Continuous(OffPolicy):
     def load_env_states(self, states: Mapping[int, State]) -> None:
         super().load_env_states(states)
         for index, goals in self._ensemble.chosen.items() if self._ensemble else ():
-            goals.extend(states[index]["chosen_goals"])
+            goals.extend(states[index].get("chosen_goals", ()))  # A new env has none.
 
     def _read_demonstrations(self, observe: bool) -> None:
         """Only now is there an env to ask for rewards. Other hosts need not have the file."""
         comm, spaces = self.context.comm, self.context.spaces
         episodes = comm.broadcast(self.config.read_demonstrations(spaces) if comm.rank == 0 else [])
-        checksum = zlib.crc32(b"".join(each.actions.tobytes() for each in episodes))
-        if comm.rank == 0 and self._checksum not in (None, checksum):
-            file = self.config.demonstrations.file
-            log.warning("%s holds other demonstrations than the run has learned from so far.", file)
-        self._checksum = checksum
+        before, self._checksums = self._checksums, checksums(episodes)
+        changed = [name for name, each in before.items() if self._checksums[name] != each]
+        if comm.rank == 0 and changed:
+            log.warning(
+                "%s holds other demonstrations than the run has learned from: its %s differ.",
+                *(self.config.demonstrations.file, " and ".join(changed)),
+            )
         self.demonstrations = replay = as_replay(episodes, self.policy, self.hindsight)
         if observe:
             own = replay.usable_steps().only(np.s_[comm.rank :: comm.size])

@@ -17,7 +17,6 @@ from ..updates.transfer import to_device
 from ..updates.updater import Batch
 from .learner import OffPolicy
 from .losses import WithTarget, bellman_targets
-from .observations import for_network
 from .options import DisagreementConfig
 from .policies import ContinuousPolicy
 from .transitions import transitions
@@ -51,7 +50,7 @@ def value_variance(
     observations = np.repeat(observation, len(goals))
     observations["desired_goal"] = goals
     device = next(policy.parameters()).device
-    features: Tensor = policy.input(to_device(for_network(observations), device))
+    features: Tensor = policy.input(to_device(policy.view(observations), device))
     actions = policy.mode(features)
     values = torch.stack([member(features, actions) for member in policy.ensemble])
     values = values.clamp(*bounds) if bounds else values

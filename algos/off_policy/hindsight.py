@@ -6,13 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...contracts import Array, Envs, RunError
-from .options import HindsightConfig
+from .options import SHARE_OF_ROUNDING, HindsightConfig, unlike_rewards
 from .replay import Places, Replay
 
 log = logging.getLogger(__name__)
 
 _CANDIDATES = 4  # Uniform draws for each weighted one.
-_SHARE_OF_ROUNDING = 0.05  # Goals are kept as float32, which may tip one that is all but reached.
 
 
 class Hindsight:
@@ -24,20 +23,22 @@ class Hindsight:
         self._judges_endings = self._has("compute_terminated")
         self._checked = False
 
-    def check_rewards(self, replay: Replay, at: Places) -> None:
-        """Warn, on the first steps, if the old goals and the new would be paid by unlike rules."""
+    def check_rewards(self, replay: Replay, at: Places, has_learned: bool) -> None:
+        """On the first steps: the old goals and the new must be paid by one rule.
+
+        A run that has already learned from two rules is only told so.
+        """
         if self._checked or not len(at.times):
             return
         self._checked, steps = True, replay.rows(at)
         seen = steps["observation"]
         rewards = self._rewards(seen["achieved_goal"], seen["desired_goal"], steps["info"])
         differing = np.flatnonzero(~np.isclose(rewards, steps["reward"], rtol=1e-3, atol=1e-4))
-        if len(differing) > _SHARE_OF_ROUNDING * len(steps):
-            log.warning(
-                "The env paid %g for a step for which its compute_reward gives %g. Hindsight needs "
-                "the two to agree: look for a wrapper that changes rewards or goals.",
-                *(steps["reward"][differing[0]], rewards[differing[0]]),
-            )
+        if len(differing) > SHARE_OF_ROUNDING * len(steps):
+            message = unlike_rewards(steps["reward"][differing[0]], rewards[differing[0]])
+            if not has_learned:
+                raise RunError(f"algo.her.strategy: {message}")
+            log.warning("algo.her.strategy: %s", message)
 
     def draw(self, replay: Replay, count: int, rng: np.random.Generator) -> Places:
         """Until a robot touches its object, all relabelled steps teach it to stay as it is."""

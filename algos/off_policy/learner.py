@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from ..algorithm import Algorithm, Context
 from ..collector import Collector
 from ..config import scheduled
 from ..parts.normalizers import Standardize, pooled_mean
+from ..ring import Ring
 from ..spaces import storage_dtype
 from ..updates.flat import flatten_parameters
 from ..updates.optimizers import Adam, Optimizer
@@ -25,10 +26,10 @@ from .config import OffPolicyConfig
 from .explorer import Explorer
 from .hindsight import Hindsight
 from .losses import WithTarget
-from .observations import for_network
 from .policies import ReplayPolicy
 from .priorities import Priorities
 from .replay import Places, Replay
+from .spreading import spread
 from .transitions import Transitions, transitions
 
 _DRAW_BYTES = 2**24  # Of the observations that are drawn at once.
@@ -152,13 +153,13 @@ class OffPolicy(Algorithm):
             collector.keep_info(config.her.info_keys)
         falling = max(1 - progress / config.epsilon_decay, 0) if config.epsilon_decay else 0
         falling = 1 if self.steps < config.warmup_steps else falling
-        self.explorer.epsilon = config.epsilon + (1 - config.epsilon) * falling
+        self.explorer.epsilon = config.epsilon + (config.first_epsilon - config.epsilon) * falling
         length = config.collect_steps // self.context.num_envs
         fresh = self.replay.add(collector.collect(self.explorer, length))
         is_frozen = self.steps >= (config.freeze_normalizer_after or math.inf)
         self.steps += config.collect_steps
         if self.hindsight and self.context.comm.rank == 0:
-            self.hindsight.check_rewards(self.replay, fresh)
+            self.hindsight.check_rewards(self.replay, fresh, has_learned=self.updates > 0)
         if self.priorities:
             self.priorities.add(fresh)
         if config.normalize_observations and not is_frozen:
@@ -167,7 +168,7 @@ class OffPolicy(Algorithm):
     def observe(self, seen: Transitions) -> None:
         """Move the statistics of the observations."""
         if isinstance(normalizer := self.policy.input[0], Standardize):
-            observations = to_device(for_network(seen.observations), self.context.device)
+            observations = to_device(self.policy.view(seen.observations), self.context.device)
             normalizer.update(observations, self.context.comm, self.config.smallest_std)
 
     def learn(self, updates: int, progress: float) -> Metrics:
@@ -202,11 +203,11 @@ class OffPolicy(Algorithm):
 
     def as_batch(self, drawn: Transitions, rng: np.random.Generator, **more: Any) -> Batch:
         columns = {
-            "observations": for_network(drawn.observations),
+            "observations": self.policy.view(drawn.observations),
             "actions": drawn.actions,
             "rewards": drawn.rewards * self.config.reward_scale,
             "discounts": drawn.discounts,
-            "next_observations": for_network(drawn.next_observations),
+            "next_observations": self.policy.view(drawn.next_observations),
             **self.noise_columns(rng, len(drawn.rewards)),
             **more,
         }
@@ -279,3 +280,9 @@ class OffPolicy(Algorithm):
         self.replay.load_env_states(states)
         if self.priorities:
             self.priorities.load_env_states(states)
+
+    def spread_env_states(
+        self, states: Mapping[int, State], fill: Callable[[Sequence[Ring]], None]
+    ) -> None:
+        dealt = spread(states, fill, self.replay, self.config.replay.size, self.context.num_envs)
+        self.load_env_states({index: states.get(index, {}) | own for index, own in dealt})

@@ -3,16 +3,27 @@
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from annotated_types import Gt, Le
+from annotated_types import Ge, Gt, Le
 
 from ...contracts import ConfigError, Count, CountOrZero, Fraction, NonNegative, Positive, Section
+from ..sizes import Samples, Width, check_widths
+
+# Of the steps, whose goals are kept as float32, which may tip one that is all but reached.
+SHARE_OF_ROUNDING = 0.05
+
+
+def unlike_rewards(paid: float, computed: float) -> str:
+    return (
+        f"the env paid {paid:g} for a step for which its compute_reward gives {computed:g}, so "
+        "hindsight would learn two different rewards. Make the two agree, also in any wrapper."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class LayersConfig(Section):
     encoder: Literal["auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large"] = "auto"
     """`auto` is `cnn_small` for images and `mlp` otherwise."""
-    hidden: list[Count] = field(default_factory=lambda: [256, 256])
+    hidden: list[Width] = field(default_factory=lambda: [256, 256])
     """The MLP's widths."""
     activation: Literal["tanh", "relu"] = "relu"
     """The MLP's activation. CNNs use ReLU."""
@@ -20,6 +31,11 @@ class LayersConfig(Section):
     """Normalise each of the MLP's layers before its activation."""
     output_init: Positive | None = None
     """The output layers start uniform within ± this, or with null as torch starts them."""
+    unhidden: list[str] = field(default_factory=list)
+    """Parts of the observation that networks see although a key begins with `_`, as in `a/_b`."""
+
+    def __post_init__(self) -> None:
+        check_widths(self.hidden, "algo.network.hidden")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +44,7 @@ class CriticLayersConfig(LayersConfig):
     """How many of a critic's hidden layers come before the action joins."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.action_layer >= len(self.hidden):
             raise ConfigError(
                 f"a critic needs a hidden layer after the action joins it, which is after "
@@ -40,8 +57,9 @@ class CriticLayersConfig(LayersConfig):
 class ReplayConfig(Section):
     size: Count = 1_000_000
     """Observations kept, over all envs: one for each step, and each episode's first."""
-    stacked_frames: bool | Literal["auto"] = "auto"
-    """Channels are the last frames, and each is stored once. `auto` says so of four channels."""
+    stacked_frames: bool | Annotated[int, Ge(2)] | Literal["auto"] = "auto"
+    """How many frames an image stacks along its channels, or `true` for one a channel. Each is then
+    stored once. `auto` knows the stacks of Atari and `FrameStack`, and takes no other for one."""
     priority: Fraction = 0.0
     """Prioritised replay's α: a step is drawn in proportion to its error to this power."""
     correction: Fraction = 0.4
@@ -70,7 +88,7 @@ class DemonstrationsConfig(Section):
     """An npz file of episodes to imitate."""
     allow_pickle: bool = False
     """Read a file of OpenAI baselines. That runs whatever code it holds."""
-    batch_size: Count = 32
+    batch_size: Samples = 32
     """Samples from them that join each minibatch, over all ranks."""
     weight: NonNegative = 10.0
     """The actor's loss gains this times its mean squared distance from their actions."""
@@ -80,13 +98,13 @@ class DemonstrationsConfig(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class DisagreementConfig(Section):
-    members: CountOrZero = 0
+    members: Annotated[int, Ge(0), Le(100)] = 0
     """Critics in the ensemble that chooses the training goals, or 0 for the env's own goals."""
     weighting: Literal["std", "var", "tanh", "exp"] = "std"
     """A goal's chance goes by the members' σ, their σ², tanh(σ²) or exp(σ)."""
-    candidates: Count = 1000
+    candidates: Samples = 1000
     """Goals that the env draws for each episode, of which one is chosen."""
-    batch_size: Count = 1000
+    batch_size: Samples = 1000
     """Samples of one gradient step for each member, over all ranks."""
     update_ratio: Positive = 1.0
     """The ensemble's gradient steps for each env step."""

@@ -18,14 +18,13 @@ from ..parts.inference import Forward, array_function
 from ..parts.inputs import make_input
 from ..parts.normalizers import Standardize
 from ..policy import Actor, Policy
-from ..spaces import storage_dtype
 from .config import ContinuousConfig, OffPolicyConfig
 from .layers import Critic
-from .observations import for_network, network_space, vectors_of
+from .observations import NetworkView
 
 
 class ReplayPolicy(Policy):
-    """Its networks take `input(for_network(observations))`.
+    """Its networks take `input(view(observations))`.
 
     A step's noise is a coin, a uniform action for when the coin says so, and `own_noise` normals.
     """
@@ -36,11 +35,11 @@ class ReplayPolicy(Policy):
 
     def __init__(self, config: OffPolicyConfig, spaces: Spaces) -> None:
         super().__init__(spaces)
-        self.network_space = network_space(spaces.observation)
+        self.view = NetworkView(spaces.observation, config.network.unhidden)
+        self.network_space = self.view.space
         clip = config.observation_clip if config.normalize_observations else None
         encoder = NetworkConfig(encoder=config.network.encoder)
         self.input = make_input(self.network_space, encoder, clip)
-        self._layout = storage_dtype(spaces.observation)
         self._epsilon = config.epsilon
 
     @abstractmethod
@@ -52,6 +51,9 @@ class ReplayPolicy(Policy):
 
     def actor(self, batch_size: int) -> Actor:
         return self.with_uniform_actions(self.own_actor(batch_size), self._epsilon)
+
+    def reads(self, path: tuple[str, ...]) -> bool:
+        return path in self.view.sizes
 
     def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
         coins, uniform = rng.random(steps), self.uniform_actions(rng, steps)
@@ -77,12 +79,12 @@ class ReplayPolicy(Policy):
         forward = array_function([*self.input, *layers], shape, next(self.parameters()).device)
         if self.network_space is self.observation_space:
             return forward
-        return lambda observations: forward(for_network(observations))
+        return lambda observations: forward(self.view(observations))
 
     def features(self, observations: Tensor | Mapping[str, Tensor]) -> Tensor:
         """`input`, for observations as `forward` gets them."""
         if isinstance(observations, Mapping):
-            parts = vectors_of(observations, self._layout)
+            parts = self.view.vectors(observations)
             observations = torch.cat([each.float() for each in parts], 1)
         features: Tensor = self.input(observations)
         return features

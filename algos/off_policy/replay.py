@@ -13,8 +13,10 @@ import numpy as np
 from ...contracts import Array, RunError, Space, State
 from ..ring import Ring
 from ..rollout import Rollout
-from .observations import frame_axis, stored_layout
+from .frames import FrameStack, frame_stack, stored_layout
 from .options import ReplayConfig
+
+_CHECKED_ROWS = 1000
 
 
 class Places(NamedTuple):
@@ -42,9 +44,9 @@ class Replay:
         self._slots = np.arange(len(indices))
         self._whole_episodes = whole_episodes
         self._fields = [("observation", stored_layout(space, config)), ("action", action)]
-        self._frame_axis = frame_axis(space, config)
+        self._stack = frame_stack(space, config)
         # An observation is the frames of this many rows, the last of which is its own.
-        self._depth = (space.shape or ())[self._frame_axis] if self._frame_axis else 1
+        self.depth = self._stack.frames if self._stack else 1
         self.clear({})
 
     def clear(self, info_shapes: Mapping[str, tuple[int, ...]]) -> None:
@@ -53,7 +55,8 @@ class Replay:
         numbers = [("reward", np.float32), ("episode", np.int32), ("info", info)]
         flags = [(name, bool) for name in ("is_step", "terminated", "ended")]
         shape = (len(self.indices), self.capacity)
-        self._rows = np.zeros(shape, [*self._fields, *numbers, *flags])
+        self.layout = np.dtype([*self._fields, *numbers, *flags])
+        self._rows = np.zeros(shape, self.layout)
         self._rings = [Ring(rows) for rows in self._rows]
         self._written = np.zeros(len(self.indices), int)
         # The times of each episode's first and last step, at its number modulo the capacity.
@@ -63,6 +66,8 @@ class Replay:
         """Returns the steps that have become usable."""
         if rollout.infos and not self.info_shapes:
             self.clear({key: values.shape[2:] for key, values in rollout.infos.items()})
+        if self._stack:
+            self._check_stacks(self._stack, rollout)
         slots, ts = np.nonzero(rollout.valid.T)
         usable_before = self._usable_until()
         if len(slots):
@@ -99,10 +104,10 @@ class Replay:
 
     def observations(self, at: Places) -> Array:
         """What the steps led to. They began from the observations one time earlier."""
-        if not self._frame_axis:
+        if not self._stack:
             return self.rows(at)["observation"]
-        earlier = (Places(at.slots, at.times - back) for back in reversed(range(self._depth)))
-        return np.stack([self.rows(each)["observation"] for each in earlier], self._frame_axis)
+        earlier = (Places(at.slots, at.times - back) for back in reversed(range(self.depth)))
+        return self._stack.join([self.rows(each)["observation"] for each in earlier])
 
     def episode_bounds(self, at: Places) -> tuple[Array, Array]:
         """The times of the first and the last stored step of each step's episode."""
@@ -126,10 +131,9 @@ class Replay:
 
     def load_env_states(self, states: Mapping[int, State]) -> None:
         for slot, index in enumerate(self.indices):
-            if index in states:
-                ring = states[index]["replay"]
-                self._rows[slot] = ring.rows  # Nothing moves if they are the same.
-                self._written[slot] = ring.written
+            ring = states[index]["replay"]
+            self._rows[slot, : len(ring.rows)] = ring.rows  # Nothing moves if they are the same.
+            self._written[slot] = ring.written
         kept = self._steps_between(np.zeros_like(self._written), self._written)
         episodes = kept.slots, self._field("episode", kept) % self.capacity
         self._first[episodes] = self._last[episodes] = kept.times
@@ -147,7 +151,7 @@ class Replay:
         newest = Places(self._slots, self._written - 1)
         episodes = self._field("episode", newest)[slots] + _sums_by_env(starts, slots)
 
-        counts = 1 + self._depth * starts
+        counts = 1 + self.depth * starts
         rows, steps = np.zeros(counts.sum(), self._rows.dtype), counts.cumsum() - 1
         rows["episode"] = episodes.repeat(counts)
         rows["is_step"][steps], rows["ended"][steps] = True, ended
@@ -170,8 +174,6 @@ class Replay:
         self._written += np.bincount(owners, minlength=len(self._slots))
         self._first[slots[starts], episodes[starts] % self.capacity] = times[steps[starts]]
         self._last[slots, episodes % self.capacity] = times[steps]
-        if self._frame_axis:
-            self._check_stacks(rollout)
 
     def _continues(self, slots: Array, observations: Array) -> Array:
         """An episode may also be cut off unannounced, by an evaluation or an inexact resume."""
@@ -180,28 +182,30 @@ class Replay:
         continues: Array = same & self._field("is_step", newest) & ~self._field("ended", newest)
         return continues
 
-    def _check_stacks(self, rollout: Rollout) -> None:
-        slots = np.flatnonzero(rollout.valid[-1] & ~rollout.terminated[-1] & ~rollout.truncated[-1])
-        if len(slots) and not self._continues(slots, rollout.observations[-1, slots]).all():
-            raise RunError(
-                "algo.replay.stacked_frames: the channels of this env's images are not its last "
-                "frames from the oldest to the newest. Set it to false."
-            )
+    def _check_stacks(self, stack: FrameStack, rollout: Rollout) -> None:
+        """On each env's first step of the rollout, and on all of them while the ring is young."""
+        steps = rollout.valid & ((rollout.valid.cumsum(0) == 1) | (self._written < _CHECKED_ROWS))
+        for t, slot in np.argwhere(steps).tolist():
+            after = rollout.final_observations.get((t, slot), rollout.observations[t + 1, slot])
+            if not stack.follows(rollout.observations[t, slot], after):
+                raise RunError(
+                    "algo.replay.stacked_frames: the channels of this env's images are not its "
+                    "last frames from the oldest to the newest. Set it to false, in a new run."
+                )
 
     def _frames(self, observations: Array) -> list[Array]:
-        axis = self._frame_axis
-        return list(np.moveaxis(observations, axis, 0)) if axis else [observations]
+        return self._stack.split(observations) if self._stack else [observations]
 
     def _usable_from(self) -> Array:
         """Before this, the observation that a step began from has been overwritten."""
-        start: Array = np.maximum(self._written - self.capacity, 0) + self._depth
+        start: Array = np.maximum(self._written - self.capacity, 0) + self.depth
         return start
 
     def _usable_until(self) -> Array:
         if not self._whole_episodes:
             return self._written.copy()
         newest = Places(self._slots, self._written - 1)
-        began = self.episode_bounds(newest)[0] - self._depth
+        began = self.episode_bounds(newest)[0] - self.depth
         return np.where(self._field("ended", newest), self._written, began)
 
     def _steps_between(self, start: Array, stop: Array) -> Places:

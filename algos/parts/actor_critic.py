@@ -19,7 +19,7 @@ from ..rollout import Rollout
 from ..spaces import parts_of
 from ..updates.transfer import as_tensor
 from .cues import Cues, ForHead, run
-from .fields import Mask
+from .fields import Field, Mask
 from .heads import make_head
 from .inference import array_function
 from .inputs import make_input
@@ -60,7 +60,8 @@ class ActorCritic(Policy):
         self.input = make_input(space, network, clip)
         value_space = branching.value_space
         self.value_input = make_input(value_space, network, clip) if value_space else None
-        self.head = make_head(spaces.action, network.log_std, config.actions)
+        self.head = make_head(spaces.action, network.log_std or 0.0, config.actions)
+        self._is_log_std_given = network.log_std is not None
         # Bound once, since looking up a module's part takes as long as the conversion.
         self._to_env: Callable[[Array], Array] = self.head.to_env
         self.shared, width = self._tower(space, plain) if network.shared else (nn.Sequential(), 0)
@@ -163,6 +164,19 @@ class ActorCritic(Policy):
         return self._to_env(actions)
 
     def weights_from(self, other: Policy) -> State | None:
+        weights = self._matching_weights(other)
+        if weights and self._is_log_std_given:
+            head = self.head.state_dict(prefix="head.")
+            weights |= {name: each for name, each in head.items() if name.endswith("log_std")}
+        return weights
+
+    def reads(self, path: tuple[str, ...]) -> bool:
+        # A recurrent value's memory is part of the policy's, so its tower is run as well.
+        layers = [*self.acting_layers(), *([self.vf] if self.memory_size else [])]
+        fields = (each for layer in layers for each in layer.modules() if isinstance(each, Field))
+        return not path or any(each.path == path for each in fields)
+
+    def _matching_weights(self, other: Policy) -> State | None:
         """Each phase can also start from a policy that has no phases."""
         if not isinstance(self.pi[0], Phased) or repr(self) == repr(other):
             return super().weights_from(other)

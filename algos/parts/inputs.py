@@ -6,9 +6,9 @@ from typing import Any
 from gymnasium.spaces import Box, Dict, Discrete
 from torch import Tensor, nn
 
-from ...contracts import MASK, Space, has_channels_first
+from ...contracts import MASK, Space
 from ..options import NetworkConfig
-from ..spaces import grid_shape, image_shape, parts_of
+from ..spaces import channels_first, grid_shape, image_shape, shown_parts
 from .fields import Branches, Concatenate, Field, OneHot
 from .images import AsGrid, ImageInput
 from .normalizers import Standardize, StandardizeImages
@@ -29,7 +29,7 @@ def uses_cnn(space: Space, config: NetworkConfig) -> bool:
 
 def split_parts(space: Dict, config: NetworkConfig) -> tuple[list[Field], list[Field]]:
     """The parts for a CNN each, and the others. The mask is no input, and nor is a `_part`."""
-    shown = [path for path in parts_of(space) if path != (MASK,) and path[0][:1] != "_"]
+    shown = [path for path in shown_parts(space, config.unhidden) if path != (MASK,)]
     fields = [Field(space, path) for path in shown]
     images = [each for each in fields if uses_cnn(each.space, config)]
     return images, [each for each in fields if each not in images]
@@ -52,8 +52,8 @@ def make_input(space: Space, config: NetworkConfig, clip: float | None) -> nn.Se
     layers = [StandardizeImages(shape)] if image_shape(space) else [Standardize(shape), *bound]
     if isinstance(space, Box) and uses_cnn(space, config):
         if config.encoder == "cnn_grid":
-            return nn.Sequential(*layers, AsGrid(has_channels_first(space.shape)))
-        return nn.Sequential(ImageInput(shape, has_channels_first(space.shape)))
+            return nn.Sequential(*layers, AsGrid(channels_first(space)))
+        return nn.Sequential(ImageInput(shape, channels_first(space)))
     return nn.Sequential(*layers, *([] if config.has_own_encoder else [AsVectors()]))
 
 

@@ -1,20 +1,22 @@
 """A user's own encoder, named by its import path."""
 
+import copy
 import pkgutil
 from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Dict
+from gymnasium.spaces import Box, Dict
 from torch import Tensor, nn
 
 from ...contracts import ConfigError, Space, keys_of
 from ..options import NetworkConfig
-from ..spaces import storage_dtype
+from ..spaces import part_at, parts_of, storage_dtype
 from ..updates.transfer import as_tensor
 from .inputs import make_input, split_parts
 
 _KEY = "algo.network.encoder"
+_EXAMPLES, _REPEATS = 16, 16
 
 
 class OwnEncoder(nn.Module):
@@ -41,12 +43,6 @@ class OwnEncoder(nn.Module):
             ) from error
         if len(shape) != 2:
             raise ConfigError(f"{path} must give [samples, features], and gave {[*shape]}.", _KEY)
-        if any(isinstance(each, _NOT_REPEATABLE) for each in self.modules()):
-            raise ConfigError(
-                f"{path} has dropout or batch normalisation, with which a policy would not repeat "
-                "in training what it did in the env. Use nn.LayerNorm.",
-                _KEY,
-            )
         self.size = shape[1]
 
     def forward(self, inputs: Any) -> Tensor:
@@ -55,4 +51,49 @@ class OwnEncoder(nn.Module):
         return features
 
 
-_NOT_REPEATABLE = (nn.Dropout, nn.Dropout2d, nn.BatchNorm1d, nn.BatchNorm2d)
+@torch.no_grad()
+def check_encoder_repeats(space: Space, config: NetworkConfig) -> None:
+    """Learning needs the features that the policy acted on: one observation must decide them."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        encoder, prepare = OwnEncoder(space, config), make_input(space, config, clip=None)
+        for weights in encoder.parameters():  # A layer that starts at zero would hide its input.
+            weights += 0.01 * torch.randn_like(weights)
+        seen = _examples(space)
+
+        def features(observations: Tensor) -> Tensor:
+            result: Tensor = encoder(prepare(observations))
+            return result.clone()
+
+        first, half = features(seen), len(seen) // 2
+        if not all(_agree(first, features(seen), 1e-6) for _ in range(_REPEATS)):
+            cause = "gives other features each time for one observation, as with dropout"
+        elif not _agree(first[:half], features(seen[:half]), 1e-3):
+            cause = "gives features that depend on the rest of the batch, as with batch norm"
+        elif encoder.eval() and not _agree(first, features(seen), 1e-3):
+            cause = "gives other features after `eval()`"
+        else:
+            return
+    raise ConfigError(
+        f"{keys_of(config.encoder)['_target_']} {cause}, so a policy would not repeat in training "
+        "what it did in the env. Take that out or freeze it; nn.LayerNorm is fine.",
+        _KEY,
+    )
+
+
+def _examples(space: Space) -> Tensor:
+    records = np.zeros((_EXAMPLES, *(space.shape or ())), storage_dtype(space))
+    rng = np.random.default_rng(0)
+    for path, part in parts_of(copy.deepcopy(space)).items():
+        column = part_at(path, records)
+        if isinstance(part, Box) and column.dtype.kind == "f":  # Its bounds may be enormous.
+            column[:] = rng.standard_normal(column.shape).clip(part.low, part.high)
+        else:
+            part.seed(0)
+            column[:] = [part.sample() for _ in column]
+    return as_tensor(records)
+
+
+def _agree(one: Tensor, other: Tensor, share: float) -> bool:
+    one, other = one.nan_to_num(), other.nan_to_num()
+    return bool((one - other).abs().max() <= share * one.abs().max())

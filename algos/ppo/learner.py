@@ -4,7 +4,6 @@ import time
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,7 +16,6 @@ from ..collector import Collector
 from ..config import OnPolicyConfig, scheduled
 from ..on_policy import OnPolicy
 from ..parts.actor_critic import ActorCritic
-from ..parts.normalizers import pooled_mean
 from ..rollout import Rollout
 from ..updates.flat import flatten
 from ..updates.optimizers import Adam, Muon, Optimizer, OwnRates
@@ -73,11 +71,7 @@ class PPO(OnPolicy):
         return rollout
 
     def further_columns(self, rollout: Rollout) -> Mapping[str, Array]:
-        columns = labels(self.config.agents, rollout.observations[:-1])
-        if self.policy.memory_size:  # Sequences keep their padding, which must not count.
-            share = pooled_mean(rollout.valid, self.context.comm)
-            columns["counts"] = (rollout.valid / share).astype(np.float32)
-        return columns
+        return labels(self.config.agents, rollout.observations[:-1])
 
     def has_rewards(self) -> bool:
         return not self._clones()
@@ -139,8 +133,10 @@ class PPO(OnPolicy):
         return {name: fmean(each[name] for each in steps) for name in steps[0]} | {"lr": lr}
 
     def state_dict(self) -> State:
-        return super().state_dict() | {"adapted_lr": self._adapted_lr}
+        return super().state_dict() | {"adapted_lr": self._adapted_lr, "first_lr": self.config.lr}
 
     def load_state_dict(self, state: State) -> None:
         super().load_state_dict(state)
-        self._adapted_lr = state.get("adapted_lr")
+        # Adapting starts again from a rate that the resume gives.
+        if self.config.desired_kl and state["first_lr"] in (None, self.config.lr):
+            self._adapted_lr = state["adapted_lr"]

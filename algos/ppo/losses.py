@@ -5,6 +5,7 @@ from torch import Tensor
 
 from ..agents.teaching import taught_losses
 from ..agents.team import Team
+from ..padding import counted_means
 from ..parts.actor_critic import ActorCritic
 from ..parts.heads import Head
 from ..updates.updater import Batch
@@ -12,7 +13,7 @@ from ..updates.updater import Batch
 
 def ppo_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
     outputs = policy.distribution_and_value(batch["observations"], batch.get("memory"))
-    return _means(ppo_terms(policy.head, *outputs, batch, settings), batch)
+    return counted_means(ppo_terms(policy.head, *outputs, batch, settings), batch)
 
 
 def team_loss(team: Team, batch: Batch, settings: Batch) -> Batch:
@@ -23,7 +24,7 @@ def team_loss(team: Team, batch: Batch, settings: Batch) -> Batch:
     loss = terms["loss"] * (1 - settings.get("cloning_coef", 0))
     for name, each in taught.items():
         loss = loss + settings[name.replace("_loss", "_coef")] * each
-    return _means(terms | taught | {"loss": loss}, batch)
+    return counted_means(terms | taught | {"loss": loss}, batch)
 
 
 def ppo_terms(
@@ -52,8 +53,3 @@ def ppo_terms(
         "kl": head.kl(batch["distribution"], distribution) if is_exact else ratio - 1 - log_ratio,
         "clip_fraction": (ratio != clipped).float(),
     }
-
-
-def _means(terms: Batch, batch: Batch) -> Batch:
-    counts = batch.get("counts", 1)
-    return {name: (each * counts).mean() for name, each in terms.items()}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...contracts import ConfigError, Count, Fraction, NonNegative, Positive, Spaces
 from ..config import OnPolicyConfig
+from ..sizes import Repeats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,7 @@ class REINFORCEConfig(OnPolicyConfig):
     """The most steps that an env takes for that. An episode that lasts longer is cut."""
     minibatch_size: Count | None = None
     """About the samples of one gradient step, over all ranks, or null for the whole batch."""
-    epochs: Count = 1
+    epochs: Repeats = 1
     """Passes over each batch."""
     lr: Positive = 3e-3
     """Adam's learning rate."""
@@ -50,6 +51,6 @@ class REINFORCEConfig(OnPolicyConfig):
     def updates_per_step(self) -> float:
         return 0.0  # Its batches differ in size, so they are never compiled.
 
-    def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
-        _, usual = super().buffer_bytes(spaces)
-        return "algo.max_overtime", usual + usual * self.max_overtime // self.batch_size
+    def overtime_bytes(self, spaces: Spaces) -> tuple[str, int]:
+        _, usual = self.buffer_bytes(spaces)
+        return "algo.max_overtime", usual * self.max_overtime // self.batch_size

@@ -10,8 +10,9 @@ from ..off_policy.config import ContinuousConfig
 class SACConfig(ContinuousConfig):
     lr: Positive = 3e-4
     """Adam's learning rate."""
-    temperature: Positive = 1.0
-    """The weight of the entropy, at the start if it is learned."""
+    temperature: Positive | None = None
+    """The weight of the entropy, at the start if it is learned. By default 1, or that of the policy
+    in `init_from`."""
     learn_temperature: bool = True
     """Move the temperature so that the entropy meets its target, at the actor's rate."""
     target_entropy: float | None = None

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...contracts import Array, Spaces
+from ...contracts import Array, Spaces, State
 from ..off_policy.layers import make_network
 from ..off_policy.policies import ContinuousPolicy
-from ..policy import Actor
+from ..policy import Actor, Policy
 from .config import SACConfig
 
 _LOG_STDS = (-20.0, 2.0)
@@ -19,7 +19,8 @@ class SquashedPolicy(ContinuousPolicy):
     def __init__(self, config: SACConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
         self.pi = make_network(self.network_space, config.network, 2 * self.action_size)
-        start = torch.tensor(math.log(config.temperature))
+        start = torch.tensor(math.log(config.temperature or 1))
+        self._is_temperature_given = config.temperature is not None
         self.log_temperature = nn.Parameter(start, requires_grad=config.learn_temperature)
 
     def mode(self, features: Tensor) -> Tensor:
@@ -35,6 +36,12 @@ class SquashedPolicy(ContinuousPolicy):
         squeeze = 2 * (math.log(2) - raw - nn.functional.softplus(-2 * raw))
         log_probs = -(normals.square() / 2 + log_std + math.log(2 * math.pi) / 2 + squeeze)
         return raw.tanh(), log_probs.sum(1)
+
+    def weights_from(self, other: Policy) -> State | None:
+        weights = super().weights_from(other)
+        if weights and self._is_temperature_given:
+            weights["log_temperature"] = self.log_temperature.detach()
+        return weights
 
     def own_actor(self, batch_size: int) -> Actor:
         forward, size = self.array_function(self.pi, batch_size), self.action_size

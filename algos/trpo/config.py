@@ -1,14 +1,18 @@
 """TRPO's config."""
 
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from ...contracts import ConfigError, Count, CountOrZero, NonNegative, Positive, Section
+from annotated_types import Ge, Le
+
+from ...contracts import ConfigError, Count, NonNegative, Positive, Section
 from ..config import OnPolicyConfig, Schedule
+from ..sizes import Repeats
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReuseConfig(Section):
-    gradients: CountOrZero = 0
+    gradients: Annotated[int, Ge(0), Le(10_000)] = 0
     """How many earlier policy gradients to keep."""
     sharpness: NonNegative = 100.0
     """α in each one's weight, softmax(−α · its policy's KL distance from the present one)."""
@@ -16,7 +20,7 @@ class ReuseConfig(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class TRPOConfig(OnPolicyConfig):
-    epochs: Count = 5
+    epochs: Repeats = 5
     """Passes of the value fit over each batch."""
     lr: Positive = 1e-3
     """Adam's learning rate in the value fit."""

@@ -10,6 +10,7 @@ from ...contracts import Metrics, State
 from ..algorithm import Context
 from ..config import scheduled
 from ..on_policy import OnPolicy
+from ..padding import counted, counted_means
 from ..parts.actor_critic import ActorCritic
 from ..updates.flat import flatten, flatten_parameters, trained_parameters
 from ..updates.natural_gradient import Product, conjugate_gradient, fisher_product
@@ -19,11 +20,12 @@ from .config import TRPOConfig
 from .past_gradients import PastGradients
 
 _KL_SLACK = 1.5  # The quadratic model of the KL divergence may be off by this factor.
+_VALUE_COLUMNS = ("observations", "memory", "counts", "returns")
 
 
 def value_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
     values = policy.value(batch["observations"], batch.get("memory"))
-    return {"loss": (values - batch["returns"]).square().mean()}
+    return counted_means({"loss": (values - batch["returns"]).square()}, batch)
 
 
 class TRPO(OnPolicy):
@@ -43,10 +45,7 @@ class TRPO(OnPolicy):
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         max_kl = scheduled(self.config.max_kl, self.config.max_kl_schedule, progress)
         metrics = self._step_policy(batch, rows, max_kl)
-        needed: Batch = {
-            key: batch[key] for key in ("observations", "memory", "returns") if key in batch
-        }
-        fit = self.run_epochs(needed, rows, progress)
+        fit = self.run_epochs({k: batch[k] for k in _VALUE_COLUMNS if k in batch}, rows, progress)
         return {**metrics, "value_loss": fit["loss"], "lr": fit["lr"], "max_kl": max_kl}
 
     def _step_policy(self, batch: Batch, rows: Tensor, max_kl: float) -> Metrics:
@@ -73,10 +72,7 @@ class TRPO(OnPolicy):
             "skipped": 1,
         }
         if self.config.reuse.gradients:
-            by_time = batch["observations"].unflatten(0, (-1, len(self.context.env_indices)))
-            gradient, skipped["reused"] = self._past.mix(
-                gradient, by_time[:: self.config.fisher_stride]
-            )
+            gradient, skipped["reused"] = self._past.mix(gradient, self._seen_by_env(batch, rows))
         if gradient.abs().max() < 1e-8:
             return skipped
 
@@ -100,6 +96,11 @@ class TRPO(OnPolicy):
         self._weights.copy_(start)
         return skipped
 
+    def _seen_by_env(self, batch: Batch, rows: Tensor) -> list[Tensor]:
+        envs = len(self.context.env_indices)
+        rows = rows[rows // envs % self.config.fisher_stride == 0]
+        return [batch["observations"][rows[rows % envs == slot]] for slot in range(envs)]
+
     def _distribution(self, batch: Batch, rows: Tensor) -> Tensor:
         return self.policy.distribution(*_inputs(batch, rows))
 
@@ -107,9 +108,10 @@ class TRPO(OnPolicy):
         """The objective, the KL divergence and the entropy, each summed over `rows`."""
         head, actions = self.policy.head, batch["actions"][rows]
         ratio = (head.log_prob(new, actions) - head.log_prob(old, actions)).exp()
-        entropy = head.entropy(new).sum()
-        objective = (ratio * batch["advantages"][rows]).sum() + self.config.entropy_coef * entropy
-        return torch.stack([objective, head.kl(old, new).sum(), entropy])
+        entropy = head.entropy(new)
+        objective = ratio * batch["advantages"][rows] + self.config.entropy_coef * entropy
+        terms = torch.stack([objective, head.kl(old, new), entropy])
+        return counted(terms, _counts(batch, rows)).sum(1)
 
     @torch.no_grad()
     def _measure(self, batch: Batch, chunks: tuple[Tensor, ...], old: list[Tensor]) -> Tensor:
@@ -120,12 +122,13 @@ class TRPO(OnPolicy):
         return sum_over_ranks(torch.stack(terms).sum(0), self.context.comm)
 
     def _fisher(self, batch: Batch, rows: Tensor) -> Product:
-        comm, count, products = self.context.comm, self.pooled_count(rows), []
+        comm, products = self.context.comm, []
+        own = counted(self._weights.new_ones(len(rows)), _counts(batch, rows)).sum(0, keepdim=True)
+        count = float(sum_over_ranks(own, comm)) or 1
         for chunk in rows.split(self.chunk_size) if len(rows) else ():
             cues = self.policy.cues(*_inputs(batch, chunk))
-            products.append(
-                fisher_product(self._layers, cues.observations, self.policy.head.kl, cues)
-            )
+            kl = functools.partial(self._counted_kl, _counts(batch, chunk))
+            products.append(fisher_product(self._layers, cues.observations, kl, cues))
 
         def damped(vector: Tensor) -> Tensor:
             images = [product(vector) for product in products] or [torch.zeros_like(vector)]
@@ -134,12 +137,15 @@ class TRPO(OnPolicy):
 
         return damped
 
+    def _counted_kl(self, counts: Batch, old: Tensor, new: Tensor) -> Tensor:
+        return counted(self.policy.head.kl(old, new), counts)
+
     def state_dict(self) -> State:
         return super().state_dict() | {"past": self._past.state_dict()}
 
     def load_state_dict(self, state: State) -> None:
         super().load_state_dict(state)
-        self._stored_past = state.get("past", {})
+        self._stored_past = state["past"]
 
     def env_states(self) -> dict[int, State]:
         states = enumerate(super().env_states().items())
@@ -147,8 +153,11 @@ class TRPO(OnPolicy):
 
     def load_env_states(self, states: Mapping[int, State]) -> None:
         super().load_env_states(states)
-        if self._stored_past:
-            self._past.load(self._stored_past, {i: each["past"] for i, each in states.items()})
+        self._past.load(self._stored_past, {i: each["past"] for i, each in states.items()})
+
+
+def _counts(batch: Batch, rows: Tensor) -> Batch:
+    return {"counts": batch["counts"][rows]} if "counts" in batch else {}
 
 
 def _inputs(batch: Batch, rows: Tensor) -> tuple[Tensor, Tensor | None]:
