@@ -138,7 +138,7 @@ def test_an_episode_that_outgrows_the_ring_is_an_error_for_hindsight():
 @pytest.mark.parametrize("axis", [0, -1])
 def test_stacks_come_back_whole_from_frames_that_are_stored_once(axis):
     with open_envs(entry_point="replay_toys:Film", kwargs={"axis": axis}) as envs:
-        learner = make_learner(envs, "dqn", replay=ReplayConfig(size=80))
+        learner = make_learner(envs, "dqn", replay=ReplayConfig(size=80, stacked_frames=True))
         collector, replay = Collector(envs, 0), learner.replay
         for _ in range(6):
             rollout = collector.collect(learner.explorer, 7)
@@ -155,10 +155,10 @@ def test_stacks_come_back_whole_from_frames_that_are_stored_once(axis):
 
 def test_channels_that_are_no_frames_are_noticed():
     with open_envs(entry_point="replay_toys:Film", kwargs={"shifts": False}) as envs:
+        stacked = ReplayConfig(size=200, stacked_frames=True)
+        learner = make_learner(envs, "dqn", replay=stacked, collect_steps=2)
         with pytest.raises(RunError, match=r"stacked_frames: .* Set it to false"):
-            make_learner(envs, "dqn", replay=ReplayConfig(size=200)).gather(Collector(envs, 0), 0)
-        whole = ReplayConfig(size=200, stacked_frames=False)
-        make_learner(envs, "dqn", replay=whole).gather(Collector(envs, 0), 0)
+            learner.gather(Collector(envs, 0), 0)
 
 
 def test_steps_are_drawn_by_priority_and_new_ones_get_the_greatest():

@@ -14,6 +14,7 @@ from drillbook.runner.run_folder import RunFolder
 
 WALK = ["env=gym", "env.entry_point=replay_toys:EndingWalk", "algo.her.info_keys=[price]"]
 FILM = ["algo=dqn", "env=gym", "env.entry_point=replay_toys:Film", "algo.network.encoder=cnn_tiny"]
+FILM += ["algo.replay.stacked_frames=true"]
 NOISY = ["algo=ddpg", "env=pendulum", "algo.noise.ou=0.3", "algo.noise.parameter=0.2"]
 EVERYTHING = {
     "ddpg": [
