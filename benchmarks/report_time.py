@@ -43,7 +43,7 @@ def write_run(folder: Path, env: int, setting: int, seed: int) -> None:
         "algo": {"name": "ppo", "lr": (setting + 1) / 1e4} | {f"key_{i}": i for i in range(60)},
         "env": {"name": "gym", "id": f"Task{env}-v0", "kwargs": {}, "wrappers": []},
     }
-    info = {"format": 1, "status": "finished", "steps": 1000 * ROWS}
+    info = {"format": 2, "status": "finished", "steps": 1000 * ROWS}
     folder.mkdir(parents=True)
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
     (folder / "run.json").write_text(json.dumps(info))

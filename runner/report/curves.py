@@ -26,6 +26,14 @@ class Curve:
     def __len__(self) -> int:
         return len(self.x)
 
+    def dropping_to(self, y: float, beside: Sequence["Curve"]) -> "Curve":
+        """This curve, and then `y` for as far as any of the others goes."""
+        ends = np.array([curve.x[[0, -1]] for curve in beside if len(curve)])
+        start = np.nextafter(self.x[-1], np.inf) if len(self) else ends.min()
+        if start > ends.max():
+            return self
+        return Curve(np.append(self.x, [start, ends.max()]), np.append(self.y, [y, y]))
+
 
 @dataclass(frozen=True)
 class Band:

@@ -4,11 +4,9 @@ import logging
 import multiprocessing
 import os
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +19,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from ...contracts import ConfigError
-from .curves import Band, pool
+from .curves import Band, Curve, pool
+from .lettering import columns, font_families, wrapped
 from .maze import chooses_maze_goals, maze_figure, view_of
-from .summary import MOST_SHOWN, EnvSummary, Setting
+from .ranking import MOST_SHOWN, Metric, Setting
+from .summary import EnvSummary
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +82,8 @@ def _file_stems(envs: Sequence[EnvSummary]) -> list[str]:
 
 def _save_env_figures(env: EnvSummary, folder: Path, stem: str) -> list[SavedFigure]:
     saved = []
-    with matplotlib.style.context(["default", _STYLE]):
+    fonts = font_families([env.label, *(setting.label for setting in env.settings)])
+    with matplotlib.style.context(["default", _STYLE, {"font.family": fonts}]):
         for suffix, description, figure in _draw(env):
             png, pdf = (folder / f"{stem}-{suffix}.{extension}" for extension in ("png", "pdf"))
             ConstrainedLayoutEngine().execute(figure)
@@ -98,17 +99,19 @@ def _draw(env: EnvSummary) -> Iterator[tuple[str, str, Figure]]:
     # By name rather than by rank, so that envs with the same settings give them the same colours.
     colours = dict(zip(sorted(setting.label for setting in settings), COLOURS, strict=False))
     for suffix, attribute, x_label, y_label in _CURVES:
-        curves = {s.label: list(filter(len, map(attrgetter(attribute), s.seeds))) for s in settings}
+        curves = {s.label: _curves(s, attribute, env.failure_score) for s in settings}
         bands = {label: pool(seeds) for label, seeds in curves.items() if seeds}
-        longest = max((len(curve) for seeds in curves.values() for curve in seeds), default=0)
+        longest = max(len(getattr(run, attribute)) for s in settings for run in s.seeds)
         if longest > (suffix == "evaluation"):  # A lone final evaluation is shown as the score.
             figure = _curve_figure(env.label, bands, colours, x_label, y_label)
             yield suffix, f"{y_label} against {x_label.lower()}", figure
     if scored := [setting for setting in settings if setting.iqm]:
-        yield "scores", f"Final {env.metric} return", _score_figure(env, scored, colours)
-    shown = [(each, each.scored[0]) for each in scored if chooses_maze_goals(each.scored[0])]
+        metric = env.ranking.metric
+        yield "scores", f"Final {metric} return", _score_figure(env.label, metric, scored, colours)
+    firsts = [(each, next(run for run in each.scored if not run.has_failed)) for each in scored]
+    shown = [(setting, run) for setting, run in firsts if chooses_maze_goals(run)]
     for number, (setting, run) in enumerate(shown, 1):
-        title = _wrapped(f"{setting.label}, seed {run.config['seed']}", 70)
+        title = wrapped(f"{setting.label}, seed {run.config['seed']}", 70)
         try:
             figure = maze_figure(view_of(run), title, WIDTH)
         except (ConfigError, OSError) as error:  # A folder may be kept without its checkpoints.
@@ -121,18 +124,30 @@ def _draw(env: EnvSummary) -> Iterator[tuple[str, str, Figure]]:
         )
 
 
+def _curves(setting: Setting, attribute: str, failure_score: float) -> list[Curve]:
+    """A failed seed stays in the count, or the curve would rise when it drops out."""
+    curves: list[Curve] = [getattr(run, attribute) for run in setting.seeds]
+    if not any(map(len, curves)):
+        return []
+    counted = (
+        curve.dropping_to(failure_score, curves) if run.has_failed else curve
+        for run, curve in zip(setting.seeds, curves, strict=True)
+    )
+    return list(filter(len, counted))
+
+
 def _curve_figure(
     title: str, bands: dict[str, Band], colours: dict[str, str], x_label: str, y_label: str
 ) -> Figure:
-    labels = [_wrapped(label, 70) for label in bands]
-    columns = min(max(80 // (max(map(len, bands)) + 8), 1), 4)
-    legend_lines = np.ceil(sum(label.count("\n") + 1 for label in labels) / columns)
+    labels = [wrapped(label, 70) for label in bands]
+    abreast = min(max(80 // (max(map(columns, labels)) + 8), 1), 4)
+    legend_lines = np.ceil(sum(label.count("\n") + 1 for label in labels) / abreast)
     figure, axes = _figure(title, height=3 + 0.17 * legend_lines)
     lines = [_plot_band(axes, band, colours[label]) for label, band in bands.items()]
     axes.set(xlabel=x_label, ylabel=y_label, xlim=(0, None))
     if axes.get_xlim()[1] >= 10_000:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    figure.legend(lines, labels, loc="outside lower center", ncols=columns)
+    figure.legend(lines, labels, loc="outside lower center", ncols=abreast)
     return figure
 
 
@@ -144,10 +159,12 @@ def _plot_band(axes: Axes, band: Band, colour: str) -> Line2D:
     return axes.plot(band.x, solid, color=colour, linewidth=1.5, marker=marker, markersize=4)[0]
 
 
-def _score_figure(env: EnvSummary, settings: list[Setting], colours: dict[str, str]) -> Figure:
-    labels = [_wrapped(s.label + " (provisional)" * s.is_provisional, 32) for s in settings]
+def _score_figure(
+    title: str, metric: Metric, settings: list[Setting], colours: dict[str, str]
+) -> Figure:
+    labels = [wrapped(_score_label(setting), 32) for setting in settings]
     row_height = 0.2 + 0.15 * max(label.count("\n") + 1 for label in labels)
-    figure, axes = _figure(env.label, height=1 + row_height * len(settings))
+    figure, axes = _figure(title, height=1 + row_height * len(settings))
     for row, setting in enumerate(settings):
         assert setting.iqm
         colour = colours[setting.label]
@@ -158,18 +175,19 @@ def _score_figure(env: EnvSummary, settings: list[Setting], colours: dict[str, s
         axes.vlines(setting.iqm.value, row - 0.32, row + 0.32, color="black", linewidth=1.5)
     axes.use_sticky_edges = False
     axes.set_yticks(range(len(settings)), labels)
-    axes.set(xlabel=f"Final {env.metric} return", ylim=(len(settings) - 0.4, -0.6))
+    axes.set(xlabel=f"Final {metric} return", ylim=(len(settings) - 0.4, -0.6))
     axes.locator_params(axis="x", nbins=6)
     axes.grid(False, axis="y")
     return figure
 
 
+def _score_label(setting: Setting) -> str:
+    failures = f" ({setting.failures} failed)" * bool(setting.failures)
+    return setting.label + " (provisional)" * setting.is_provisional + failures
+
+
 def _figure(title: str, height: float) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
     axes = figure.add_subplot()
-    axes.set_title(_wrapped(title, 50), y=1)  # A given place spares matplotlib a slow search.
+    axes.set_title(wrapped(title, 50), y=1)  # A given place spares matplotlib a slow search.
     return figure, axes
-
-
-def _wrapped(label: str, width: int) -> str:
-    return textwrap.fill(label, width, max_lines=4, placeholder="…")

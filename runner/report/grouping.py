@@ -1,12 +1,12 @@
 """Group runs by env, then by what really differs between their configs, and name the groups."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .history import shown
 from .runs import StoredRun
 
 Config = Mapping[str, Any]
@@ -14,10 +14,14 @@ Config = Mapping[str, Any]
 PLACEMENT = ("launcher", "device", "compile")
 # These place or record a run, or choose values that are compared anyway.
 _NOT_A_SETTING = (*PLACEMENT, "seed", "wandb", "log", "checkpoint", "overwrite", "use_recipes")
-# Every other key below `env` may change what a return means.
+_WHEN_EVALUATED = ("eval.every", "eval.final", "eval.episodes")
+# These may change what a return means.
+_THE_TASK = ("env", "eval.kwargs", "eval.max_steps")
 _NOT_THE_TASK = tuple(
-    f"env.{key}" for key in ("family", "step_timeout", "on_timeout", "replay_on_resume", "per_env")
+    f"env.{key}" for key in ("family", "step_timeout", "on_timeout", "replay_on_resume")
 )
+# With any of these, evaluations steer the training.
+_STEERED = ("stop.mean_return", "stop.patience", "eval.on_training_env")
 
 
 def by_env(runs: Sequence[StoredRun]) -> dict[str, list[StoredRun]]:
@@ -50,7 +54,16 @@ def by_setting(runs: Sequence[StoredRun]) -> dict[str, list[StoredRun]]:
 
 
 def setting_of(run: StoredRun) -> Config:
-    return {k: v for k, v in run.config.items() if not is_below(k, ("env", *_NOT_A_SETTING))}
+    is_steered = any(
+        run.config.get(key) is not None and run.config[key] is not False for key in _STEERED
+    )
+    ignored = (*_THE_TASK, *_NOT_A_SETTING, *(() if is_steered else _WHEN_EVALUATED))
+    return {key: value for key, value in run.config.items() if not is_below(key, ignored)}
+
+
+def is_compared(key: str) -> bool:
+    """Whether runs that differ in this key are always kept apart."""
+    return not is_below(key, (*_NOT_A_SETTING, *_WHEN_EVALUATED, *_NOT_THE_TASK))
 
 
 def differing_keys(configs: Sequence[Config]) -> list[str]:
@@ -62,23 +75,18 @@ def is_below(key: str, sections: Iterable[str]) -> bool:
     return any(key == section or key.startswith(f"{section}.") for section in sections)
 
 
-def shown(value: Any) -> str:
-    """A config value as one would type it."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-
-
 def _task(run: StoredRun) -> Config:
     if run.status == "imported" and run.config["env.id"] is None:
         return {"folder": run.config["folder"]}  # An unnamed env is like no other.
     return {
         key: value
         for key, value in run.config.items()
-        if is_below(key, ["env"]) and not is_below(key, _NOT_THE_TASK)
+        if is_below(key, _THE_TASK) and not is_below(key, _NOT_THE_TASK)
     }
 
 
 def _is_plain(run: StoredRun, env_id: str | None) -> bool:
-    changes = ("env.kwargs", "env.wrappers", "env.entry_point")
+    changes = ("env.kwargs", "env.per_env", "env.wrappers", "env.entry_point")
     return (
         run.status != "imported"
         and env_id is not None
@@ -152,4 +160,6 @@ def _identity(value: Any) -> object:
         return frozenset((k, _identity(v)) for k, v in value.items())
     if isinstance(value, list):
         return tuple(map(_identity, value))
+    if isinstance(value, bool):  # Which Python takes for 0 or 1.
+        return (bool, value)
     return value if value == value else "nan"

@@ -6,12 +6,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...contracts import Array
+from ...contracts import Array, ConfigError
+from ..config.schema import RunConfig
+from ..config.trees import flat
+from ..config.validation import validate
 from ..run_folder import RunFolder
-from ..stored import stored_config, stored_policy
+from ..stored import open_policy
+from ..stored_code import code_in
+from .history import shown
 from .runs import StoredRun
 
 _MAZE = "drillbook.envs.tasks.maze:Maze"
+_SECTIONS = ("algo", "env", "eval")  # All that is read of the config.
 _EXTENT = (-1, 1, 1, -1)
 
 
@@ -26,11 +32,24 @@ class MazeView:
 
 
 def chooses_maze_goals(run: StoredRun) -> bool:
-    """Only where all the code is drillbook's, since a report imports nothing that a run names."""
     config = run.config
-    is_ours = config.get("algo.name") in ("ddpg", "td3", "sac") and not config["algo.entry_point"]
-    is_maze = config.get("env.entry_point") == _MAZE and not config["env.wrappers"]
-    return is_ours and is_maze and bool(config.get("algo.vds.members"))
+    return (
+        config.get("algo.name") in ("ddpg", "td3", "sac")
+        and bool(config.get("algo.vds.members"))
+        and config.get("env.entry_point") == _MAZE
+        and not config.get("env.wrappers")
+    )
+
+
+def _plain_config(folder: RunFolder) -> RunConfig:
+    """The config, if using it neither imports what it names nor reads the environment."""
+    document = folder.read_config()
+    sections = {name: document[name] for name in _SECTIONS if name in document}
+    if references := [key for key, value in flat(sections).items() if "${" in shown(value)]:
+        raise ConfigError("a report resolves no reference.", references[0])
+    if code := code_in(sections):
+        raise ConfigError("a report imports no code that a run names.", min(code)[0])
+    return validate(sections)
 
 
 def view_of(run: StoredRun) -> MazeView:
@@ -42,7 +61,9 @@ def view_of(run: StoredRun) -> MazeView:
     from ...envs.vector import VectorEnvs
 
     folder = RunFolder(run.path)
-    config, (policy, steps) = stored_config(folder), stored_policy(folder, False, None)
+    config = _plain_config(folder)
+    stored = open_policy(folder, False, None, trust=False)
+    policy, steps = stored.policy, stored.steps
     manifest = folder.checkpoints.find(steps, with_rings=False)
     assert manifest and isinstance(policy, ContinuousPolicy)
     assert isinstance(config.algo, ContinuousConfig)
@@ -71,7 +92,7 @@ def maze_figure(view: MazeView, title: str, width: float) -> Figure:
     (height, columns), (x, y) = view.walls.shape, view.chosen_goals.T
     counts, *_ = np.histogram2d(y, x, (height, columns), ((-1, 1), (-1, 1)))
     panels = {
-        "Success": (view.success, 1),
+        "Success at the end": (view.success, 1),
         "Disagreement (σ)": (view.disagreement, None),
         "Latest goals (count)": (counts[~view.walls], None),
     }

@@ -1,6 +1,8 @@
 """Write a report out: as a page with its figures, as JSON, and as text for the terminal."""
 
 import base64
+import logging
+import tempfile
 from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
@@ -12,34 +14,44 @@ from pydantic_core import to_json
 from ...contracts import ConfigError
 from ..progress import ACTIVITIES
 from .figures import COLOURS, SavedFigure, save_figures
-from .grouping import shown
+from .folder import PAGE, SUMMARY, move_in
+from .history import shown
+from .ranking import Ranking, Setting, final_return
 from .statistics import Estimate
-from .summary import EnvSummary, Report, Setting, final_return
+from .summary import Report
+
+log = logging.getLogger(__name__)
 
 
 def write_report(report: Report, folder: Path) -> Path:
     """Write every file, and return the page."""
-    page = folder / "index.html"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        figures = save_figures(report.envs, folder)
-        (folder / "summary.json").write_text(_as_json(report, figures), encoding="utf-8")
-        page.write_text(_as_html(report, figures), encoding="utf-8")
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name:
+            draft = Path(name)
+            figures = save_figures(report.envs, draft)
+            (draft / SUMMARY).write_text(_as_json(report, figures), encoding="utf-8")
+            (draft / PAGE).write_text(_as_html(report, figures), "utf-8", "backslashreplace")
+            if archive := move_in(draft, folder):
+                log.info("The earlier report is now in %s", archive)
     except OSError as error:
         raise ConfigError(
             f"Cannot write the report to {folder}: {error.strerror}. Choose a folder with --out."
         ) from error
-    return page
+    return folder / PAGE
 
 
 def as_text(report: Report) -> str:
     lines = []
     for env in report.envs:
-        lines.append(f"{env.label}: final {env.metric} return, interquartile mean [95% interval]")
         width = max(len(setting.label) for setting in env.settings)
-        for setting in env.settings:
-            score = _estimate(setting.iqm) if setting.iqm else "no score"
-            lines.append(f"  {setting.label:{width}}  n={len(setting.scores):<3} {score}")
+        for ranking in env.rankings:
+            what = f"final {ranking.metric} return, interquartile mean [95% interval]"
+            lines.append(f"{env.label}: {what}")
+            for setting in ranking.settings:
+                score = _estimate(setting.iqm) if setting.iqm else "no score"
+                score += f"  {setting.failures} failed" * bool(setting.failures)
+                lines.append(f"  {setting.label:{width}}  n={len(setting.scores):<3} {score}")
         lines += [*(f"  Note: {note}" for note in env.notes), ""]
     return "\n".join(lines + [f"Note: {note}" for note in report.notes])
 
@@ -62,9 +74,8 @@ def _as_json(report: Report, figures: dict[str, list[SavedFigure]]) -> str:
     envs = [
         {
             "env": env.label,
-            "metric": env.metric,
-            "settings": [_setting_record(setting, env) for setting in env.settings],
-            "comparisons": [asdict(comparison) for comparison in env.comparisons],
+            **_ranking_record(env.ranking),
+            "by_training": _ranking_record(env.by_training) if env.by_training else None,
             "figures": [file.name for f in figures[env.label] for file in (f.png, f.pdf)],
             "notes": env.notes,
         }
@@ -75,13 +86,22 @@ def _as_json(report: Report, figures: dict[str, list[SavedFigure]]) -> str:
     return to_json(summary, indent=2, inf_nan_mode="strings").decode() + "\n"
 
 
-def _setting_record(setting: Setting, env: EnvSummary) -> dict[str, Any]:
+def _ranking_record(ranking: Ranking) -> dict[str, Any]:
+    return {
+        "metric": ranking.metric,
+        "settings": [_setting_record(setting, ranking) for setting in ranking.settings],
+        "comparisons": [asdict(comparison) for comparison in ranking.comparisons],
+    }
+
+
+def _setting_record(setting: Setting, ranking: Ranking) -> dict[str, Any]:
     return {
         "label": setting.label,
         "differences": setting.differences,
         "scores": setting.scores.tolist(),
         "mean": float(setting.scores.mean()) if setting.iqm else None,
         "iqm": asdict(setting.iqm) if setting.iqm else None,
+        "failures": setting.failures,
         "provisional": setting.is_provisional,
         "steps_per_second": setting.steps_per_second,
         "time_shares": setting.time_shares,
@@ -92,7 +112,7 @@ def _setting_record(setting: Setting, env: EnvSummary) -> dict[str, Any]:
                 "status": run.status,
                 "steps": run.steps,
                 "seconds": run.seconds,
-                "final_return": final_return(run, env.metric),
+                "final_return": final_return(run, ranking.metric),
                 "scored": run in setting.scored,
             }
             for run in setting.runs

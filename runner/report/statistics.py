@@ -1,21 +1,24 @@
-"""Statistics for few seeds: interquartile means, probabilities of improvement and intervals."""
+"""Statistics for few seeds: interquartile means, probabilities of improvement and intervals.
 
+No interval is a bootstrap's, which never reaches past the seeds: with three, it covers 75%.
+"""
+
+import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import betaincinv, ndtri, stdtrit  # type: ignore[import-untyped]
 
 Floats = NDArray[np.float64]
 
-MIN_SEEDS = 3  # With two, a bootstrap interval is just the two values.
-RESAMPLES = 2000
-TAILS = (0.025, 0.975)
+MIN_SEEDS = 3  # With two, an interval is 13 times as wide as the seeds are apart.
+UPPER_QUANTILE = 0.975
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its 95% percentile-bootstrap interval, if there are enough seeds for one."""
+    """A value and its 95% confidence interval, if there are enough seeds for one."""
 
     value: float
     interval: tuple[float, float] | None
@@ -33,38 +36,44 @@ def interquartile_means(table: Floats) -> Floats:
     ranked = np.sort(table, axis=0)  # NaN sorts last.
     counts = np.isfinite(table).sum(axis=0)
     for count in set(counts.tolist()) - {0}:
-        columns = counts == count
+        columns, trimmed = counts == count, count // 4
         scores = ranked[:count, columns]
-        result[0, columns] = scores[_middle_half(count)].mean(axis=0)
+        result[0, columns] = centre = scores[trimmed : count - trimmed].mean(axis=0)
         if count >= MIN_SEEDS:
-            result[1:, columns] = np.quantile(_resampled_weights(count) @ scores, TAILS, axis=0)
+            # The trimmed margin alone is too narrow for few seeds, and 0 if the middle ones tie.
+            margin = np.maximum(_margin(scores, trimmed), _margin(scores, 0))
+            result[1:, columns] = centre - margin, centre + margin
     return result
 
 
 def probability_of_improvement(first: Floats, second: Floats) -> Estimate:
-    """The chance that a seed of `first` scores above a seed of `second`. A tie counts half."""
-    wins = (np.sign(first[:, None] - second) + 1) / 2
-    if min(wins.shape) < MIN_SEEDS:
-        return Estimate(float(wins.mean()), None)
-    rng = np.random.default_rng(0)
-    rows, columns = (rng.multinomial(n, np.full(n, 1 / n), RESAMPLES) for n in wins.shape)
-    low, high = np.quantile((rows @ wins * columns).sum(axis=1) / wins.size, TAILS).tolist()
-    return Estimate(float(wins.mean()), (low, high))
+    """The chance that a seed of `first` scores above a seed of `second`. A tie counts half.
 
-
-def _middle_half(count: int) -> slice:
-    return slice(count // 4, count - count // 4)
-
-
-@cache
-def _resampled_weights(count: int) -> Floats:
-    """Each row, times `count` sorted scores, gives the interquartile mean of one resample.
-
-    Which draws are trimmed depends only on their ranks, so every point of every curve can share
-    these rows, and a whole band is one matrix product.
+    Whatever the two distributions, its estimate has a variance of at most p(1 − p) / n, where n
+    counts the fewer seeds. So its interval is that of a share of n trials.
     """
-    draws = np.random.default_rng(0).integers(count, size=(count, RESAMPLES))
-    kept = np.sort(draws, axis=0)[_middle_half(count)]
-    weights = np.zeros((RESAMPLES, count))
-    np.add.at(weights, (np.arange(RESAMPLES), kept), 1 / len(kept))
-    return weights
+    wins = (first[:, None] > second) + (first[:, None] == second) / 2
+    share, seeds = float(wins.mean()), min(wins.shape)
+    if seeds < MIN_SEEDS:
+        return Estimate(share, None)
+    continuity = 0.5 / wins.size
+    low, high = (_lower_limit(each - continuity, seeds) for each in (share, 1 - share))
+    return Estimate(share, (low, 1 - high))
+
+
+def _lower_limit(share: float, trials: int) -> float:
+    """The lower of Wilson's, which falls short near 0 and 1, and Jeffreys', which does between."""
+    if share <= 0:
+        return 0.0
+    pull = float(ndtri(UPPER_QUANTILE)) ** 2 / trials
+    wilson = (share + pull / 2 - math.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)
+    jeffreys = betaincinv(share * trials + 0.5, (1 - share) * trials + 0.5, 1 - UPPER_QUANTILE)
+    return min(wilson, float(jeffreys))
+
+
+def _margin(ranked: Floats, trimmed: int) -> Floats:
+    """Half of Yuen's interval for a trimmed mean. With nothing trimmed, it is Student's."""
+    count, kept = len(ranked), len(ranked) - 2 * trimmed
+    winsorized = np.clip(ranked, ranked[trimmed], ranked[count - trimmed - 1])
+    error = np.sqrt(winsorized.var(axis=0) * count / (kept * (kept - 1)))
+    return np.asarray(stdtrit(kept - 1, UPPER_QUANTILE) * error)

@@ -1,65 +1,41 @@
-"""What a report says: each setting's scores, how settings compare, and what to be wary of."""
+"""What a report says: each env's rankings, and what to be wary of."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import combinations
-from typing import Any, Literal
+from dataclasses import dataclass
 
-import numpy as np
-
-from ..progress import ACTIVITIES
-from .curves import Curve
-from .grouping import PLACEMENT, by_env, by_setting, differing_keys, is_below, setting_of, shown
+from .grouping import (
+    PLACEMENT,
+    by_env,
+    by_setting,
+    differing_keys,
+    is_below,
+    is_compared,
+    setting_of,
+)
+from .history import VALUE_DIGEST, shown
+from .ranking import MOST_SHOWN, Metric, Ranking, Setting, final_return, lowest_return, rank
 from .runs import StoredRun
-from .statistics import MIN_SEEDS, Estimate, Floats, interquartile_mean, probability_of_improvement
-
-MOST_SHOWN = 8  # Settings in a figure or a comparison. More cannot be told apart.
-_EVALUATION_ENV = ("eval.kwargs", "eval.max_steps")
-
-Metric = Literal["evaluation", "training"]
-
-
-@dataclass(frozen=True)
-class Setting:
-    label: str
-    differences: dict[str, Any]
-    runs: list[StoredRun]
-    seeds: list[StoredRun]  # One run for each seed: a repeat is no independent sample.
-    scored: list[StoredRun]
-    scores: Floats
-    iqm: Estimate | None
-
-    @property
-    def is_provisional(self) -> bool:
-        return not all(run.is_complete for run in self.scored)
-
-    @property
-    def time_shares(self) -> dict[str, float]:
-        timed = [run.time_shares for run in self.runs if run.time_shares]
-        return {part: sum(t[part] for t in timed) / len(timed) for part in ACTIVITIES if timed}
-
-    @property
-    def steps_per_second(self) -> float | None:
-        speeds = [run.steps / run.seconds for run in self.runs if run.seconds]
-        return float(np.median(speeds)) if speeds else None
-
-
-@dataclass(frozen=True)
-class Comparison:
-    first: str
-    second: str
-    probability: Estimate
+from .statistics import MIN_SEEDS
 
 
 @dataclass(frozen=True)
 class EnvSummary:
     label: str
-    metric: Metric
-    settings: list[Setting]  # The best first.
+    ranking: Ranking
+    # All settings again, where some runs could not be scored by evaluation.
+    by_training: Ranking | None
+    failure_score: float
     differing_keys: list[str]
-    comparisons: list[Comparison]
     notes: list[str]
+
+    @property
+    def settings(self) -> list[Setting]:
+        return self.ranking.settings
+
+    @property
+    def rankings(self) -> list[Ranking]:
+        return [self.ranking, *filter(None, [self.by_training])]
 
 
 @dataclass(frozen=True)
@@ -72,70 +48,42 @@ def summarise(runs: Sequence[StoredRun], notes: list[str]) -> Report:
     return Report([_summarise_env(*env) for env in by_env(runs).items()], notes)
 
 
-def final_return(run: StoredRun, metric: Metric) -> float | None:
-    curve = run.evaluation_by_steps if metric == "evaluation" else run.return_by_steps
-    return float(curve.y[-1]) if len(curve) else None
-
-
 def _summarise_env(label: str, runs: list[StoredRun]) -> EnvSummary:
-    notes = []
-    evaluated = [run.config for run in runs if len(run.evaluation_by_steps)]
-    if unlike := [key for key in differing_keys(evaluated) if is_below(key, _EVALUATION_ENV)]:
-        notes.append(f"Evaluations are left out, since their envs differ in {', '.join(unlike)}.")
-        runs = [replace(run, evaluation_by_steps=Curve.through([], [])) for run in runs]
-    metric = _common_metric(runs)
     groups = by_setting(runs)
     keys = differing_keys(
         [setting_of(run) for run, *_ in groups.values() if run.status != "imported"]
     )
-    settings = [_summarise_setting(*group, keys, metric) for group in groups.items()]
-    settings.sort(key=lambda s: (s.is_provisional, -s.iqm.value) if s.iqm else (True, np.inf))
-    compared = [s for s in settings[:MOST_SHOWN] if s.iqm and not s.is_provisional]
-    comparisons = [
-        Comparison(a.label, b.label, probability_of_improvement(a.scores, b.scores))
-        for a, b in combinations(compared, 2)
-    ]
-    notes += _env_notes(settings)
-    notes += [f"{s.label}: {note}" for s in settings for note in _setting_notes(s)]
-    return EnvSummary(label, metric, settings, keys, comparisons, notes)
+    failure_score = lowest_return(runs)
+    ranking = rank(groups, keys, _best_metric(runs), failure_score)
+    by_training = None
+    if ranking.metric == "evaluation" and any(map(_lacks_evaluations, ranking.settings)):
+        by_training = rank(groups, keys, "training", failure_score)
+    notes = list(_env_notes(ranking.settings, runs))
+    if by_training or ranking.metric == "training":
+        windows = {run.config.get("log.window") for run in runs} - {None}
+        if len(windows) > 1:
+            notes.append("Training returns are means over unlike windows: log.window differs.")
+    for setting in ranking.settings:
+        own = (*_score_notes(setting, ranking.metric, failure_score), *_pooling_notes(setting))
+        notes += [f"{setting.label}: {note}" for note in own]
+    return EnvSummary(label, ranking, by_training, failure_score, keys, notes)
 
 
-def _common_metric(runs: list[StoredRun]) -> Metric:
-    """Evaluation, if every run that counts has one near its end. An old one is no final score."""
-    counted = [run for run in runs if run.is_complete] or runs
-    curves = [(run.evaluation_by_steps, run.steps) for run in counted]
-    is_recent = all(len(curve) and curve.x[-1] >= 0.9 * steps for curve, steps in curves)
-    return "evaluation" if is_recent else "training"
+def _best_metric(runs: list[StoredRun]) -> Metric:
+    counted = [run for run in runs if run.is_complete] or [r for r in runs if not r.has_failed]
+    is_evaluated = any(final_return(run, "evaluation") is not None for run in counted)
+    return "evaluation" if is_evaluated else "training"
 
 
-def _summarise_setting(
-    label: str, runs: list[StoredRun], keys: list[str], metric: Metric
-) -> Setting:
-    furthest_last = sorted(runs, key=lambda run: (run.is_complete, run.steps))
-    run_by_seed = {_seed(run): run for run in furthest_last}
-    seeds = [run for run in runs if run_by_seed[_seed(run)] is run]
-    finals = [(run, score) for run in seeds if (score := final_return(run, metric)) is not None]
-    finals = [(run, score) for run, score in finals if run.is_complete] or finals
-    scores = np.array([score for _, score in finals])
-    config = runs[0].config
-    return Setting(
-        label,
-        differences={key: config[key] for key in keys if key in config},
-        runs=runs,
-        seeds=seeds,
-        scored=[run for run, _ in finals],
-        scores=scores,
-        iqm=interquartile_mean(scores) if finals else None,
+def _lacks_evaluations(setting: Setting) -> bool:
+    return any(
+        (run.is_complete or not (setting.iqm or run.has_failed)) and len(run.return_by_steps)
+        for run in setting.seeds
+        if run not in setting.scored
     )
 
 
-def _seed(run: StoredRun) -> object:
-    """Where the seed is unknown, or a reference, the run is taken to have its own."""
-    seed = run.config.get("seed")
-    return seed if isinstance(seed, int) else run.path
-
-
-def _env_notes(settings: list[Setting]) -> Iterator[str]:
+def _env_notes(settings: list[Setting], runs: list[StoredRun]) -> Iterator[str]:
     if few := [setting.label for setting in settings if 0 < len(setting.scores) < MIN_SEEDS]:
         which = "every setting" if len(few) == len(settings) > 1 else "; ".join(few)
         yield f"Too few seeds for an interval, which needs {MIN_SEEDS}: {which}."
@@ -143,9 +91,11 @@ def _env_notes(settings: list[Setting]) -> Iterator[str]:
         yield f"Figures and comparisons show the best {MOST_SHOWN} of {len(settings)} settings."
     references = {
         key
-        for run in (setting.runs[0] for setting in settings)
+        for run in runs
         for key, value in run.config.items()
-        if "${" in shown(value) and (is_below(key, ["env"]) or key in setting_of(run))
+        if "${" in shown(value)
+        and is_compared(key)
+        and not any(is_below(k, [key]) and k.endswith(VALUE_DIGEST) for k in run.config)
     }
     if references:
         yield (
@@ -154,23 +104,37 @@ def _env_notes(settings: list[Setting]) -> Iterator[str]:
         )
 
 
-def _setting_notes(setting: Setting) -> Iterator[str]:
-    runs = setting.runs
-    if not setting.iqm:
-        yield "no return was logged, so there is no score."
+def _score_notes(setting: Setting, metric: Metric, failure_score: float) -> Iterator[str]:
+    seeds = len(setting.seeds)
+    if setting.failures == seeds:
+        yield "every seed failed, so there is no score."
+    elif not setting.iqm:
+        yield f"no final {metric} return was logged, so there is no score."
     elif setting.is_provisional:
         yield "no run has finished, so the score is provisional and is not compared."
-    elif unscored := len(setting.seeds) - len(setting.scored):
+    elif unscored := seeds - len(setting.scored):
         reasons = Counter(
-            "without a return" if run.is_complete else run.status
+            f"without a final {metric} return" if run.is_complete else run.status
             for run in setting.seeds
             if run not in setting.scored
         )
         why = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
-        yield f"the score leaves out {unscored} of {len(setting.seeds)} seeds ({why})."
-    steps = [run.steps for run in setting.scored]
+        yield f"the score leaves out {unscored} of {seeds} seeds ({why})."
+    if setting.iqm and setting.failures:
+        yield (
+            f"{setting.failures} of {seeds} seeds failed. Each scores {failure_score:.4g}, the "
+            "lowest return logged on this env, and loses every comparison."
+        )
+    steps = [run.steps for run in setting.scored if not run.has_failed]
     if steps and min(steps) < 0.9 * max(steps):
         yield f"the scored runs are of unequal length, from {min(steps):,} to {max(steps):,} steps."
+
+
+def _pooling_notes(setting: Setting) -> Iterator[str]:
+    runs = setting.runs
+    if changed := [key for key in runs[0].changed_keys if is_compared(key)]:
+        stories = (f"{key} ({runs[0].config[key]})" for key in changed)
+        yield f"a resume changed {', '.join(stories)}."
     if len(setting.seeds) < len(runs):
         yield "some runs repeat a seed. Each seed counts once, by the run that got furthest."
     if placed := [

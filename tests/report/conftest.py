@@ -4,6 +4,7 @@ import pytest
 import yaml
 from omegaconf import OmegaConf
 
+from drillbook.runner.checkpoints import FORMAT
 from drillbook.runner.report.runs import find_runs
 from drillbook.runner.report.summary import summarise
 
@@ -18,7 +19,7 @@ def sweep(tmp_path):
 def write_run(sweep):
     """Writes a run that logs `returns` 100 steps and 2 seconds apart, after a row without one."""
 
-    def write(returns, overrides=None, status="finished", evaluation=None):
+    def write(returns, overrides=None, status="finished", evaluation=None, **info):
         folder = sweep / f"{len(list(sweep.iterdir())):02}"
         folder.mkdir()
         config = OmegaConf.create(
@@ -38,7 +39,7 @@ def write_run(sweep):
         ]
         if evaluation is not None:
             rows[-1]["eval/return"] = evaluation
-        info = {"format": 1, "status": status, "steps": rows[-1]["steps"]}
+        info |= {"format": FORMAT, "status": status, "steps": rows[-1]["steps"]}
         (folder / "config.yaml").write_text(yaml.safe_dump(OmegaConf.to_container(config)))
         (folder / "run.json").write_text(json.dumps(info))
         (folder / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))

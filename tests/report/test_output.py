@@ -44,12 +44,12 @@ def test_the_command_writes_every_file_without_torch(two_settings, sweep, tmp_pa
         cwd=tmp_path,
         text=True,
     )
-    assert "6 [4, 9]" in printed
+    assert "6 [-0.5724, 12.57]" in printed
 
     text = (out / "summary.json").read_text()
     (env,) = json.loads(text, parse_constant=pytest.fail)["envs"]
     best, worst = env["settings"]
-    assert best["iqm"] == {"value": 6, "interval": pytest.approx([4, 9])}
+    assert best["iqm"] == {"value": 6, "interval": pytest.approx([-0.5724, 12.5724], abs=1e-4)}
     assert (best["time_shares"]["learning"], best["steps_per_second"]) == (0.75, 50)
     assert env["comparisons"][0]["probability"]["value"] == pytest.approx(7 / 9)
     assert worst["differences"] == {"algo.note": "${oc.env:TOKEN}"}
@@ -68,6 +68,31 @@ def test_many_envs_some_with_like_names_and_some_without_data(write_run, report_
     page = write_report(report_of(), tmp_path / "report")
     assert len(list(page.parent.glob("*-scores.png"))) == 2
     assert "no score" in page.read_text()
+
+
+def test_a_second_report_loses_nothing_and_leaves_nothing_stale(write_run, report_of, tmp_path):
+    def contents(folder):
+        return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
+
+    out, first, second = tmp_path / "out", write_run([1]), write_run([2], {"env.id": "New-v0"})
+    write_report(report_of(first), out)
+    earlier = contents(out)
+    (out / "toy-v0-mine.png").write_text("mine")
+    for _ in range(2):  # A repeat has nothing to keep.
+        write_report(report_of(second), out)
+    (env,) = json.loads((out / "summary.json").read_text())["envs"]
+    assert set(contents(out)) == {*env["figures"], "index.html", "summary.json", "toy-v0-mine.png"}
+    assert [contents(folder) for folder in (out / "superseded").iterdir()] == [earlier]
+
+
+@pytest.mark.parametrize("name", ["index.html", "summary.json"])
+def test_a_user_s_file_is_not_overwritten(write_run, report_of, tmp_path, name):
+    write_run([])
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / name).write_text("{}")
+    with pytest.raises(ConfigError, match="not part of an earlier report"):
+        write_report(report_of(), tmp_path / "out")
+    assert [file.read_text() for file in (tmp_path / "out").iterdir()] == ["{}"]
 
 
 def test_an_out_that_is_a_file_is_refused(write_run, report_of):
@@ -104,5 +129,5 @@ def test_the_page_alone_shows_everything_in_a_narrow_browser(
     assert seen["widths"] == [1100] * 3
     assert not seen["made"]
     assert not seen["overflows"]
-    for text in (r"[b id=made]$\nope$[/b]", "6 [4, 9]", "0.78 [", "Too few seeds", "75%"):
+    for text in (r"[b id=made]$\nope$[/b]", "6 [-0.5724, 12.57]", "0.78 [", "Too few seeds", "75%"):
         assert text in seen["text"]

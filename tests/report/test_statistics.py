@@ -1,15 +1,21 @@
-from itertools import product
-from statistics import fmean
-
 import numpy as np
 import pytest
+from scipy import stats
 
 from drillbook.runner.report.curves import Curve, pool
 from drillbook.runner.report.statistics import (
     Estimate,
     interquartile_mean,
+    interquartile_means,
     probability_of_improvement,
 )
+
+SEEDS = [3, 5, 10]
+
+
+def assert_95_percent(covered):
+    """Within three standard errors of the simulation."""
+    assert np.mean(covered) >= 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(covered))
 
 
 @pytest.mark.parametrize(
@@ -20,28 +26,58 @@ def test_interquartile_mean(scores, expected):
     assert interquartile_mean(np.array(scores, float)).value == expected
 
 
-def assert_is_central_95_percent(interval, exact_distribution):
-    for end, tail in zip(interval, (0.025, 0.975), strict=True):
-        low, high = np.quantile(exact_distribution, [tail - 0.01, tail + 0.01])
-        assert low - 1e-9 <= end <= high + 1e-9
+def test_three_seeds_get_student_s_interval():
+    scores = np.array([3.0, 50.0, -4.0])
+    expected = stats.ttest_1samp(scores, 0).confidence_interval()
+    assert interquartile_mean(scores).interval == pytest.approx(tuple(expected))
 
 
-def test_interval_matches_an_enumeration_of_every_resample():
-    scores = [3.0, 50.0, -4.0, 11.0, 17.0, 8.0]
-    every = [fmean(sorted(resample)[1:5]) for resample in product(scores, repeat=6)]
-    assert_is_central_95_percent(interquartile_mean(np.array(scores)).interval, every)
+def test_a_tie_among_the_middle_seeds_is_no_certainty():
+    low, _ = interquartile_mean(np.array([100.0, 500, 500, 500, 500])).interval
+    assert low < 400
 
 
-def test_probability_matches_an_enumeration_of_every_resample():
-    first, second = [2.0, 5.0, 9.0, 7.0], [1.0, 5.0, 3.0]
-    every = [
-        fmean((a > b) + (a == b) / 2 for a in firsts for b in seconds)
-        for firsts in product(first, repeat=4)
-        for seconds in product(second, repeat=3)
-    ]
-    estimate = probability_of_improvement(np.array(first), np.array(second))
-    assert estimate.value == pytest.approx((1 + 2.5 + 3 + 3) / 12)
-    assert_is_central_95_percent(estimate.interval, every)
+@pytest.mark.parametrize("seeds", range(3, 13))
+@pytest.mark.parametrize("distribution", [stats.norm, stats.t(3)], ids=["normal", "outliers"])
+def test_a_score_s_interval_covers_95_percent(seeds, distribution):
+    _, low, high = interquartile_means(distribution.rvs(size=(seeds, 20_000), random_state=seeds))
+    covered = (low <= 0) & (high >= 0)
+    assert_95_percent(covered)
+    assert covered.mean() < 0.995
+
+
+@pytest.mark.parametrize("seeds", SEEDS)
+def test_a_band_covers_95_percent_at_a_point(seeds):
+    rng, x, covered = np.random.default_rng(0), np.arange(4.0), []
+    for _ in range(2000):
+        band = pool([Curve(x, 10 * x + walk) for walk in rng.normal(size=(seeds, 4)).cumsum(1)])
+        covered.append(band.low[100] <= 10 * band.x[100] <= band.high[100])
+    assert_95_percent(covered)
+
+
+@pytest.mark.parametrize("seeds", [(3, 3), (5, 5), (10, 10), (10, 3)])
+@pytest.mark.parametrize("probability", [0.5, 0.7, 0.95])
+@pytest.mark.parametrize("spread", [1, 4])
+def test_a_probability_s_interval_covers_95_percent(seeds, probability, spread):
+    rng = np.random.default_rng(0)
+    lead = stats.norm.ppf(probability) * np.hypot(1, spread)
+    pairs = [(rng.normal(lead, 1, seeds[0]), rng.normal(0, spread, seeds[1])) for _ in range(2000)]
+    low, high = np.transpose([probability_of_improvement(*pair).interval for pair in pairs])
+    assert_95_percent((low <= probability) & (probability <= high))
+
+
+@pytest.mark.parametrize(("seeds", "is_decided"), [(3, False), (5, True), (10, True)])
+def test_settings_wholly_apart_are_never_certainly_so(seeds, is_decided):
+    estimate = probability_of_improvement(np.arange(seeds) + 100.0, np.arange(seeds) + 0.0)
+    low, high = estimate.interval
+    assert (estimate.value, high) == (1, 1)
+    assert (low > 0.5) == is_decided
+    assert low < 0.75
+
+
+def test_a_tie_counts_half():
+    first, second = np.array([2.0, 5.0, 9.0, 7.0]), np.array([1.0, 5.0, 3.0])
+    assert probability_of_improvement(first, second).value == pytest.approx((1 + 2.5 + 3 + 3) / 12)
 
 
 def test_two_seeds_give_no_interval():
@@ -61,5 +97,4 @@ def test_curves_of_unequal_length_are_neither_cut_nor_extended():
     at = np.searchsorted(band.x, [10, 20, 40])
     assert band.centre[at] == pytest.approx([(10 + 20 + 60) / 3, (40 + 120) / 2, 240])
     assert list(band.has_every_seed[at]) == [True, False, False]
-    assert band.low[at] == pytest.approx([10, np.nan, np.nan], nan_ok=True)
-    assert band.high[at] == pytest.approx([60, np.nan, np.nan], nan_ok=True)
+    assert list(np.isfinite(band.low[at])) == [True, False, False]

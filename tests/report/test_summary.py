@@ -1,4 +1,6 @@
+import json
 import shutil
+import tracemalloc
 
 import pytest
 
@@ -52,21 +54,49 @@ def test_different_envs_never_meet(write_run, report_of):
     }
 
 
-def test_only_finished_runs_are_scored_and_compared(write_run, report_of):
+def test_unfinished_runs_are_not_scored_or_compared(write_run, report_of):
     write_run([1, 2, 3])
-    killed = write_run([1, 50], status="running")
-    with (killed / "metrics.jsonl").open("a") as metrics:
-        metrics.write('{"steps": 300, "episode/ret')
+    stopped = write_run([1, 50], status="stopped")
+    with (stopped / "metrics.jsonl").open("a") as metrics:
+        metrics.write('{"steps": "many"}\n{"steps": 300, "episode/ret')
     write_run([90], {"algo.name": "sac"}, status="stopped")
-    (write_run([], {"algo.name": "td3"}, status="failed") / "metrics.jsonl").unlink()
 
     report = report_of()
     (env,) = report.envs
-    assert list(scores(env).items()) == [("ppo", [3]), ("sac", [90]), ("td3", [])]
-    assert env.comparisons == []
-    assert has_note(env, "ppo: the score leaves out 1 of 2 seeds (1 failed)")
+    assert list(scores(env).items()) == [("ppo", [3]), ("sac", [90])]
+    assert env.ranking.comparisons == []
+    assert has_note(env, "ppo: the score leaves out 1 of 2 seeds (1 stopped)")
     assert has_note(env, "sac: no run has finished")
-    assert has_note(report, "metrics.jsonl: skipped damaged line 4")
+    assert has_note(report, "metrics.jsonl: skipped damaged lines 4, 5")
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [{"status": "failed"}, {"status": "running"}, {"evaluation": float("nan")}],
+    ids=["raised", "killed", "not finite"],
+)
+def test_failures_count_against_a_setting(write_run, report_of, failure):
+    for seed in range(5):
+        write_run([20, 500], {"algo.name": "steady"}, evaluation=500)
+        end = failure if seed < 2 else {"evaluation": 500}
+        write_run([20, 500], {"algo.name": "risky"}, **end)
+    (write_run([], {"algo.name": "broken"}, status="failed") / "metrics.jsonl").unlink()
+    (env,) = report_of().envs
+    assert [(s.label, s.iqm and s.iqm.value, s.failures) for s in env.settings] == [
+        ("steady", 500, 0),
+        ("risky", (20 + 500 + 500) / 3, 2),
+        ("broken", None, 1),
+    ]
+    assert [pair.probability.value for pair in env.ranking.comparisons] == [0.7, 1, 0.8]
+    assert env.by_training is None
+
+
+def test_a_failure_that_the_mean_trims_still_breaks_a_tie(write_run, report_of):
+    for seed in range(5):
+        write_run([500], {"algo.name": "a"}, status="finished" if seed else "failed")
+        write_run([500], {"algo.name": "b"})
+    (pair,) = report_of().envs[0].ranking.comparisons
+    assert (pair.first, pair.probability.value) == ("b", 0.6)
 
 
 def test_a_repeated_seed_counts_once(write_run, report_of):
@@ -78,20 +108,57 @@ def test_a_repeated_seed_counts_once(write_run, report_of):
     assert has_note(env, "repeat a seed")
 
 
-def test_evaluation_is_the_score_only_if_every_finished_run_has_one(write_run, report_of):
+def test_a_run_without_an_evaluation_changes_no_other_score(write_run, write_monitor, report_of):
+    write_run([27], {"eval.final": True}, evaluation=94)
+    assert report_of().envs[0].by_training is None
+    write_run([28], {"eval.final": False})
+    write_run([29], {"algo.name": "sac"})
+    write_monitor("theirs/monitor.csv", "30,1,1")
+    (env,) = report_of().envs
+    assert (env.ranking.metric, env.ranking.comparisons) == ("evaluation", [])
+    assert scores(env) == {"ppo": [94], "sac": [], "theirs": []}
+    assert scores(env.by_training) == {"ppo": [27, 28], "sac": [29], "theirs": [30]}
+
+
+def test_an_early_evaluation_is_no_final_score(write_run, report_of):
     write_run([1], evaluation=10)
-    write_run([2], status="failed")
+    with (write_run([2], evaluation=20) / "metrics.jsonl").open("a") as metrics:
+        metrics.write('{"steps": 900, "episode/return": 3}\n')
     assert scores(report_of().envs[0]) == {"ppo": [10]}
-    write_run([3])
-    assert scores(report_of().envs[0]) == {"ppo": [1, 3]}
 
 
 def test_evaluations_on_different_envs_are_not_compared(write_run, report_of):
     write_run([1], {"eval.kwargs.size": 5}, evaluation=10)
     write_run([2], {"eval.kwargs.size": 9}, evaluation=20)
-    (env,) = report_of().envs
-    assert scores(env) == {"ppo eval.kwargs.size=5": [1], "ppo eval.kwargs.size=9": [2]}
-    assert has_note(env, "their envs differ in eval.kwargs.size")
+    assert {env.label: scores(env) for env in report_of().envs} == {
+        "Toy-v0 eval.kwargs.size=5": {"ppo": [10]},
+        "Toy-v0 eval.kwargs.size=9": {"ppo": [20]},
+    }
+
+
+def test_long_logs_are_not_held_in_memory(write_run, report_of):
+    file = write_run([1]) / "metrics.jsonl"
+    row = {"steps": 100, "episode/return": 1.5} | {f"train/{n}": 1 / 3 for n in range(20)}
+    file.write_text(f"{json.dumps(row)}\n" * 20_000)
+    tracemalloc.start()
+    report = report_of()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(report.envs[0].settings[0].runs[0].return_by_steps) == 20_000
+    assert peak < 200 * 20_000
+
+
+@pytest.mark.parametrize("name", ["run.json", "config.yaml", "metrics.jsonl", "../monitor.csv"])
+def test_a_link_to_itself_is_named_and_the_rest_reported(write_run, report_of, name):
+    write_run([1])
+    link = write_run([2]) / name
+    link.unlink(missing_ok=True)
+    link.symlink_to(link.name)
+    report = report_of()
+    assert scores(report.envs[0])["ppo"][0] == 1
+    assert has_note(report, link.name)
+    with pytest.raises(ConfigError, match="a link that leads to no"):
+        report_of(link)
 
 
 def test_each_run_is_found_once(write_run, write_monitor, sweep, report_of):
@@ -100,6 +167,7 @@ def test_each_run_is_found_once(write_run, write_monitor, sweep, report_of):
     write_monitor(f"{run.name}/monitor.csv", "9,9,9")
     write_monitor("wandb/files/monitor.csv", "9,9,9")
     (sweep / "loop").symlink_to(sweep)
+    (run / "knot").symlink_to("knot")
     (env,) = report_of(sweep, run, sweep / "loop").envs
     assert [found.path for setting in env.settings for found in setting.runs] == [run]
 
@@ -156,5 +224,7 @@ def test_a_large_search_compares_only_its_best(write_run, report_of):
     for trial in range(10):
         write_run([trial], {"algo.lr": trial})
     (env,) = report_of().envs
-    assert {pair.second for pair in env.comparisons} == {f"ppo lr={lr}" for lr in range(2, 9)}
+    assert {pair.second for pair in env.ranking.comparisons} == {
+        f"ppo lr={lr}" for lr in range(2, 9)
+    }
     assert has_note(env, "the best 8 of 10")
