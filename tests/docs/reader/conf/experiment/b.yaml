@@ -1,0 +1,3 @@
+# The reader's own experiment.
+algo:
+  lr: 1e-3
