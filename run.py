@@ -8,4 +8,5 @@ if __name__ == "__main__":
     # Python puts this folder first on the import path, where our `envs` would hide the user's.
     if not sys.flags.safe_path:
         del sys.path[0]
-    sys.exit(main(["train", *sys.argv[1:]]))
+    sys.argv.insert(1, "train")
+    sys.exit(main())

@@ -1,13 +1,17 @@
 """How child processes are started, so that none outlives its parent."""
 
 import atexit
+import contextlib
 import ctypes
+import errno
 import gc
 import os
 import signal
 import sys
+from collections.abc import Callable, Iterator
+from typing import Any, TextIO
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1)
 
 _MPI_PREFIXES = ("PMI_", "PMIX_", "OMPI_", "MPI_LOCAL", "HYDI_", "PRTE_", "OPAL_", "SLURM_STEP_")
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -36,6 +40,7 @@ def child_environment(threads: int) -> dict[str, str]:
     return {
         **{key: value for key, value in os.environ.items() if not _marks_a_rank(key)},
         **dict.fromkeys(_THREAD_VARIABLES, str(threads)),
+        "PYTHONFAULTHANDLER": "1",  # A segfault then says where it was.
         "PYTHONPATH": os.pathsep.join(os.path.abspath(entry) for entry in sys.path),  # noqa: PTH100
     }
 
@@ -48,8 +53,46 @@ def _marks_a_rank(key: str) -> bool:
 
 def describe_exit(status: int) -> str:
     if status < 0:
-        return f"was killed by {signal.Signals(-status).name} (signal {-status})"
+        names = {each.value: each.name for each in signal.Signals}
+        return f"was killed by {names.get(-status, 'a signal')} (signal {-status})"
     return f"exited with status {status}"
+
+
+@contextlib.contextmanager
+def forgiving_output() -> Iterator[None]:
+    """Within this, no `print` fails, not even an env's, when its terminal or pipe has closed."""
+    out: Any = _Forgiving(sys.stdout)
+    err: Any = _Forgiving(sys.stderr)
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        try:
+            yield
+        finally:
+            out.flush()
+            err.flush()
+
+
+class _Forgiving:
+    def __init__(self, stream: TextIO | None) -> None:
+        """Python has no stream where the descriptor was closed from the start."""
+        self._stream = stream or open(os.devnull, "w")  # noqa: PTH123, SIM115
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._attempt(self._stream.write, text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._attempt(self._stream.flush)
+
+    def _attempt(self, method: Callable[..., object], *args: str) -> None:
+        try:
+            method(*args)
+        except OSError as error:
+            if error.errno in (errno.EIO, errno.EPIPE):  # For good. Python flushes again at exit.
+                with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:  # noqa: PTH123
+                    os.dup2(nowhere.fileno(), self._stream.fileno())
 
 
 def let_threads_spin(spin: bool) -> None:

@@ -23,11 +23,16 @@ def train(overrides: Sequence[str] = ()) -> Result:
 
 
 def resume(
-    run_dir: str | os.PathLike[str], overrides: Sequence[str] = (), *, checkpoint: int | None = None
+    run_dir: str | os.PathLike[str],
+    overrides: Sequence[str] = (),
+    *,
+    checkpoint: int | None = None,
+    trust: bool = False,
 ) -> Result:
     """Do what `drillbook resume` does. It ends in the same ways as `train`."""
     show_log()
     flags = [] if checkpoint is None else [f"--checkpoint={checkpoint}"]
+    flags += ["--trust"] if trust else []
     arguments = ["resume", str(Path(run_dir).absolute()), *overrides, *flags]
     return _checked(resume_parsed(parse(arguments)))
 

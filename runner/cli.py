@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from ..contracts import ConfigError, RunError
-from ..envs.processes import collect_garbage_rarely
+from ..envs.processes import collect_garbage_rarely, forgiving_output
 from . import commands
 
 COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
@@ -51,21 +51,53 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns 0 when done, 2 for bad input, 1 for a failure, and 128 + a signal that stopped it."""
-    from .messages import describe_failure, show_log
+    """Returns 0 when done, 2 for bad input, 1 for a failure, and 128 + a signal that stopped it.
 
+    Without arguments it takes those of `sys.argv`, and the process for its own.
+    """
     collect_garbage_rarely()
-    show_log()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may be ASCII.
+    if arguments is None and sys.argv[1:2] in (["train"], ["resume"]):
+        return _supervised(sys.argv[1:])
+    return _outcome(sys.argv[1:] if arguments is None else arguments)[0]
+
+
+def _outcome(arguments: Sequence[str]) -> tuple[int, str | None]:
+    """The exit status, and the error that has been printed."""
+    from .messages import describe_failure, show_log
+    from .redaction import KNOWN_SECRETS, variables_in
+
+    show_log()
+    KNOWN_SECRETS.names |= variables_in(arguments)
     try:
-        args = parse(sys.argv[1:] if arguments is None else arguments)
-        return int(args.run(args))
+        args = parse(arguments)
+        return int(args.run(args)), None
     except (ConfigError, RunError) as error:
         print(f"Error: {describe_failure(error)}", file=sys.stderr)
-        return 2 if isinstance(error, ConfigError) else 1
+        return 2 if isinstance(error, ConfigError) else 1, describe_failure(error)
     except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        return 128 + signal.SIGINT, None
+
+
+def _supervised(arguments: Sequence[str]) -> int:
+    from .launch.supervisor import fork_under_supervisor, note_end
+    from .launch.world import announced_size
+    from .messages import describe_failure
+
+    # Only Linux ends a child with its parent, and a rank has `mpiexec` to watch it.
+    if sys.platform == "linux" and announced_size() is None:
+        fork_under_supervisor()
+    with forgiving_output():
+        try:
+            status, error = _outcome(arguments)
+        except SystemExit as leaving:  # After --help, or by rank 0's order.
+            status, error = int(leaving.code or 0), None
+        except BaseException as failure:
+            status, error = 1, describe_failure(failure)
+            print(error, file=sys.stderr)
+    note_end(status, error)
+    return status
 
 
 if __name__ == "__main__":

@@ -3,8 +3,11 @@
 import contextlib
 import logging
 import traceback
+from collections.abc import Iterator
+from typing import TextIO
 
 from ..contracts import ConfigError, RunError
+from .redaction import KNOWN_SECRETS
 
 
 def show_log() -> None:
@@ -16,12 +19,27 @@ def show_log() -> None:
         logger.propagate = False
 
 
-def say(text: str, end: str = "\n") -> None:
-    with contextlib.suppress(BrokenPipeError):  # Losing the reader must not lose a run.
-        print(text, end=end, flush=True)
+def say(text: str, end: str = "\n", file: TextIO | None = None) -> None:
+    with contextlib.suppress(OSError):  # Losing the reader must not lose a run.
+        print(text, end=end, file=file, flush=True)
 
 
 def describe_failure(error: BaseException) -> str:
     if isinstance(error, ConfigError | RunError):
-        return "\n".join([str(error), *getattr(error, "__notes__", ())])
-    return "".join(traceback.format_exception(error)).rstrip()
+        text = "\n".join([str(error), *getattr(error, "__notes__", ())])
+    else:
+        text = "".join(traceback.format_exception(error)).rstrip()
+    return KNOWN_SECRETS.redacted(text)
+
+
+@contextlib.contextmanager
+def exits_as_failures() -> Iterator[None]:
+    """The status that a user's code gives to `sys.exit` says nothing about the run."""
+    try:
+        yield
+    except SystemExit as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        raise RunError(
+            f"{place.name} ({place.filename}, line {place.lineno}) called "
+            f"sys.exit({error.code!r}) before the run was over."
+        ) from error

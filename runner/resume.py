@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-import contextlib
-import itertools
 import logging
-import os
-import shutil
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..algos.spaces import spaces_fit
 from ..contracts import ConfigError
 from ..envs.processes import let_threads_spin
-from .checkpoints import FORMAT, Manifest
+from .checkpoints import Manifest
 from .config.resumption import resumed_config
-from .config.schema import RunConfig
+from .config.scalars import plain
+from .config.schema import BUDGETS, RunConfig
+from .config.trees import flat
+from .config.yaml_files import Tree
+from .history import changes_since, changes_the_score, differences, resumes_behind
+from .identity import describe_identity
 from .launch.launcher import Result, launch
+from .messages import say
+from .pending_resume import PendingResume
 from .preflight import Preflight
 from .progress import Progress
 from .provenance import describe_start, package_versions
-from .reporters.files import rewind_logs
-from .run_folder import RunFolder
+from .redaction import KNOWN_SECRETS, variables_in
+from .run_folder import LAST_KEY, RunFolder
 from .stored import stored_spaces
 
 if TYPE_CHECKING:
@@ -30,22 +32,30 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+# What may be asked of a run that turns out to be finished: these say only where and how long.
+_NOT_THE_EXPERIMENT = (*BUDGETS, "stop", "launcher", "device", "compile")
+
 
 def resume_run(
-    folder: RunFolder, overrides: Sequence[str], checkpoint: int | None, world: MpiRanks | None
+    folder: RunFolder,
+    overrides: Sequence[str],
+    checkpoint: int | None,
+    world: MpiRanks | None,
+    in_sweep: bool = False,
 ) -> Result:
     folder.read_info()  # Before the lock, which must not be left in a folder that holds no run.
     with folder.hold():
-        info, stored = folder.read_info(), folder.read_config()
+        info, stored = folder.read_info(), _whole_config(folder, overrides)
         config, document, notes = resumed_config(stored, overrides, world.size if world else None)
         manifest = folder.checkpoints.find(checkpoint)
         progress = _progress_at(folder, manifest)
-        changed = {key for key, value in document.items() if value != stored.get(key)}
+        changed = differences(flat(stored), flat(plain(document)))
         if config.budget[0] in changed:
             _refuse_spent_budget(config, progress)
         reason = progress.reason_to_finish(config)
         if reason and info["status"] == "finished" and progress.steps == info["steps"]:
-            print(f"{folder.path} is finished, as {reason}. To train on, raise that limit.")
+            _refuse_idle_changes(() if in_sweep else list(changed), reason)
+            say(f"{folder.path} is finished, as {reason}. To train on, raise that limit.")
             return Result(folder.path)
         let_threads_spin(config.launcher.spin)  # The checks may import torch.
         spaces = Preflight(joined=world is not None).check(config, from_start=manifest is None)
@@ -57,26 +67,70 @@ def resume_run(
         for note in notes:
             log.info(note)
         _warn_of_other_versions(info)
-        start = describe_start(["resume", str(folder.path), *overrides])
-        resumes = [*info.get("resumes", []), {"steps": progress.steps, **start}]
+        entry = {
+            "steps": progress.steps,
+            **describe_start(["resume", str(folder.path), *overrides]),
+            "identity": describe_identity(config, document),
+            "changed": changes_since(manifest, folder.checkpoints, info, stored, plain(document)),
+        }
+        facts, forgets_scores = _history_with(entry, info, manifest, progress)
+        facts |= {"status": "running", "steps": progress.steps, "last_row": {}}
+        facts |= {"signal": None, "reason": None, "error": None}
+        facts["world_size"] = config.launcher.ranks
         # An automatic choice is kept, unless the key that governs it has changed.
         choices = {"device": "device", "compiled": "compile"}
-        forgotten = {name: None for name, key in choices.items() if key in changed}
-        _set_aside(folder, progress.steps)
-        folder.update_info(
-            status="running",
-            signal=None,
-            steps=progress.steps,
-            world_size=config.launcher.ranks,
-            ranks=[],
-            resumes=resumes,
-            **forgotten,
-        )
-        rewind_logs(folder, progress.steps, progress.episodes)
-        folder.write_config(document)
-        folder.update_info(format=FORMAT)
+        facts |= {name: None for name, key in choices.items() if key in changed}
         log.info("Resuming %s from step %d", folder.path, progress.steps)
-        return launch(folder, config.launcher, world)
+        try:
+            steps = manifest.steps if manifest else None
+            PendingResume(document, steps, facts, forgets_scores).propose(folder)
+            return launch(folder, config.launcher, world)
+        finally:
+            folder.pending_file.unlink(missing_ok=True)
+
+
+def _whole_config(folder: RunFolder, overrides: Sequence[str]) -> Tree:
+    stored = folder.read_config()
+    if LAST_KEY not in stored:
+        raise ConfigError(
+            f"{folder.path / 'config.yaml'} is cut short, and no checkpoint holds a copy. "
+            "Restore it, or start the run again with the command in run.json."
+        )
+    KNOWN_SECRETS.names |= variables_in(stored, overrides)
+    document: Tree = plain(resumed_config(stored, (), None)[1])
+    return document
+
+
+def _history_with(
+    entry: dict[str, Any], info: dict[str, Any], manifest: Manifest | None, progress: Progress
+) -> tuple[dict[str, Any], bool]:
+    """What run.json is to say of the past, and whether the evaluations so far cease to count."""
+    if manifest is None:
+        return {"identity": entry["identity"], "resumes": [entry], "kept_checkpoints": []}, False
+    earlier = resumes_behind(manifest, info)
+    forgets = progress.best_steps is not None and changes_the_score(entry, [info, *earlier][-1])
+    kept = {steps for steps in info.get("kept_checkpoints", ()) if steps <= manifest.steps}
+    ends = (info, manifest.info or info)
+    if any((each["status"], each["steps"]) == ("finished", manifest.steps) for each in ends):
+        kept.add(manifest.steps)
+    if forgets:
+        kept.add(progress.best_steps)
+        log.info(
+            "The env or its evaluation has changed, so the best is found anew. The one so far "
+            "stays, as --checkpoint %d.",
+            progress.best_steps,
+        )
+    return {"resumes": [*earlier, entry], "kept_checkpoints": sorted(kept)}, forgets
+
+
+def _refuse_idle_changes(keys: Sequence[str], reason: str) -> None:
+    for key in keys:
+        if key.partition(".")[0] not in _NOT_THE_EXPERIMENT:
+            raise ConfigError(
+                f"it would have no effect, because the run is finished, as {reason}. Raise that "
+                "limit too, or go back with --checkpoint.",
+                key,
+            )
 
 
 def _progress_at(folder: RunFolder, manifest: Manifest | None) -> Progress:
@@ -102,27 +156,3 @@ def _warn_of_other_versions(info: dict[str, Any]) -> None:
     ]
     if changes:
         log.warning("Other package versions may give other results: %s.", ", ".join(changes))
-
-
-def _set_aside(folder: RunFolder, steps: int) -> None:
-    """Later checkpoints go to a side folder: a copy of the run, which opens like any other."""
-    later = [each for each in folder.checkpoints.steps() if each > steps]
-    if not later:
-        return
-    paths = (folder.path / "superseded" / str(number) for number in itertools.count(1))
-    aside = next(path for path in paths if not path.exists())
-    skipped = shutil.ignore_patterns("superseded", "wandb", "tensorboard", ".*")
-    shutil.copytree(folder.path, aside, ignore=skipped, copy_function=_link_or_copy)
-    for each in reversed(later):
-        folder.checkpoints.manifest_file(each).unlink()
-    folder.checkpoints.remove_unnamed_chunks()
-    log.info("What came after step %d is kept in %s", steps, aside)
-
-
-def _link_or_copy(source: str, target: str) -> None:
-    """A chunk never changes, so a second name for it spares copying a whole replay buffer."""
-    if Path(source).parent.name == "chunks":
-        with contextlib.suppress(OSError):  # Some file systems have no links.
-            os.link(source, target)
-            return
-    shutil.copy2(source, target)

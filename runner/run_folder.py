@@ -1,26 +1,32 @@
 """A run's folder: its config and its run.json."""
 
 import contextlib
+import errno
+import functools
 import json
+import logging
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
-
 from ..contracts import ConfigError
 from .atomic import write_atomically
 from .checkpoints import FORMAT, Checkpoints, refuse_newer_format
-from .config.yaml_files import Tree, read_yaml
+from .config.yaml_files import Tree, dump_yaml, read_text, read_yaml
 from .folder_lock import FolderLock
 from .upgrade import upgrade_config
 
+log = logging.getLogger(__name__)
+
 # A new run would write over these, whoever left them.
 _ESSENTIALS = ("run.json", "config.yaml", "metrics.jsonl", "monitor.csv", "checkpoints")
-_CONTENTS = (*_ESSENTIALS, "superseded", "tensorboard", "wandb", "policy.onnx")
+_CONTENTS = (*_ESSENTIALS, "superseded", "tensorboard", "wandb", "policy.onnx", "code.json")
 _NOT_RUNS = {"superseded", "wandb"}
+LAST_KEY = "callbacks"  # Of config.yaml.
+_NO_CAUSE = "its process ended without a word, as after SIGKILL or a power cut."
 
 
 class RunFolder:
@@ -31,30 +37,40 @@ class RunFolder:
         self.monitor_file = self.path / "monitor.csv"
         # How a parent asks its ranks to stop. It holds the signal's number.
         self.stop_file = self.path / ".stop"
+        # How it tells rank 0 what a resume is to change.
+        self.pending_file = self.path / ".resume"
         self._info_file = self.path / "run.json"
         self._config_file = self.path / "config.yaml"
         self.lock = FolderLock(self.path, "hydra.run.dir")
 
     def holds_run(self) -> bool:
-        return self._info_file.exists()
+        return os.path.lexists(self._info_file) or self.checkpoints.exist()
 
     def read_info(self) -> dict[str, Any]:
         """run.json. A run that is marked as running and that no process holds has failed."""
         held = self.lock.is_held()
         info = self._stored_info()
-        return info | {"status": "failed"} if info["status"] == "running" and not held else info
+        has_died = info["status"] == "running" and not held
+        return info | {"status": "failed", "error": _NO_CAUSE} if has_died else info
 
     def update_info(self, **changes: Any) -> None:
         self._write_info(self._stored_info() | changes)
 
+    def record_failure(self, error: str) -> None:
+        self._record_end(status="failed", error=error)
+
+    def record_stop(self, signal: int) -> None:
+        self._record_end(status="stopped", signal=int(signal))
+
     def read_config(self) -> Tree:
-        document = read_yaml(self._config_file)
-        if self._stored_info()["format"] < FORMAT:
-            upgrade_config(document, self._stored_spaces)
+        """config.yaml, or if that is damaged, the config that the newest checkpoint holds."""
+        document = self._stored_config()
+        if (info := self._stored_info())["format"] < FORMAT:
+            upgrade_config(document, self._stored_spaces, info.get("directory"))
         return document
 
     def write_config(self, document: Tree) -> None:
-        write_atomically(self._config_file, OmegaConf.to_yaml(document).encode())
+        write_atomically(self._config_file, dump_yaml(document).encode())
 
     def check_usable(self, overwrite: bool) -> None:
         """Refuse, without touching anything, a folder that a new run cannot have."""
@@ -67,7 +83,7 @@ class RunFolder:
         with self.hold():
             self._check_vacant(overwrite, ours=True)
             for path in (self.path / name for name in _CONTENTS if overwrite):
-                if path.is_dir():
+                if path.is_dir() and not path.is_symlink():
                     shutil.rmtree(path)
                 else:
                     path.unlink(missing_ok=True)
@@ -79,17 +95,61 @@ class RunFolder:
     def hold(self) -> Iterator[None]:
         with self.lock.hold():
             self.stop_file.unlink(missing_ok=True)
+            self.pending_file.unlink(missing_ok=True)
             yield
+
+    def _record_end(self, **facts: Any) -> None:
+        """The first cause stands, and a resume that has not begun changes nothing."""
+        with contextlib.suppress(OSError, ConfigError):  # The disk may be full.
+            if self._stored_info()["status"] == "running" and not self.pending_file.exists():
+                self.update_info(**facts)
 
     def _stored_info(self) -> dict[str, Any]:
         try:
             info = json.loads(self._info_file.read_bytes())
             refuse_newer_format(info["format"], self.path)
             return {"status": "failed", **info}
-        except (FileNotFoundError, NotADirectoryError):
-            raise ConfigError(f"{self.path} is not a run folder: it has no run.json.") from None
-        except (OSError, ValueError, TypeError, KeyError) as error:
-            raise ConfigError(f"{self._info_file} cannot be read: {error}") from None
+        except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):  # The file is not to blame.
+                raise
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+                raise ConfigError(f"{self._info_file} cannot be read: {error.strerror}.") from None
+        except (ValueError, TypeError, KeyError, RecursionError):
+            pass
+        return self._recovered_info()
+
+    def _recovered_info(self) -> dict[str, Any]:
+        if not self.holds_run():
+            raise ConfigError(f"{self.path} is not a run folder: it has no run.json.")
+        manifest = self.checkpoints.newest_manifest()
+        if manifest is None and not self._config_file.is_file():
+            raise ConfigError(f"{self._info_file} cannot be read: it is damaged.")
+        if manifest and manifest.info:
+            _warn_once(f"{self._info_file} is damaged. The newest checkpoint's copy is used.")
+            return manifest.info
+        _warn_once(f"{self._info_file} is damaged, and how the run was started is lost with it.")
+        stored = {"format": manifest.format, "steps": manifest.steps} if manifest else {}
+        afresh = {"format": FORMAT, "steps": 0, "id": secrets.token_hex(6), "started": 0.0}
+        return afresh | {"status": "failed", "error": "its run.json was damaged."} | stored
+
+    def _stored_config(self) -> Tree:
+        """A file that is cut short may still be valid YAML, whose lost keys would get defaults."""
+        try:
+            document, failure = read_yaml(self._config_file), None
+        except ConfigError as error:
+            document, failure = {}, error
+        if document.get(LAST_KEY) == []:
+            return document
+        manifest = self.checkpoints.newest_manifest()
+        if saved := manifest and self.checkpoints.config_of(manifest):
+            whole = dump_yaml(saved)
+            text = read_text(self._config_file) if LAST_KEY in document else ""
+            if whole.startswith(text) and whole.strip() != text.strip():
+                _warn_once(f"{self._config_file} is damaged. The newest checkpoint's copy is used.")
+                return saved
+        if failure:
+            raise failure
+        return document
 
     def _stored_spaces(self) -> Tree | None:
         manifest = self.checkpoints.find(with_rings=False)
@@ -108,6 +168,11 @@ class RunFolder:
             )
 
 
+@functools.cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+
+
 def walk_to_runs(top: Path) -> Iterator[tuple[Path, list[str] | None]]:
     """Each folder from `top` down with its files' names, or with None if it is a run's."""
     visited = set()
@@ -116,6 +181,6 @@ def walk_to_runs(top: Path) -> Iterator[tuple[Path, list[str] | None]]:
             subfolders.clear()
             continue
         visited.add(real)
-        is_run = {"run.json", "config.yaml"} <= set(files)
+        is_run = {"run.json", "config.yaml"} <= set(files) or RunFolder(name).checkpoints.exist()
         subfolders[:] = [] if is_run else sorted(set(subfolders) - _NOT_RUNS)
         yield Path(name), None if is_run else sorted(files)

@@ -6,7 +6,6 @@ import logging
 import os
 import socket
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import torch
@@ -18,34 +17,41 @@ from ..contracts import Envs, derive_seed, shard
 from ..envs.config import EnvConfig
 from ..envs.group import GroupSpec
 from ..envs.vector import VectorEnvs
-from . import snapshot
 from .callbacks.assembly import make_callbacks
 from .callbacks.base import Run
+from .config.fitting import fit
+from .config.scalars import plain
 from .config.schema import RunConfig
+from .config.validation import validate
+from .config.yaml_files import Tree
 from .hardware import choose, set_up_torch
 from .launch.ranks import Ranks
 from .loop import Loop
+from .messages import describe_failure, exits_as_failures
+from .pending_resume import PendingResume
 from .progress import Progress
+from .redaction import KNOWN_SECRETS, variables_in
 from .registry import learner_class
 from .reporters.base import Reporter
-from .reporters.files import LogFiles, last_row, strict
+from .reporters.files import LogFiles
+from .reporters.rewind import last_row
 from .reporters.terminal import Terminal
 from .run_folder import RunFolder
-from .stored import load_policy, stored_config
+from .snapshot import Snapshots, outcome
+from .stored import initial_policy
 
 log = logging.getLogger(__name__)
 
 
 def train_rank(folder: RunFolder, ranks: Ranks, stop_signal: Callable[[], int]) -> None:
-    """Train from the newest checkpoint, or from the start. Only rank 0 opens the folder."""
+    """Train from the start, or as a pending resume says. Only rank 0 opens the folder."""
     with contextlib.ExitStack() as stack:
         try:
-            session = _Session(folder, ranks, stack)
-            session.train(stop_signal)
+            with exits_as_failures():
+                _Session(folder, ranks, stack).train(stop_signal)
         except BaseException as error:
             ranks.announce_failure(error)
-            with contextlib.suppress(OSError):  # The disk may be full.
-                folder.update_info(status="failed")
+            folder.record_failure(describe_failure(error))
             raise
 
 
@@ -54,44 +60,60 @@ class _Session:
         self._folder, self._ranks, self._stack = folder, ranks, stack
         self._leads = ranks.rank == 0
         self._info: dict[str, Any] = {}
+        self._document: Tree = {}
+        self._pending: PendingResume | None = None
+        self._envs = stack.enter_context(contextlib.ExitStack())
         config = None
         if self._leads:
             stack.enter_context(folder.lock.share())
-            config, self._info = stored_config(folder), folder.read_info()
+            pending = self._pending = PendingResume.proposed(folder)
+            self._document = pending.document if pending else folder.read_config()
+            self._info = folder.read_info() | (pending.info if pending else {})
+        KNOWN_SECRETS.names |= ranks.broadcast(variables_in(self._document))
+        if self._leads:
+            config = fit(validate(self._document))[0]
         self._config: RunConfig = ranks.broadcast(config)  # type: ignore[assignment]
 
     def train(self, stop_signal: Callable[[], int]) -> None:
         config, ranks, folder = self._config, self._ranks, self._folder
         places = ranks.gather({"host": socket.gethostname(), "pid": os.getpid()})
         if self._leads:
-            folder.update_info(ranks=places)
+            self._record(ranks=places)
         envs = self._make_envs(config.env, shard(range(config.num_envs), ranks.rank, ranks.size))
         algorithm = self._make_algorithm(envs)
         collector = Collector(envs, config.seed)
         run = Run(config, folder.path, algorithm.policy, Progress())
-        callbacks = make_callbacks(config, collector, ranks, self._make_envs)
+        callbacks = make_callbacks(config, collector, ranks, self._make_envs, self._envs.close)
         loop = Loop(run, algorithm, collector, ranks, callbacks, [], None, stop_signal)
-        self._restore(loop)
+        snapshots = Snapshots(loop, folder, plain(self._document))
+        self._restore(loop, snapshots)
+        ranks.broadcast(ranks.gather(None))  # Until every rank has got here, a resume may fail.
+        if self._pending:
+            self._pending.commit(folder)
         if self._leads:
             self._open_reporters(loop)
 
         ranks.broadcast(ranks.gather(None))  # The clock starts when every rank is ready.
-        signal = loop.train(partial(snapshot.save, loop, folder))
+        loop.train(snapshots.save)
         if self._leads:
+            facts = outcome(loop)
+            facts["last_row"] = facts["last_row"] or last_row(folder.metrics_file)
             folder.update_info(
-                status="stopped" if signal else "finished",
-                signal=signal or None,
-                reason=None if signal else run.progress.reason_to_finish(config),
-                steps=run.steps,
+                **facts,
                 compiled=algorithm.context.compiler.enabled,
-                last_row=strict(run.metrics) or last_row(folder),
             )
+
+    def _record(self, **facts: Any) -> None:
+        if self._pending:
+            self._pending.info.update(facts)
+        else:
+            self._folder.update_info(**facts)
 
     def _make_envs(self, env: EnvConfig, indices: range) -> Envs:
         config = self._config
         spec = GroupSpec(env, indices, config.env_seed, tuple(config.log.info))
         envs = VectorEnvs(spec, config.launcher.workers)
-        self._stack.callback(envs.close)
+        self._envs.callback(envs.close)
         return envs
 
     def _make_algorithm(self, envs: Envs) -> Algorithm:
@@ -106,20 +128,22 @@ class _Session:
         )
         algorithm = learner_class(config.algo.name, config.algo.entry_point)(config.algo, context)
         if self._leads:
-            self._folder.update_info(
+            self._record(
                 **dataclasses.asdict(choices),
                 threads=torch.get_num_threads(),
                 parameters=sum(p.numel() for p in algorithm.policy.parameters() if p.requires_grad),
             )
         return algorithm
 
-    def _restore(self, loop: Loop) -> None:
-        checkpoints, source = self._folder.checkpoints, self._config.init_from
-        manifest = checkpoints.find() if self._leads else None
-        if self._ranks.broadcast(manifest is not None):
-            snapshot.restore(loop, checkpoints.load(manifest) if manifest else {})
-        elif source:
-            weights = loop.run.policy.weights_from(load_policy(source)) if self._leads else None
+    def _restore(self, loop: Loop, snapshots: Snapshots) -> None:
+        config, pending = self._config, self._pending
+        state = pending.state(self._folder) if pending else {}
+        if pending and pending.forgets_scores:
+            loop.save_by = 0  # Until then, `--best` finds the one of before.
+        if self._ranks.broadcast(bool(state)):
+            snapshots.restore(state)
+        elif config.init_from:
+            weights = loop.run.policy.weights_from(initial_policy(config)) if self._leads else None
             loop.run.policy.load_state_dict(self._ranks.broadcast(weights or {}))
 
     def _open_reporters(self, loop: Loop) -> None:
@@ -129,7 +153,9 @@ class _Session:
             loop.reporters.append(reporter)
             self._stack.push(lambda kind, *_: reporter.close(failed=kind is not None))
 
-        loop.files = LogFiles(folder, config, self._info["started"])
+        # The row of a checkpoint's own step may be yet to come.
+        logged = loop.run.steps - (loop.stage in ("learned", "called back"))
+        loop.files = LogFiles(folder, config, self._info["started"], loop.run.progress, logged)
         add(loop.files)
         if config.wandb.mode != "disabled":
             try:
@@ -137,9 +163,9 @@ class _Session:
             except Exception as error:
                 log.warning("wandb cannot be imported, and the run goes on without it: %s", error)
             else:
-                add(Wandb(config.wandb, folder.read_config(), folder.path, self._info["id"]))
+                add(Wandb(config.wandb, plain(self._document), folder.path, self._info["id"]))
         if config.log.tensorboard:
             from .reporters.tensorboard import TensorBoard
 
-            add(TensorBoard(folder.path / "tensorboard", loop.run.steps))
+            add(TensorBoard(folder.path / "tensorboard", logged))
         add(Terminal())

@@ -4,11 +4,14 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ..contracts import Space, State
 
+_MARKS = ("channels_first",)  # Attributes that our wrappers give a Box.
+
 
 def space_to_state(space: Space) -> State:
     match space:
         case Box():
-            return {"kind": "box", "low": space.low, "high": space.high}
+            marks = {name: value for name, value in vars(space).items() if name in _MARKS}
+            return {"kind": "box", "low": space.low, "high": space.high, **marks}
         case Discrete():
             return {"kind": "discrete", "n": int(space.n), "start": int(space.start)}
         case MultiDiscrete():
@@ -23,7 +26,9 @@ def space_to_state(space: Space) -> State:
 def space_from_state(state: State) -> Space:
     match state["kind"]:
         case "box":
-            return Box(state["low"], state["high"], dtype=state["low"].dtype)
+            box = Box(state["low"], state["high"], dtype=state["low"].dtype)
+            vars(box).update({name: state[name] for name in _MARKS if name in state})
+            return box
         case "discrete":
             return Discrete(state["n"], start=state["start"])
         case "multi_discrete":

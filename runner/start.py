@@ -12,11 +12,14 @@ from ..envs.processes import let_threads_spin
 from .config.jobs import Plan
 from .config.schema import RunConfig
 from .config.yaml_files import Tree
+from .identity import describe_identity
 from .launch.launcher import Result, launch
 from .preflight import Preflight
 from .provenance import describe_start
+from .redaction import KNOWN_SECRETS, variables_in
 from .run_folder import RunFolder
 from .sweeps.folder import SweepFolder
+from .trust import claim_run
 
 if TYPE_CHECKING:
     from .launch.mpi_ranks import MpiRanks
@@ -25,6 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def start_plan(plan: Plan, arguments: Sequence[str], world: MpiRanks | None) -> Result:
+    KNOWN_SECRETS.names |= variables_in(*(job.document for job in plan.jobs))
     _refuse_overwriting_the_source(plan)
     if plan.sweep:
         from .sweeps.sweep import start_sweep
@@ -59,8 +63,11 @@ def start_run(
     arguments: Sequence[str],
     world: MpiRanks | None,
 ) -> Result:
+    notes = [KNOWN_SECRETS.redacted(note) for note in notes]
     info = {"world_size": config.launcher.ranks, "notes": notes, **describe_start(arguments)}
+    info["identity"] = describe_identity(config, document)
     with folder.create(document, info, config.overwrite):
+        claim_run(folder)
         for note in notes:
             log.info(note)
         log.info("Training %s on %s in %s", config.algo.name, config.env.label, folder.path)

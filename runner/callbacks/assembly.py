@@ -5,11 +5,10 @@ from collections.abc import Callable
 from ...algos.collector import Collector
 from ...contracts import Communicator, Envs
 from ...envs.config import EnvConfig
-from ..config.env_indices import evaluation_indices
 from ..config.schema import RunConfig
 from .base import Callback
 from .curriculum import Curriculum
-from .evaluation import Evaluation, global_randomness_kept
+from .evaluation import Evaluation
 from .users import UserCallbacks
 
 
@@ -18,20 +17,14 @@ def make_callbacks(
     collector: Collector,
     comm: Communicator,
     make_envs: Callable[[EnvConfig, range], Envs],
+    close_envs: Callable[[], None],
 ) -> dict[str, Callback]:
     """By the names under which checkpoints hold their state."""
     callbacks: dict[str, Callback] = {}
     if config.curriculum.lessons:
         callbacks["curriculum"] = Curriculum(config.curriculum, config.seed, collector)
     if config.eval.enabled:
-        envs = collector.envs if config.eval.on_training_env else None
-        if comm.rank < len(indices := evaluation_indices(config)):
-            env = config.evaluation_env.at(indices[comm.rank])
-            # Every rank makes the same env, but a batched one may take its only seed when made.
-            index = indices[comm.rank if config.env.batched else 0]
-            with global_randomness_kept():
-                envs = make_envs(env, range(index, index + 1))
-        callbacks["evaluation"] = Evaluation(envs, collector, comm)
+        callbacks["evaluation"] = Evaluation(config, collector, comm, make_envs, close_envs)
     if config.wandb.wants_videos and comm.rank == 0:
         from .videos import Videos  # It needs the video extra.
 

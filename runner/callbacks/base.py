@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     from ...algos.policy import Policy
     from ..config.schema import RunConfig
     from ..progress import Progress
+
+
+class CutShortError(Exception):
+    """Raised on every rank when a callback gives way to a signal. A resume calls it again."""
 
 
 @dataclass
@@ -25,6 +30,8 @@ class Run:
     steps_before: int = 0
     # Those that ended in this iteration, on any rank.
     episodes: list[Episode] = field(default_factory=list)
+    # Whether a signal has been kept waiting for long enough.
+    is_cut_short: Callable[[], bool] = lambda: False
 
     @property
     def steps(self) -> int:
@@ -45,7 +52,7 @@ class Callback:
         """Called after each iteration, or whenever `every` more steps have passed."""
 
     def on_finish(self, run: Run) -> None:
-        """Called once, before the last row and the final checkpoint."""
+        """Called once, before the last row. The trained run has been saved by then."""
 
     def state_dict(self) -> State:
         """What a resumed run must get back: tensors, arrays and plain data."""

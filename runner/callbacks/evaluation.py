@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import pstdev
 
 import numpy as np
@@ -11,10 +11,12 @@ import torch
 
 from ...algos.collector import Collector
 from ...algos.evaluation import ScoredEpisode, play_episodes
-from ...contracts import Communicator, Envs, derive_seed, shard
+from ...contracts import Communicator, Envs, State, derive_seed, shard
+from ...envs.config import EnvConfig
+from ..config.env_indices import indices_to_evaluate_on
 from ..config.schema import RunConfig
 from ..progress import summarize
-from .base import Callback, Run
+from .base import Callback, CutShortError, Run
 
 log = logging.getLogger(__name__)
 
@@ -45,32 +47,74 @@ def global_randomness_kept() -> Iterator[None]:
 
 
 class Evaluation(Callback):
-    """The episodes are shared out over the ranks. `envs` is None on a rank that gets none."""
+    """The episodes are shared out over the ranks."""
 
-    def __init__(self, envs: Envs | None, collector: Collector, comm: Communicator) -> None:
-        self._envs = envs
-        self._collector = collector
-        self._comm = comm
+    def __init__(
+        self,
+        config: RunConfig,
+        collector: Collector,
+        comm: Communicator,
+        make_envs: Callable[[EnvConfig, range], Envs],
+        close_envs: Callable[[], None],
+    ) -> None:
+        self._config, self._collector, self._comm = config, collector, comm
+        self._make_envs, self._close_envs = make_envs, close_envs
+        # None on a rank that plays no episodes, and until the end without `eval.every`.
+        self._envs = collector.envs if config.eval.on_training_env else None
+        # The return and the steps of a final evaluation that was the best. It is kept apart, so
+        # that the stopping rules of an extended run see what an unbroken run's would.
+        self._best_final: tuple[float, int] | None = None
+        if config.eval.every and not config.eval.on_training_env:
+            self._open_envs()
 
     def on_iteration(self, run: Run) -> None:
         if run.passed_multiple_of(run.config.eval.every):
-            self._evaluate(run)
+            run.progress.note_evaluation(score := self._evaluate(run))
+            if self._best_final and score > self._best_final[0]:
+                self._best_final = None
+            if self._best_final:
+                run.progress.best_steps = self._best_final[1]
 
     def on_finish(self, run: Run) -> None:
-        if "eval/return" not in run.metrics:
-            self._evaluate(run)
+        if "eval/return" in run.metrics:
+            return
+        try:
+            score = self._evaluate(run, is_alone=not run.config.eval.every)
+        except Exception as error:
+            error.add_note("This is in the final evaluation. The trained run has been saved.")
+            raise
+        best = self._best_final[0] if self._best_final else run.progress.best_return
+        if best is None or score > best:
+            self._best_final, run.progress.best_steps = (score, run.steps), run.steps
 
-    def _evaluate(self, run: Run) -> None:
-        config, comm = run.config.eval, self._comm
-        seeds, played = shard(evaluation_seeds(run.config), comm.rank, comm.size), []
-        if self._envs and seeds:
+    def state_dict(self) -> State:
+        return {"best_final": self._best_final} if self._best_final else {}
+
+    def load_state_dict(self, state: State) -> None:
+        self._best_final = state.get("best_final")
+
+    def _open_envs(self) -> None:
+        config, rank = self._config, self._comm.rank
+        if rank < len(indices := indices_to_evaluate_on(config)):
+            # Every rank makes the same env, but a batched one may take its only seed when made.
+            index = config.num_envs + (rank if config.env.batched else 0)
+            env = config.evaluation_env.at(indices[rank])
             with global_randomness_kept():
-                played = play_episodes(
-                    self._envs, run.policy, seeds, config.deterministic, config.max_steps
-                )
+                self._envs = self._make_envs(env, range(index, index + 1))
+
+    def _evaluate(self, run: Run, is_alone: bool = False) -> float:
+        """With `is_alone`, the training envs make way: a simulator may exist only once."""
+        config, comm = run.config.eval, self._comm
+        if is_alone and not config.on_training_env:
+            self._close_envs()
+            comm.broadcast(comm.gather(None))
+            self._open_envs()
+        parts = comm.broadcast(comm.gather(self._play(run)))
+        if None in parts:
+            raise CutShortError
         if config.on_training_env:  # Also on a rank that played none, or ranks would matter.
             self._collector.abandon_episodes()
-        episodes = comm.broadcast([each for part in comm.gather(played) for each in part])
+        episodes = [each for part in parts for each in part or ()]
 
         if comm.rank == 0:
             warn_of_capped(episodes, config.max_steps)
@@ -79,4 +123,22 @@ class Evaluation(Callback):
         if "return_before" in summary:
             summary["return_before_std"] = pstdev(each.info["return_before"] for each in episodes)
         run.metrics |= {f"eval/{name}": value for name, value in summary.items()}
-        run.progress.note_evaluation(summary["return"])
+        return summary["return"]
+
+    def _play(self, run: Run) -> list[ScoredEpisode] | None:
+        """This rank's share, or None if a signal cut it short."""
+        config, comm = run.config.eval, self._comm
+        players = comm.size if config.on_training_env else len(indices_to_evaluate_on(run.config))
+        seeds = shard(evaluation_seeds(run.config), comm.rank, players)
+        if not (self._envs and seeds):
+            return []
+
+        def heed_signals(*_: object) -> None:
+            if run.is_cut_short():
+                raise CutShortError
+
+        with global_randomness_kept(), contextlib.suppress(CutShortError):
+            return play_episodes(
+                self._envs, run.policy, seeds, config.deterministic, config.max_steps, heed_signals
+            )
+        return None

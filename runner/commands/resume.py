@@ -6,10 +6,11 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..options import add_checkpoint
+from ..options import add_checkpoint, add_trust
 
 if TYPE_CHECKING:
     from ..launch.launcher import Result
+    from ..launch.mpi_ranks import MpiRanks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "overrides", nargs="*", metavar="KEY=VALUE", help="such as steps=2e6 launcher.num_cpu=4"
     )
     add_checkpoint(parser)
+    add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -32,14 +34,19 @@ def resume(args: argparse.Namespace) -> Result:
     from ..resume import resume_run
     from ..run_folder import RunFolder
     from ..sweeps.folder import SweepFolder
-    from ..users_modules import find_users_modules
+    from ..trust import code_of_run, code_of_sweep
 
     folder, sweep = RunFolder(args.folder), SweepFolder(args.folder)
-    find_users_modules(folder if folder.holds_run() else None)
-    if sweep.holds_sweep():
+
+    def lead(world: MpiRanks | None) -> Result:
+        if not sweep.holds_sweep():
+            with code_of_run(folder, args.trust, args.overrides):
+                return resume_run(folder, args.overrides, args.checkpoint, world)
         from ..sweeps.sweep import resume_sweep
 
         if args.checkpoint is not None:
             raise ConfigError("it is for one run. Give that job's folder.", "--checkpoint")
-        return in_world(lambda world: resume_sweep(sweep, args.overrides, world))
-    return in_world(lambda world: resume_run(folder, args.overrides, args.checkpoint, world))
+        with code_of_sweep(sweep, args.trust, args.overrides):
+            return resume_sweep(sweep, args.overrides, world)
+
+    return in_world(lead)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from ...contracts import ConfigError
 from .env_indices import check_per_env
 from .schema import LauncherConfig, RunConfig
+from .settling import settle
 
 
 def available_cores() -> int:
@@ -18,7 +19,7 @@ def fit(config: RunConfig, world_size: int | None = None) -> tuple[RunConfig, li
 
     `world_size` is that of an MPI world which the user started. Fitting twice changes nothing.
     """
-    notes = []
+    config, notes = settle(config), []
     launcher = _fit_launcher(config.launcher, world_size)
     num_envs = max(config.num_envs, launcher.ranks)
     if num_envs != config.num_envs:

@@ -16,7 +16,7 @@ from .trees import dotted, leaves
 from .validation import to_document, validate
 from .yaml_files import Tree
 
-# These define the experiment, or the layout of what is stored. So do `algo.structural`.
+# These define the experiment, or the layout of what is stored. So do `algo.fixed_keys()`.
 _FIXED = (
     *(
         "seed",
@@ -67,7 +67,7 @@ def resumed_config(
 
 
 def _refuse_fixed(before: RunConfig, after: RunConfig) -> None:
-    fixed = tuple(f"{key}." for key in (*_FIXED, *(f"algo.{k}" for k in before.algo.structural)))
+    fixed = tuple(f"{key}." for key in (*_FIXED, *(f"algo.{k}" for k in before.algo.fixed_keys())))
     old = leaves(dataclasses.asdict(before))
     for path, value in leaves(dataclasses.asdict(after)).items():
         if f"{dotted(path)}.".startswith(fixed) and value != old.get(path):

@@ -10,6 +10,7 @@ from ...contracts import (
     Count,
     CountOrZero,
     Fraction,
+    NonNegative,
     Positive,
     Section,
     Target,
@@ -67,8 +68,8 @@ class LauncherConfig(Section):
 class EvalConfig(Section):
     every: CountOrZero = 0
     """Steps between evaluations, or 0 for none. If there are any, the final policy gets one."""
-    final: bool = False
-    """Evaluate the final policy even if `every` is 0."""
+    final: bool = True
+    """Evaluate the final policy even if `every` is 0. The training envs are closed first."""
     episodes: Count = 10
     """Episodes of one evaluation. Their seeds are the same each time."""
     deterministic: bool = True
@@ -139,8 +140,10 @@ class CurriculumConfig(Section):
 class CheckpointConfig(Section):
     every: CountOrZero = 100_000
     """Steps between checkpoints, or 0 for none. The best and the final one are always saved."""
+    seconds: NonNegative = 180.0
+    """After this long without a checkpoint, an interim one is saved. 0 for never."""
     keep: Count = 3
-    """How many of the newest checkpoints stay, beside the best."""
+    """How many of the newest checkpoints stay, beside the best and each that finished the run."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import os
 import signal
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...envs.processes import let_threads_spin
+from ...envs.processes import forgiving_output, let_threads_spin
 from ..closing import describe_end, resume_command
 from ..config.schema import LauncherConfig
-from ..messages import say
+from ..messages import describe_failure, say
 from ..run_folder import RunFolder
 from .mpiexec import Mpiexec
 from .ranks import Solo
 from .signals import StopRequest
+from .supervisor import note_end, watch_folder
 from .world import train_together
 
 if TYPE_CHECKING:
     from .mpi_ranks import MpiRanks
+
+_STDERR = 2
 
 
 @dataclass(frozen=True)
@@ -45,27 +50,33 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
     def end_at_once() -> None:
         if mpiexec:
             mpiexec.kill()
-        folder.update_info(status="stopped", signal=int(signal.SIGINT))
+        folder.record_stop(signal.SIGINT)
+        note_end(128 + signal.SIGINT)
         command = resume_command(folder.path)
         os.write(2, os.fsencode(f"Ended without saving. Continue with: {command}\n"))
 
+    watch_folder(folder.path)
+    if not faulthandler.is_enabled():
+        faulthandler.enable(_STDERR)
     try:
-        with stop.listening(ask_to_stop, None if world else end_at_once):
+        with forgiving_output(), stop.listening(ask_to_stop, None if world else end_at_once):
             if mpiexec:
                 mpiexec.run()
             elif world:
-                world.broadcast((folder, config.spin))
+                world.broadcast((folder, config.spin, [os.path.realpath(p) for p in sys.path]))
                 train_together(folder, world, lambda: stop.signal)
             else:
                 from ..session import train_rank
 
                 train_rank(folder, Solo(), lambda: stop.signal)
-    except BaseException:
-        with contextlib.suppress(OSError):  # The disk may be full.
-            folder.update_info(status="failed")
+            say(describe_end(folder))
+    except BaseException as error:
+        folder.record_failure(describe_failure(error))
+        if folder.pending_file.exists():
+            watch_folder(None)
         raise
     finally:
         folder.stop_file.unlink(missing_ok=True)
-    say(describe_end(folder))
-    stopped_by = folder.read_info().get("signal")
+    # Even a signal that came too late to stop the run is to stop whoever started it.
+    stopped_by = folder.read_info().get("signal") or stop.signal
     return Result(folder.path, 128 + stopped_by if stopped_by else 0)

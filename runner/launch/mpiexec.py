@@ -24,7 +24,10 @@ _MPICH_CHATTER = (
     "Please see the FAQ",
 )
 _MPICH_CULPRIT = re.compile(r"PID (\d+) RUNNING AT.*?EXIT CODE: (\d+)", re.DOTALL)
-_PASSED_ON = ("PYTHONPATH", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+_PASSED_ON = (
+    *("PYTHONPATH", "PYTHONFAULTHANDLER"),
+    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
+)
 
 
 def find_mpiexec(config: LauncherConfig) -> str:
@@ -95,6 +98,8 @@ class Mpiexec:
                 raise
         if process.returncode:
             raise self._failure(process.returncode, chatter)
+        if self._folder.read_info()["status"] == "running" or self._folder.pending_file.exists():
+            raise RunError("a rank exited with status 0 before the run was over.")
 
     def kill(self) -> None:
         if self._process:

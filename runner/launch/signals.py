@@ -1,13 +1,17 @@
-"""Turns SIGINT, SIGTERM and SIGUSR1 into a request to stop."""
+"""Turns SIGINT, SIGTERM, SIGHUP and SIGUSR1 into a request to stop."""
 
 import contextlib
 import os
 import signal
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from types import FrameType
 
 from ...envs.processes import STOP_SIGNALS
+
+# A SIGINT as the supervisor passes it on. One Ctrl-C reaches both, and must not count as two.
+RELAYED_SIGINT = getattr(signal, "SIGRTMIN", signal.SIGINT)
 
 
 class StopRequest:
@@ -21,8 +25,15 @@ class StopRequest:
         on_second: Callable[[], None] | None = None,
     ) -> Iterator[None]:
         """With `on_second`, a further Ctrl-C calls it and ends the process at once."""
+        counts: Counter[int] = Counter()
 
         def handle(number: int, frame: FrameType | None) -> None:
+            if number in (signal.SIGINT, RELAYED_SIGINT):
+                presses = max(counts.values(), default=0)
+                counts[number] += 1
+                if counts[number] <= presses:
+                    return
+                number = signal.SIGINT
             if not self.signal:
                 self.signal = number
                 if on_first:
@@ -33,8 +44,11 @@ class StopRequest:
                 finally:
                     os._exit(128 + number)
 
-        # Only the main thread can have handlers.
-        numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
+        numbers = {*STOP_SIGNALS, RELAYED_SIGINT}
+        if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # As under `nohup`.
+            numbers.remove(signal.SIGHUP)
+        if threading.current_thread() is not threading.main_thread():  # It can have no handlers.
+            numbers.clear()
         previous = {number: signal.signal(number, handle) for number in numbers}
         try:
             yield

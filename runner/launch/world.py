@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ...contracts import ConfigError, T
 from ...envs.processes import let_threads_spin
-from ..messages import show_log
+from ..messages import exits_as_failures, show_log
 from .signals import StopRequest
 
 if TYPE_CHECKING:
@@ -63,13 +64,15 @@ def in_world(lead: Callable[[MpiRanks | None], T]) -> T:
     let_threads_spin(False)  # A user's algorithm imports torch before its config is read.
     size = announced_size()
     if size is None:
-        return lead(None)
+        with exits_as_failures():
+            return lead(None)
     ranks = join(size)
     if ranks.rank:
         result: T = _follow(ranks)
         return result
     try:
-        result = lead(ranks)
+        with exits_as_failures():
+            result = lead(ranks)
     except BaseException as error:
         ranks.broadcast(SystemExit(2 if isinstance(error, ConfigError) else 1))
         raise
@@ -77,11 +80,11 @@ def in_world(lead: Callable[[MpiRanks | None], T]) -> T:
 
 
 def _follow(ranks: MpiRanks) -> Any:
-    """An order is a folder with its `launcher.spin`, an exit to take, or the command's result."""
+    """An order is a folder with its spin and import path, an exit, or the command's result."""
     stop = StopRequest()
     with stop.listening():
         while isinstance(order := ranks.broadcast(None), tuple):
-            folder, spin = order
+            folder, spin, sys.path[:] = order
             let_threads_spin(spin)
             train_together(folder, ranks, lambda: stop.signal)
     if isinstance(order, SystemExit):

@@ -1,16 +1,20 @@
 """metrics.jsonl and monitor.csv."""
 
+import csv
+import itertools
 import json
 import math
 import os
+import tempfile
 from pathlib import Path
 
 from ...contracts import Episode, Metrics
-from ...envs.monitor import MonitorWriter
+from ...envs.monitor import COLUMNS, MonitorWriter, unescape_cell
 from ..config.schema import RunConfig
+from ..progress import Progress
+from ..redaction import KNOWN_SECRETS
 from ..run_folder import RunFolder
-
-MONITOR_HEADER_LINES = 2
+from .rewind import rewind_metrics, rewind_monitor
 
 
 def strict(row: Metrics) -> dict[str, float | None]:
@@ -22,13 +26,19 @@ def strict(row: Metrics) -> dict[str, float | None]:
 
 
 class LogFiles:
-    def __init__(self, folder: RunFolder, config: RunConfig, started: float) -> None:
+    def __init__(
+        self, folder: RunFolder, config: RunConfig, started: float, at: Progress, logged: int
+    ) -> None:
+        """They go on from the episodes of `at`, and from the rows up to the step `logged`."""
         self._paths = (folder.metrics_file, folder.monitor_file)
         self._info_keys = config.log.info
+        self._columns = _columns_in(folder.monitor_file, list(config.log.info))
+        label = KNOWN_SECRETS.redacted(config.env.label)
+        header = _monitor_header(label, started, self._columns)
+        rewind_metrics(folder.metrics_file, logged)
+        rewind_monitor(folder.monitor_file, header, len(self._columns), at.episodes, at.seconds)
         self._metrics = folder.metrics_file.open("a", encoding="utf-8")
-        self._monitor = MonitorWriter(
-            folder.monitor_file, config.env.label, started, self._info_keys, append=True
-        )
+        self._monitor = MonitorWriter(folder.monitor_file, label, started, self._columns, True)
 
     def write(self, row: Metrics, share_of_budget: float) -> None:
         self._metrics.write(json.dumps(strict(row)) + "\n")
@@ -38,8 +48,7 @@ class LogFiles:
         """Their times are spread over the iteration, so that sorting by time keeps their order."""
         interval = (until - since) / len(episodes)
         self._monitor.write(
-            {"r": each.score, "l": each.length, "t": since + number * interval}
-            | {key: each.info.get(key) for key in self._info_keys}
+            {"r": each.score, "l": each.length, "t": since + number * interval} | self._cells(each)
             for number, each in enumerate(episodes, 1)
         )
 
@@ -53,30 +62,24 @@ class LogFiles:
         self._metrics.close()
         self._monitor.close()
 
-
-def rewind_logs(folder: RunFolder, steps: int, episodes: int) -> None:
-    """Cut both files back to a checkpoint."""
-    rows = _lines(folder.metrics_file)
-    kept_rows = next((n for n, row in enumerate(rows) if _steps_of(row) > steps), len(rows))
-    kept_lines = episodes + MONITOR_HEADER_LINES if steps else 0
-    for path, kept in ((folder.metrics_file, kept_rows), (folder.monitor_file, kept_lines)):
-        lines = _lines(path)
-        if lines[kept:]:
-            os.truncate(path, sum(map(len, lines[:kept])))
+    def _cells(self, episode: Episode) -> dict[str, float | None]:
+        cells = {key: episode.info.get(key) for key in self._info_keys}
+        return {column: cells[column] for column in self._columns}
 
 
-def last_row(folder: RunFolder) -> dict[str, float | None]:
-    """For a resume that finds no iteration left to run."""
-    rows = _lines(folder.metrics_file)
-    return dict(json.loads(rows[-1])) if rows else {}
+def _columns_in(path: Path, known: list[str]) -> list[str]:
+    """A file that is continued keeps the further columns that it has, if its header is intact."""
+    if not path.is_file():
+        return known
+    with path.open(encoding="utf-8", errors="replace") as file:
+        lines = [each for each in itertools.islice(file, 4) if each.startswith("r,l,t")]
+    if not lines or not lines[0].endswith("\n"):
+        return known
+    found = [unescape_cell(each) for each in next(csv.reader(lines))[len(COLUMNS) :]]
+    return found if found and set(found) <= set(known) else known
 
 
-def _lines(path: Path) -> list[bytes]:
-    return path.read_bytes().splitlines(keepends=True) if path.exists() else []
-
-
-def _steps_of(line: bytes) -> float:
-    try:
-        return float(json.loads(line)["steps"]) if line.endswith(b"\n") else math.inf
-    except (ValueError, KeyError, TypeError):  # Cut off by a kill.
-        return math.inf
+def _monitor_header(label: str, started: float, columns: list[str]) -> bytes:
+    with tempfile.NamedTemporaryFile() as file:
+        MonitorWriter(file.name, label, started, columns).close()
+        return file.read()

@@ -9,9 +9,9 @@ from ...contracts import Metrics
 
 
 class TensorBoard:
-    def __init__(self, folder: Path, resumed_at: int) -> None:
-        # TensorBoard then hides what an interrupted run logged after its checkpoint.
-        self._writer = SummaryWriter(str(folder), purge_step=resumed_at + 1 if resumed_at else None)
+    def __init__(self, folder: Path, logged: int) -> None:
+        # TensorBoard then hides what an interrupted run logged after this step.
+        self._writer = SummaryWriter(str(folder), purge_step=logged + 1)
 
     def write(self, row: Metrics, share_of_budget: float) -> None:
         for key, value in row.items():

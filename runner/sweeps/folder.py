@@ -114,3 +114,4 @@ class SweepFolder:
                 shutil.rmtree(run.path)
         self.study_file.unlink(missing_ok=True)
         self.best_file.unlink(missing_ok=True)
+        (self.path / "code.json").unlink(missing_ok=True)

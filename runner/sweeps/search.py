@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 import optuna
-from omegaconf import OmegaConf
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
@@ -24,7 +23,7 @@ from ..config.fitting import fit
 from ..config.overrides import apply_values, parse_overrides, value_text
 from ..config.sweep.schema import Interval
 from ..config.validation import to_document, validate
-from ..config.yaml_files import Tree
+from ..config.yaml_files import Tree, dump_yaml
 from ..messages import say
 from .folder import Record, StoredJob, StoredSearch, SweepFolder
 from .scheduler import Scheduler
@@ -73,7 +72,7 @@ class Search:
         text = (
             "# @package _global_\n"
             f"# Trial {best.number}, with a final evaluation return of {best.value:.5g}.\n"
-            + OmegaConf.to_yaml({"defaults": groups, **self._experiment(best), **over_seeds})
+            + dump_yaml({"defaults": groups, **self._experiment(best), **over_seeds})
         )
         write_atomically(self._sweep.best_file, text.encode())
         say(f"\nThe best setting, as an experiment file:\n\n{text}")

@@ -5,19 +5,21 @@ from __future__ import annotations
 import importlib.util
 import logging
 import signal
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...contracts import ConfigError
 from ...envs.imports import missing_extra
+from ...envs.processes import forgiving_output
 from ..closing import resume_command
 from ..config.jobs import Job, Plan
 from ..config.sweep.hydra_keys import submitit_launcher
 from ..config.sweep.schema import SearchConfig
 from ..launch.launcher import Result
 from ..messages import say
+from ..redaction import KNOWN_SECRETS, variables_in
+from ..trust import claim_sweep
 from .amendments import amend
 from .folder import Record, StoredJob, StoredSearch, SweepFolder
 from .job import Task
@@ -55,6 +57,7 @@ def start_sweep(plan: Plan, arguments: Sequence[str], world: MpiRanks | None) ->
         if overwrite:
             sweep.clear(record.jobs)
         sweep.write(record)
+        claim_sweep(sweep, record)
         for note in dict.fromkeys(note for job in record.jobs for note in job.notes):
             log.info(note)
         return _run(sweep, record, tasks, placement, world)
@@ -64,12 +67,12 @@ def resume_sweep(sweep: SweepFolder, overrides: Sequence[str], world: MpiRanks |
     world_size = world.size if world else None
     with sweep.lock.hold():
         record = sweep.read()
-        if record.directory not in sys.path:
-            sys.path.append(record.directory)  # For the user's own modules.
+        KNOWN_SECRETS.names |= variables_in(record, overrides)
         amend(record, overrides, world_size)
         tasks = unfinished(sweep, record, range(len(record.jobs)), world_size)
         placement = _checked_placement(sweep, record, tasks, world)
         sweep.write(record)
+        claim_sweep(sweep, record)
         return _run(sweep, record, tasks, placement, world)
 
 
@@ -81,7 +84,7 @@ def _run(
     world: MpiRanks | None,
 ) -> Result:
     scheduler, search = Scheduler(sweep, record, placement, world), None
-    with scheduler.listening():
+    with forgiving_output(), scheduler.listening():
         say(f"Sweep: {sweep.path}")
         if record.search:
             from .search import Search
@@ -110,7 +113,9 @@ def _stored(job: Job, plan: Plan, sweep: SweepFolder) -> StoredJob:
     is_inside = job.folder.is_relative_to(plan.sweep_folder)
     folder = job.folder.relative_to(plan.sweep_folder) if is_inside else job.folder.absolute()
     document = with_wandb_group(job.document, sweep, job.setting)
-    return StoredJob(str(folder), job.label, document, job.notes)
+    return StoredJob(
+        str(folder), job.label, document, tuple(map(KNOWN_SECRETS.redacted, job.notes))
+    )
 
 
 def _stored_search(config: SearchConfig, corners: Sequence[Job]) -> StoredSearch:

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -186,18 +185,6 @@ def test_a_state_comes_back_as_it_was(value):
 def test_an_object_is_refused_rather_than_pickled():
     with pytest.raises(drillbook.RunError, match="plain data"):
         encode({"path": Path()}, None)
-
-
-def test_a_run_of_format_1_opens_and_continues(caplog):
-    stored = Path(__file__).with_name("format_1")
-    folder = Path(shutil.copytree(stored, "run"))
-    expected = json.loads((stored / "expected.json").read_text())
-    action = drillbook.load_policy(folder).act(expected["observation"])
-    assert action.tolist() == pytest.approx(expected["action"], abs=1e-6)
-    drillbook.resume(folder, ["steps=512"])
-    assert "fresh episode" not in caplog.text
-    assert rows(folder)[: len(rows(stored))] == rows(stored)
-    assert rows(folder)[-1]["episode/return"] == pytest.approx(expected["return_at_512"], rel=1e-3)
 
 
 def test_a_kill_just_after_the_final_checkpoint_keeps_the_last_row():

@@ -12,7 +12,7 @@ DRILLBOOK = str(Path(sys.executable).with_name("drillbook"))
 # A run of four iterations that takes a fraction of a second.
 TINY = [
     *("use_recipes=false", "steps=256", "num_envs=4", "wandb.mode=disabled", "launcher.threads=1"),
-    *("algo.batch_size=64", "algo.minibatch_size=32", "algo.epochs=2"),
+    *("algo.batch_size=64", "algo.minibatch_size=32", "algo.epochs=2", "eval.final=false"),
 ]
 
 
