@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -22,16 +22,18 @@ from pydantic import TypeAdapter, ValidationError
 from ...contracts import ConfigError
 from ...envs.imports import suggest
 from ..registry import REGISTERED
+from ..run_folder import RunFolder
 from .declared import with_texts_as_written
 from .folders import GIVEN_FILE, GROUPS, NO_SEARCH_PATH, FolderSource, choices, index_files
-from .layers import Layer, Layers, merge
+from .layers import Layer, Layers, merge, without_initial_values
+from .naming import Subject, algo_of, env_of, refuse_overruled_choice, without_replaced_preset
 from .overrides import apply_values, override_line, parse_overrides
 from .references import refuse_unbounded
 from .scalars import as_text
 from .schema import RunConfig
 from .trees import dotted, leaves
 from .validation import validate
-from .yaml_files import Tree, key_lines, read_yaml
+from .yaml_files import Tree, key_lines, read_text, read_yaml
 
 COMMAND_LINE = "the command line"
 # By all that went into them. Hydra is slow to compose its section, and few jobs differ in it.
@@ -48,7 +50,9 @@ class Composition:
     # What Hydra was asked for, and the values that were then set on top.
     selection: tuple[str, ...]
     values: tuple[Override, ...]
-    layers: tuple[Layer, ...] = ()
+    layers: tuple[Layer, ...]
+    # What a folder's name calls the algorithm and the env.
+    titles: dict[str, str]
 
 
 class Composer:
@@ -57,8 +61,12 @@ class Composer:
         self.files = index_files(folders)
         self._whole_config: Layer | None = None
         self._file_picks: list[str] = []
-        if file and _is_whole_config(tree := read_yaml(file)):
-            if file.with_name("run.json").exists():
+        tree = read_yaml(file) if file else {}
+        if file and not tree:
+            raise _sets_nothing(file)
+        if file and _is_whole_config(tree):
+            if file.name == "config.yaml" and (run := RunFolder(file.parent)).holds_run():
+                tree = run.read_config()
                 tree.pop("overwrite", None)  # That was said of the run's own folder.
             self._whole_config = Layer(GIVEN_FILE, "", tree, file)
         elif file:
@@ -87,16 +95,37 @@ class Composer:
             else:
                 values.append(override)
         selection = tuple(dict.fromkeys(reversed(picks)))[::-1]
-        layers, chosen = self._select(selection)
+        typed = {dotted(at) for each in values for at in leaves(each.value(), (each.key_or_group,))}
+        composition, algo, env = self._composed(selection, values, typed)
         # Which recipes fit is known only now. They go before an experiment, which outranks them.
-        if recipes := self._recipes(_values_of(layers, values), chosen):
-            selection = (recipes, *selection)
-            layers, chosen = self._select(selection)
-        hydra = self._hydra_section(selection, layers) | {"runtime": _runtime(chosen)}
-        tree, typed = _values_of(layers, values), {each.key_or_group for each in values}
+        if recipes := self._recipes(composition.tree, algo, env):
+            composition, _, _ = self._composed((recipes, *selection), values, typed)
         if self._whole_config and "launcher.num_cpu" in typed and "launcher.threads" not in typed:
-            tree["launcher"].pop("threads", None)  # They were settled for the old ranks.
-        return Composition(tree, hydra, selection, tuple(values), tuple(layers))
+            # They were settled for the old ranks.
+            composition.tree["launcher"].pop("threads", None)
+        return composition
+
+    def _composed(
+        self, selection: tuple[str, ...], values: Sequence[Override], typed: Collection[str]
+    ) -> tuple[Composition, Subject, Subject]:
+        layers, chosen = self._select(selection)
+        hydra = self._hydra_section(selection, layers) | {"runtime": _runtime(chosen)}
+        tree = _values_of(layers, values)
+        if tree.get("init_from"):
+            layers = list(map(without_initial_values, layers))
+            tree = _values_of(layers, values)
+        try:
+            for group in {"algo", "env"} & {pick.partition("=")[0] for pick in selection}:
+                refuse_overruled_choice(group, tree, layers, typed)
+            if (left := without_replaced_preset(layers, tree, self.files)) != layers:
+                layers, tree = left, _values_of(left, values)
+            env = env_of(tree, layers, chosen["env"], typed, self.files)
+        except ConfigError as error:
+            place = None if error.key in typed else _place_of(str(error.key), layers)
+            raise ConfigError(f"{place}: {error}") if place else error from None
+        algo = algo_of(tree, layers, chosen["algo"])
+        titles = {"algo": algo.title, "env": env.title}
+        return Composition(tree, hydra, selection, tuple(values), tuple(layers), titles), algo, env
 
     def validate(self, composition: Composition) -> RunConfig:
         return validate(composition.tree)
@@ -121,7 +150,7 @@ class Composer:
             layers, chosen = self._layers.of(selection)
         if self._whole_config:
             layers = [*(each for each in layers if "hydra" in each.tree), self._whole_config]
-            chosen = chosen | _names_in(self._whole_config.tree)
+            chosen = chosen | {"algo": None, "env": None}
         try:
             # Already here, because OmegaConf follows references even while it merges.
             refuse_unbounded(merge(layers))
@@ -179,23 +208,29 @@ class Composer:
         if name not in known:
             hint = suggest(name, known.values())
             if group == "env" and "-v" in name:
-                hint += f" For a Gymnasium id, write env=gym env.id={value}."
+                hint += f" For a Gymnasium id, write env.id={value}."
             raise ConfigError(f"no {group} is called {value}. {hint}", group)
+        if (path := self.files.get(f"{group}/{known[name]}")) and not read_text(path).strip():
+            raise _sets_nothing(path)
         # Hydra takes only text for a choice, and would read a name like 2024 as a number.
         return override_line(f"{'+' if group == 'experiment' else ''}{group}", known[name])
 
-    def _recipes(self, tree: Tree, chosen: dict[str, str | None]) -> str | None:
+    def _recipes(self, tree: Tree, algo: Subject, env: Subject) -> str | None:
         if self._whole_config or not isinstance(tree.get("env"), dict) or not _wants_recipes(tree):
             return None
-        algo = chosen.get("algo")
-        targets = dict.fromkeys(map(str, [tree["env"].get("family"), chosen.get("env")]))
-        found = [f"'{each}'" for each in targets if f"recipe/{algo}/{each}" in self.files]
-        return f"+recipe/{algo}=[{','.join(found)}]" if found else None
+        folder = f"recipe/{algo.presets[0]}"
+        targets = dict.fromkeys([str(tree["env"].get("family")), *env.presets])
+        found = [f"'{each}'" for each in targets if f"{folder}/{each}" in self.files]
+        return f"+{folder}=[{','.join(found)}]" if found else None
 
 
 def short_path(path: Path) -> Path:
     """Relative to the working directory, if it lies below that."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _sets_nothing(path: Path) -> ConfigError:
+    return ConfigError(f"{short_path(path)}: the file is empty. Save it first, or leave it out.")
 
 
 def _place_of(key: str, layers: Sequence[Layer]) -> str | None:
@@ -212,13 +247,6 @@ def _is_whole_config(tree: Tree) -> bool:
     ):
         return False
     return "name" in algo and bool({"id", "entry_point"} & env.keys())
-
-
-def _names_in(whole_config: Tree) -> dict[str, str]:
-    """In the place of the groups' choices, which a run's folder is named after."""
-    env = whole_config["env"].get("id") or whole_config["env"].get("entry_point")
-    names = {"algo": whole_config["algo"]["name"], "env": env}
-    return {group: re.sub(r"[^\w-]+", "_", str(name))[:40] for group, name in names.items()}
 
 
 def _wants_recipes(tree: Tree) -> bool:

@@ -50,6 +50,8 @@ def _fault(value: Any, kinds: tuple[Any, ...]) -> str | None:
     if isinstance(value, bool) and bool not in kinds and (int in kinds or float in kinds):
         return f"{str(value).lower()} is not valid. It should be a number."
     if isinstance(text, str) and int in kinds and _POINT_OR_THOUSANDS.fullmatch(text):
+        if not isinstance(value, Spelled):  # It may be a variable's, which is not printed.
+            return "its point may mark decimals or thousands. Write the number without one."
         small = text.removesuffix(".000")
         return f"{text} may be {small} or {small}000. Write one of the two."
     is_open = Any in kinds or (str in kinds and types.NoneType in kinds)

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from hydra._internal.core_plugins.file_config_source import FileConfigSource
@@ -70,7 +70,7 @@ def _files_in(folder: Path) -> list[Path]:
     return [each for each in found if each.suffix.lower() in SUFFIXES]
 
 
-def choices(files: dict[str, Path], group: str) -> list[str]:
+def choices(files: Mapping[str, Path], group: str) -> list[str]:
     names = [name.removeprefix(f"{group}/") for name in files if name.startswith(f"{group}/")]
     return sorted({*names, *(REGISTERED if group == "algo" else ())})
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hydra.core.override_parser.types import Override
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
 from ...contracts import ConfigError
 from .compose import COMMAND_LINE, Composer, Composition
 from .fitting import available_cores, fit
 from .overrides import override_line, parse_overrides, refuse_sweeps, swept_lines
+from .references import value_of
 from .scalars import plain
 from .schema import RunConfig
 from .sweep.axes import Point, expand, without_typed_keys
@@ -202,15 +201,17 @@ def _with_shared_threads(jobs: list[Job], sweep: SweepConfig, submitit: Tree | N
 def _folder(key: str, composition: Composition, document: Tree, number: int) -> Path:
     typed = sorted(each for each in _task_overrides(composition) if not each.startswith("hydra"))
     job = {"num": number, "id": number, "name": "drillbook", "override_dirname": ",".join(typed)}
-    hydra = composition.hydra | {"job": job}
+    runtime = composition.hydra["runtime"]
+    runtime = runtime | {"choices": runtime["choices"] | composition.titles}
+    hydra = composition.hydra | {"job": job, "runtime": runtime}
     section, name = key.split(".")
     written = str(hydra[section][name])
     template = written.replace("${hydra:", "${hydra.").replace("${unique:}", secrets.token_hex(2))
     try:
-        scope = OmegaConf.create({**document, "hydra": hydra, "folder": template})
-        return Path(str(scope.folder)).expanduser()
-    except OmegaConfBaseException as error:
-        raise ConfigError(str(error).splitlines()[0], f"hydra.{key}") from None
+        folder = value_of({**document, "hydra": hydra, "folder": template}, "folder")
+    except ConfigError as error:
+        raise ConfigError(str(error).removeprefix("folder: "), f"hydra.{key}") from None
+    return Path(str(folder)).expanduser()
 
 
 def _task_overrides(composition: Composition) -> list[str]:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 
 from .folders import FolderSource
 from .overrides import parse_overrides
-from .trees import merged
+from .trees import merged, with_one_env, without
 from .yaml_files import Tree, key_lines, read_yaml
 
 
@@ -34,6 +34,15 @@ class Layer:
         return {prefix + key: line for key, line in lines.items()}
 
 
+Found = tuple[list[Layer], dict[str, str | None]]
+_INITIAL_VALUES = (("algo", "network", "log_std"), ("algo", "temperature"))
+_PARTS = ("algo", "env", "launcher", "recipe")
+
+
+def _outside(group: str, layers: Sequence[Layer]) -> list[Layer]:
+    return [each for each in layers if not each.name.startswith(f"{group}/")]
+
+
 class Layers:
     """Reads each file once. Hydra's own merging would take a quarter second for every job."""
 
@@ -42,8 +51,25 @@ class Layers:
         self._layer = functools.cache(self._read)
         self.of = functools.cache(self._find)
 
-    def _find(self, selection: tuple[str, ...]) -> tuple[list[Layer], dict[str, str | None]]:
+    def _find(self, selection: tuple[str, ...]) -> Found:
         """The layers from the weakest to the strongest, and the choice in each group."""
+        groups = [pick.lstrip("+").partition("=")[0] for pick in selection]
+        if len(selection) < 2 or not all(g.partition("/")[0] in _PARTS for g in groups):
+            return self._ask_hydra(selection)
+        # Each choice is put to Hydra once, and not once for every other that it meets.
+        layers, chosen = usual = self.of(())
+        for group, pick in zip(groups, selection, strict=True):
+            alone = self.of((pick,))
+            if _outside(group, alone[0]) != _outside(group, usual[0]):
+                return self._ask_hydra(selection)  # Its file chooses in other groups too.
+            places = (at for at, each in enumerate(layers) if each.name.startswith(f"{group}/"))
+            start, others = next(places, len(layers)), _outside(group, layers)
+            own = [each for each in alone[0] if each.name.startswith(f"{group}/")]
+            layers = [*others[:start], *own, *others[start:]]
+            chosen = chosen | {key: v for key, v in alone[1].items() if key.startswith(group)}
+        return layers, chosen
+
+    def _ask_hydra(self, selection: tuple[str, ...]) -> Found:
         found = create_defaults_list(
             self._repository, "config", parse_overrides(selection), True, skip_missing=False
         )
@@ -67,10 +93,18 @@ class Layers:
         return Layer(name, package, tree, path)
 
 
+def without_initial_values(layer: Layer) -> Layer:
+    """A preset's and a recipe's are for fresh networks, and must not replace what was trained."""
+    if not layer.name.startswith(("algo/", "recipe/")):
+        return layer
+    return replace(layer, tree=functools.reduce(without, _INITIAL_VALUES, layer.tree))
+
+
 def merge(layers: Sequence[Layer]) -> Tree:
     tree: Tree = {}
     for layer in layers:
         # A section whose keys are all commented out reads as null. It must not erase the others'.
         empty = [k for k, v in layer.tree.items() if v is None and isinstance(tree.get(k), dict)]
-        tree = merged(tree, {k: v for k, v in layer.tree.items() if k == "sweep" or k not in empty})
+        given = {k: v for k, v in layer.tree.items() if k == "sweep" or k not in empty}
+        tree = with_one_env(tree, merged(tree, given))
     return tree

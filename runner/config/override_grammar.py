@@ -28,6 +28,7 @@ _QUOTED_OR_ESCAPED = re.compile(r"""\\.|'(\\.|[^'\\])*'|"(\\.|[^"\\])*\"""", re.
 _functions = functools.cache(create_functions)
 
 
+@functools.lru_cache(maxsize=1024)
 def parse_override(line: str, loader: ConfigLoader | None) -> Override:
     _refuse_unbounded(line)
     lexer = OverrideLexer(InputStream(line))

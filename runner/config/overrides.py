@@ -16,7 +16,7 @@ from omegaconf.grammar_parser import parse as parse_references
 from ...contracts import ConfigError
 from .override_grammar import parse_override
 from .scalars import Spelled, read_scalar
-from .trees import merged
+from .trees import merged, with_one_env
 from .yaml_files import Tree
 
 MAX_JOBS = 10_000
@@ -89,17 +89,17 @@ def value_text(value: Any) -> str:
 
 def apply_values(tree: Tree, overrides: Sequence[Override]) -> Tree:
     """The tree with the values set. Any key is taken here, because the schema judges them."""
-    tree = copy.deepcopy(tree)
+    changed = copy.deepcopy(tree)
     for override in overrides:
         key = override.key_or_group
         try:
             _check_references(override.value())
-            _apply(tree, override)
+            _apply(changed, override)
         except (GrammarParseError, LookupError, ValueError) as error:
             cause = str(error).splitlines()[0]
             cause = cause if isinstance(error, GrammarParseError) else "there is no such value"
             raise ConfigError(f"cannot apply {override.input_line}: {cause}.", key) from None
-    return tree
+    return with_one_env(tree, changed)
 
 
 def _check_references(value: Any) -> None:

@@ -2,7 +2,9 @@
 
 import contextlib
 import copy
+import functools
 import json
+import operator
 import re
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -44,6 +46,28 @@ def resolve(tree: Tree, section: str = "") -> Tree:
         raise ConfigError(f"{cause}. Give it a value.", getattr(error, "full_key", None)) from None
 
 
+def value_of(tree: Tree, *path: str) -> Any:
+    """One key's value, for which no other reference need be resolved."""
+    return functools.reduce(operator.getitem, path, resolve(_reached_from(path, tree)))
+
+
+def _reached_from(start: Keys, tree: Tree) -> Tree:
+    """A key and what its references lead to. OmegaConf is slow to take in all the rest."""
+    part: Tree = {}
+    pending: list[Keys] = [start]
+    while pending:
+        source, copied = tree, part
+        parents = list((path := pending.pop())[:-1])
+        while parents and isinstance(source.get(parents[0]), dict):
+            source, copied = source[parents[0]], copied.setdefault(parents.pop(0), {})
+        path = path[: len(path) - len(parents)]
+        if (name := path[-1]) in source and copied.get(name) is not source[name]:
+            copied[name] = source[name]
+            for at, text in _texts(source[name], path):
+                pending += filter(None, (_target(tree, at, each)[0] for each in _names_in(text)))
+    return part
+
+
 @contextlib.contextmanager
 def environment_hidden() -> Iterator[None]:
     """Within this, `${oc.env:NAME}` stands for its own text, and the variable is not read."""
@@ -82,8 +106,7 @@ def refuse_unbounded(tree: Tree) -> None:
                 "a reference must spell its key out. Use ${some.key} or ${oc.env:NAME}.",
                 dotted(path),
             )
-        names = _KEY.findall(text.replace("${hydra:", "${hydra."))
-        return sum(size(*_target(tree, path, name.strip())) for name in names)
+        return sum(size(*_target(tree, path, name)) for name in _names_in(text))
 
     total = 0
     for path, text in _texts(tree):
@@ -96,6 +119,10 @@ def refuse_unbounded(tree: Tree) -> None:
                 f"references may expand to at most {MAX_EXPANSION:,} characters. Use fewer.",
                 dotted(path),
             )
+
+
+def _names_in(text: str) -> list[str]:
+    return [name.strip() for name in _KEY.findall(text.replace("${hydra:", "${hydra."))]
 
 
 def _children(value: Any) -> dict[Any, Any]:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+ENV_NAMES = ("id", "entry_point")
+
 
 def leaves(tree: Any, path: tuple[Any, ...] = ()) -> dict[tuple[Any, ...], Any]:
     """Every value by its path. A list counts as one value."""
@@ -31,3 +33,19 @@ def merged(weak: dict[str, Any], strong: dict[str, Any]) -> dict[str, Any]:
     """Mappings merge key by key at any depth. Any other value of `strong` replaces the weak."""
     both = [k for k in strong if isinstance(strong[k], dict) and isinstance(weak.get(k), dict)]
     return weak | strong | {key: merged(weak[key], strong[key]) for key in both}
+
+
+def without(tree: Any, path: Sequence[Any]) -> Any:
+    if not (isinstance(tree, dict) and path[0] in tree):
+        return tree
+    others = {key: value for key, value in tree.items() if key != path[0]}
+    return tree | {path[0]: without(tree[path[0]], path[1:])} if path[1:] else others
+
+
+def with_one_env(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """Where a stronger layer has named the env, the weaker's other kind of name goes."""
+    old, new = before.get("env"), after.get("env")
+    if not (isinstance(old, dict) and isinstance(new, dict) and all(map(new.get, ENV_NAMES))):
+        return after
+    kept = [key for key in ENV_NAMES if new[key] == old.get(key)]
+    return after | {"env": new | {kept[0]: None}} if len(kept) == 1 else after

@@ -13,7 +13,7 @@ from ..config.jobs import Job, make_plan
 from ..config.layers import merge
 from ..config.references import Keys, environment_hidden, resolve
 from ..config.schema import RunConfig
-from ..config.trees import dotted, leaves
+from ..config.trees import dotted, leaves, without
 from ..config.validation import validate_as_data
 from ..config.yaml_files import Tree, read_text
 from .json_schema import current_schema, every_key, for_algo, with_defaults
@@ -50,7 +50,7 @@ class Reviewer(Composer):
             return validate_as_data(composition.tree)
         tree, retired, _ = self._as_of_its_revision(composition.tree)
         for path in retired:
-            _remove(tree, path)
+            tree = without(tree, path)
         return validate_as_data(tree)
 
     def settings(self, job: Job) -> Settings:
@@ -99,10 +99,3 @@ def _read_schema(folder: Path) -> Tree:
 
 def _within(path: Keys, sections: set[Keys]) -> bool:
     return any(path[:length] in sections for length in range(1, len(path) + 1))
-
-
-def _remove(tree: Any, path: Keys) -> None:
-    if isinstance(tree, dict) and len(path) > 1:
-        _remove(tree.get(path[0]), path[1:])
-    elif isinstance(tree, dict):
-        tree.pop(path[0], None)

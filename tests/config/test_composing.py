@@ -103,7 +103,7 @@ def test_a_reference_reaches_a_default(job_of):
         ("env.gravity=3", "env.kwargs.gravity"),
         ("algo=trop", "Did you mean trpo?"),
         ("env=hoper", "Did you mean hopper?"),
-        ("env=Hopper-v5", "env=gym env.id=Hopper-v5"),
+        ("env=Hopper-v5", "write env.id=Hopper-v5"),
         ("+experiment=ppo_mujoco_clasic", "Did you mean ppo_mujoco_classic?"),
         ("algo.gamma=1.5", "algo.gamma: 1.5 is not valid. It should be less than or equal to 1"),
         ("algo.lr=-1", "algo.lr: -1 is not valid. It should be greater than 0"),
@@ -196,3 +196,11 @@ def test_a_run_s_config_passes_on_neither_its_overwrite_nor_its_threads_to_other
         assert (again().overwrite, again().launcher.threads) == (False, 97)
         assert again("overwrite=true").overwrite
         assert again("launcher.num_cpu=2").launcher == job_of("launcher.num_cpu=2").config.launcher
+
+
+def test_a_recipes_first_noise_does_not_replace_a_trained_one(job_of):
+    def log_std(overrides):
+        return job_of(f"env=hopper {overrides}").config.algo.network.log_std
+
+    assert log_std("init_from=old") == log_std("use_recipes=false") != log_std("")
+    assert log_std("init_from=old algo.network.log_std=-2") == -2

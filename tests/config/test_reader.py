@@ -2,12 +2,12 @@ import contextlib
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from omegaconf import OmegaConf
 
 from drillbook import ConfigError
-from drillbook.runner.config.yaml_files import key_lines, read_yaml
+from drillbook.runner.config.yaml_files import dump_yaml, key_lines, read_yaml
 
 seeded = settings(
     derandomize=True,
@@ -76,7 +76,12 @@ def test_aliases_and_merges_work():
     assert read("a: &a {x: 1}\nb: {<<: *a, y: 2}")["b"] == {"x": 1, "y": 2}
 
 
-words = st.text("abcé_- :#'1", min_size=1, max_size=6)
+lookalikes = ["no", "y", "None", "010", "0o7", "1e3", "1,000", "12:30", "~", "<<", "=", "inf", ""]
+words = (
+    st.text("abcé_- :#'1./\n\t\x85\u2028{", max_size=6)
+    | st.text(max_size=6).filter(lambda text: "${" not in text)
+    | st.sampled_from([*lookalikes, "2001-02-03", "${oc.env:A}", "a: b", "long " * 50])
+)
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | words
 trees = st.dictionaries(
     st.text("abc_", min_size=1, max_size=4),
@@ -87,11 +92,12 @@ trees = st.dictionaries(
 )
 
 
-@seeded
+@settings(seeded, max_examples=200)
 @given(trees, st.sampled_from(["", "\ufeff"]), st.sampled_from(["\n", "\r\n"]))
 def test_what_is_saved_is_read_back_with_its_lines(tree, mark, newline):
-    text = OmegaConf.to_yaml(tree)
-    assert read(mark + text.replace("\n", newline)) == tree
+    text = dump_yaml(tree)
+    assert repr(read(mark + text.replace("\n", newline))) == repr(tree)
+    assert yaml.safe_load(text) == tree  # As users' own programs read it.
     lines = key_lines(Path("x.yaml"))
     assert all(text.splitlines()[lines[key] - 1].startswith(f"{key}:") for key in tree)
 

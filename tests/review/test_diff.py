@@ -112,14 +112,14 @@ def test_a_variable_shows_as_its_reference(drillbook, write, monkeypatch):
 
 def test_users_text_stays_text_in_markdown(drillbook, write):
     hostile = write("b.yaml", 'env: {kwargs: {"a\\n# `b": "`` <img src=x> @all"}}')
-    out = drillbook("diff", "--markdown", write("a.yaml", ""), hostile).out
+    out = drillbook("diff", "--markdown", write("a.yaml", "seed: 0"), hostile).out
     assert out.splitlines()[-1] == (
         r'- `` env.kwargs.a\n# `b ``: `(no such key)` → ``` "`` <img src=x> @all" ```'
     )
 
 
 def test_a_side_that_is_nothing_is_bad_input(drillbook, write):
-    answer = drillbook("diff", write("a.yaml", ""), "mian")
+    answer = drillbook("diff", write("a.yaml", "seed: 0"), "mian")
     assert answer.status == 2
     assert "mian is not a run folder" in answer.err
 

@@ -117,7 +117,7 @@ def _refuse_clashes(sweep: SweepConfig, swept_keys: Sequence[str]) -> None:
         if key in paired or key in space:
             raise ConfigError("it is swept twice. Keep one of the two.", f"sweep.grid.{key}")
     for key in space:
-        if _key(key) in (*GROUPS, "seed"):
+        if _key(key) in (*GROUPS, "seed", "algo.name", "env.id", "env.entry_point", "env.family"):
             raise ConfigError(
                 "a search tunes the values of one setup. Choose this outside of the space.",
                 f"sweep.search.space.{key}",
