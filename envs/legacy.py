@@ -1,6 +1,7 @@
 """Runs envs that have the old Gym interface."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -22,9 +23,13 @@ def modernize(env: Any) -> gymnasium.Env[Any, Any]:
 
 
 def _has_new_reset(env: Any) -> bool:
-    parameters = inspect.signature(getattr(env, "unwrapped", env).reset).parameters
-    takes_seed = "seed" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    return takes_seed and "return_info" not in parameters
+    reset = getattr(env, "unwrapped", env).reset
+    return _takes(reset, "seed") and "return_info" not in inspect.signature(reset).parameters
+
+
+def _takes(function: Callable[..., Any], name: str) -> bool:
+    parameters = inspect.signature(function).parameters
+    return name in parameters or any(each.kind is each.VAR_KEYWORD for each in parameters.values())
 
 
 def _convert_space(space: Any) -> Space:
@@ -44,17 +49,31 @@ class OldGymAdapter(gymnasium.Env[Any, Any]):
         self.observation_space = _convert_space(env.observation_space)
         self.action_space = _convert_space(env.action_space)
         self._has_new_reset = _has_new_reset(env)
+        layers = (env, getattr(env, "unwrapped", env))
+        self._takes_options = all(_takes(each.reset, "options") for each in layers)
+
+    def check_options(self, options: dict[str, Any]) -> None:
+        if options and not self._takes_options:
+            raise ConfigError(
+                f"{type(self.env).__name__} is an old Gym env whose reset takes no options, so "
+                "these would have no effect. Give its reset the argument `options`."
+            )
+        if hasattr(self.env, "check_options"):
+            self.env.check_options(options)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
+        if options and not self._takes_options:
+            self.check_options(options)
+        given = {"options": options} if options else {}
         if self._has_new_reset:
-            result = self.env.reset(seed=seed)
+            result = self.env.reset(seed=seed, **given)
         else:
             if seed is not None and hasattr(self.env, "seed"):
                 self.env.seed(seed)
-            result = self.env.reset()
+            result = self.env.reset(**given)
         has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
         return result if has_info else (result, {})
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+from typing import Any
 
 import psutil
 
@@ -9,27 +10,27 @@ from ..algos.agents.spaces import agent_count
 from ..algos.spaces import spaces_fit
 from ..contracts import ConfigError, Spaces
 from ..envs.config import EnvConfig
-from ..envs.factory import make_batched, make_env, probe_spaces
+from ..envs.factory import make_batched, make_env, probe_spaces, spaces_of
 from ..envs.imports import missing_extra
 from .callbacks.users import read_entry
 from .config.schema import RunConfig
+from .config.trees import flat
+from .env_trial import check_batched_offers, check_offers, try_out
 from .launch.mpiexec import find_mpiexec
 from .playback.rendering import check_can_draw, check_env_draws
 from .registry import learner_class
-from .stored import load_policy
+from .run_folder import RunFolder
+from .stored import initial_policy
 
 
 class Preflight:
     def __init__(self, joined: bool, on_other_machines: bool = False) -> None:
         self._joined, self._on_other_machines = joined, on_other_machines
         self._probed: dict[str, Spaces] = {}
+        self._tried: set[str] = set()
 
     def check(self, config: RunConfig, from_start: bool = True) -> Spaces:
-        spaces = self._probe(config.env)
-        if agent_count(spaces) and not hasattr(config.algo, "agents"):
-            raise ConfigError("this env has several agents. Use ippo or mappo.", "algo")
-        config.algo.check(spaces)
-        (_check_batched_env_offers if config.env.batched else _check_env_offers)(config)
+        spaces = self._check_env(config, from_start)
         if not self._on_other_machines:
             _check_memory(config, spaces)
         if config.eval.kwargs and (config.eval.enabled or config.wandb.wants_videos):
@@ -51,6 +52,30 @@ class Preflight:
             _check_initial_policy(config, config.init_from, spaces)
         return spaces
 
+    def _check_env(self, config: RunConfig, from_start: bool) -> Spaces:
+        """One env serves all checks, and all jobs of a sweep that ask the same of it."""
+        algo, own = config.algo, config.env
+        asked = (algo.env_methods(), algo.reset_options(), algo.key_that_chooses_starts())
+        trial = repr((own, config.curriculum.lessons, config.curriculum.score, asked, from_start))
+        with contextlib.ExitStack() as stack:
+            env: Any = None
+            if trial not in self._tried:
+                env = make_batched(own, num_envs=1, seed=0) if own.batched else make_env(own)
+                stack.callback(env.close)
+                self._probed[repr(own)] = spaces_of(env)
+            spaces = self._probed[repr(own)]
+            if agent_count(spaces) and not hasattr(algo, "agents"):
+                raise ConfigError("this env has several agents. Use ippo or mappo.", "algo")
+            algo.check(spaces)
+            if from_start:
+                algo.check_start(spaces)
+            if env is not None:
+                (check_batched_offers if own.batched else check_offers)(config, env)
+                if from_start and not own.batched:
+                    try_out(config, env)
+        self._tried.add(trial)
+        return spaces
+
     def _probe(self, env: EnvConfig) -> Spaces:
         if repr(env) not in self._probed:
             self._probed[repr(env)] = probe_spaces(env)
@@ -65,42 +90,12 @@ class Preflight:
             raise ConfigError(f"they change the env's spaces, to {other}.", "eval.kwargs")
 
 
-def _check_batched_env_offers(config: RunConfig) -> None:
-    has_lessons = bool(config.curriculum.lessons)
-    if key := "curriculum.lessons" if has_lessons else config.algo.key_that_chooses_starts():
-        raise ConfigError(
-            "a batched env starts its episodes by itself. Use an env that is not batched.", key
-        )
-    if not config.algo.env_methods():
-        return
-    with contextlib.closing(make_batched(config.env, num_envs=1, seed=0)) as batched:
-        for name, key in config.algo.env_methods().items():
-            if not (hasattr(batched, "call") and all(batched.call("has_wrapper_attr", name))):
-                raise ConfigError(
-                    f"it needs each env's method {name}, which this batched env does not "
-                    "offer through `call`. Use an env that is not batched.",
-                    key,
-                )
-
-
-def _check_env_offers(config: RunConfig) -> None:
-    options = [*config.curriculum.lessons, *config.algo.reset_options()]
-    if not (options or config.algo.env_methods()):
-        return
-    with contextlib.closing(make_env(config.env)) as env:
-        for name, key in config.algo.env_methods().items():
-            if not env.has_wrapper_attr(name):
-                raise ConfigError(
-                    f"it needs the env's method {name}, and {config.env.label} has none. "
-                    "Add it, or leave this out.",
-                    key,
-                )
-        for each in options if env.has_wrapper_attr("check_options") else ():
-            env.get_wrapper_attr("check_options")(each)
-
-
 def _check_memory(config: RunConfig, spaces: Spaces) -> None:
     key, needed = config.algo.buffer_bytes(spaces)
+    other_key, each = config.algo.overtime_bytes(spaces)
+    if config.num_envs * each > needed:
+        key = other_key
+    needed += config.num_envs * each
     if config.launcher.hostfile:
         needed //= config.launcher.ranks  # How many ranks share a host is not known here.
     if needed > (present := psutil.virtual_memory().total):
@@ -120,7 +115,7 @@ def _check_gpu() -> None:
 
 def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> None:
     try:
-        stored = load_policy(source)
+        stored = initial_policy(config)
     except ConfigError as error:
         raise ConfigError(str(error), "init_from") from None
     if not spaces_fit(Spaces(stored.observation_space, stored.action_space), spaces):
@@ -132,3 +127,7 @@ def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> Non
             "its config.yaml.",
             "init_from",
         )
+    theirs = flat(RunFolder(source).read_config())
+    for key, value in config.algo.initializers().items():
+        if value not in (None, theirs.get(key)):
+            raise ConfigError("the first weights are those of init_from. Leave it out.", key)

@@ -1,17 +1,19 @@
 """Wrappers that change a Box observation, or the Box under `key` in a Dict."""
 
 from collections import deque
-from typing import Any, SupportsFloat
+from typing import Annotated, Any, SupportsFloat
 
 import gymnasium
 import numpy as np
+from annotated_types import Ge, Le
 from gymnasium.spaces import Box, Dict, flatdim, flatten
 from gymnasium.wrappers import FilterObservation
 
-from ...contracts import Array, Count, NonNegative, derive_seed, has_channels_first
+from ...contracts import Array, NonNegative, derive_seed, has_channels_first
 from ..imports import suggest
 
 _Env = gymnasium.Env[Any, Any]
+_Steps = Annotated[int, Ge(1), Le(1000)]
 
 
 class _BoxWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -55,6 +57,8 @@ class _BoxWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def _declare(self, low: Array, high: Array, dtype: Any) -> None:
         box, whole = Box(low.astype(dtype), high.astype(dtype), dtype=dtype), self.observation_space
+        if box.shape == self._box.shape and hasattr(self._box, "channels_first"):
+            vars(box)["channels_first"] = self._box.channels_first
         is_dict = isinstance(whole, Dict)
         self.observation_space = Dict(self._with_part(whole, box)) if is_dict else box
 
@@ -70,17 +74,25 @@ class _BoxWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class FrameStack(_BoxWrapper):
-    """The last `frames` observations, oldest first: vectors end to end, and images as channels."""
+    """The last `frames` observations, oldest first: vectors end to end, and images as channels.
 
-    def __init__(self, env: _Env, frames: Count = 4, key: str | None = None) -> None:
+    A small grid's new shape may not tell where its channels are, so by default its space says so.
+    """
+
+    def __init__(
+        self, env: _Env, frames: _Steps = 4, key: str | None = None, declare_axis: bool = True
+    ) -> None:
         super().__init__(env, key)
         shape = self._box.shape
         self._has_channels = len(shape) in (1, 3)
-        self._axis = 0 if has_channels_first(shape) else -1
+        self._axis = 0 if getattr(self._box, "channels_first", has_channels_first(shape)) else -1
         self._frames: deque[Array] = deque(maxlen=frames)
         self._count = frames
         low, high = (self._join([bound] * frames) for bound in (self._box.low, self._box.high))
         self._declare(low, high, self._box.dtype)
+        if declare_axis and low.ndim == 3:
+            whole: Any = self.observation_space
+            (whole[self._key] if self._key else whole).channels_first = self._axis == 0
 
     def _begin(self, part: Array, seed: int | None) -> None:
         self._frames.extend([part] * self._count)
@@ -102,7 +114,7 @@ class History(_BoxWrapper):
     """
 
     def __init__(
-        self, env: _Env, steps: Count = 4, actions: bool = True, key: str | None = None
+        self, env: _Env, steps: _Steps = 4, actions: bool = True, key: str | None = None
     ) -> None:
         super().__init__(env, key)
         self._seen = np.zeros((steps, flatdim(self._box)))

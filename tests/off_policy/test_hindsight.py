@@ -92,14 +92,13 @@ def test_learning_waits_until_an_episode_is_complete():
         assert [learner.iterate(collector, 0)["updates"] for _ in range(4)] == [0, 0, 1, 2]
 
 
-def test_a_wrapper_that_changes_rewards_is_noticed(caplog):
-    relabelled()
-    assert "compute_reward gives" not in caplog.text
+def test_a_wrapper_that_changes_rewards_is_noticed():
     her = HindsightConfig(strategy="future")
     clip = {"_target_": "gymnasium.wrappers.ClipReward", "min_reward": -0.5}
     with open_envs(entry_point="drillbook.envs.tasks.bit_flip:BitFlip", wrappers=[clip]) as envs:
-        make_learner(envs, "dqn", her=her).gather(Collector(envs, 0), 0)
-    assert "The env paid -0.5 for a step for which its compute_reward gives -1" in caplog.text
+        learner = make_learner(envs, "dqn", her=her)
+        with pytest.raises(RunError, match=r"paid -0\.5 .* its compute_reward gives -1"):
+            learner.gather(Collector(envs, 0), 0)
 
 
 def test_an_env_that_does_not_fit_is_told_why():

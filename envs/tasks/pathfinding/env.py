@@ -1,5 +1,6 @@
 """The task as an env."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any
@@ -11,13 +12,14 @@ from ....contracts import Array, ConfigError, RunError, T, from_records
 from ...array_env import ArrayEnv
 from ...imports import suggest
 from .drawing import draw
-from .maps import Problem, problem_on, random_problem
+from .maps import GivenMap, Problem, random_problem
 from .movingai import read_map, read_scenario
 from .planner import plan, sum_of_costs
 from .settings import Lesson, Settings
 from .worlds import MOVES, Worlds
 
 _MOST_FAILURES = 20
+_MOST_SEEN = 50_000_000
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Lesson, Settings)}
 
 
@@ -32,12 +34,19 @@ class PathFinding(ArrayEnv[Worlds]):
         self._shape: tuple[int, ...] = (settings.size, settings.size)
         self._map = self._scenario = None
         if settings.map_file:
-            self._map = read_map(settings.map_file)
-            self._shape = self._map.shape
-            if settings.agents > (free := int((~self._map).sum())):
+            obstacles = read_map(settings.map_file)
+            self._map, self._shape = GivenMap(obstacles), obstacles.shape
+            if settings.agents > (free := int((~obstacles).sum())):
                 raise ConfigError(f"the map has only {free} free cells.", "env.kwargs.agents")
             if settings.scenario_file:
-                self._scenario = read_scenario(settings.scenario_file, self._map, settings.agents)
+                self._scenario = read_scenario(settings.scenario_file, obstacles, settings.agents)
+        view = (2 * settings.window + 1) ** 2 if settings.window else math.prod(self._shape)
+        if (cells := settings.agents * view) > _MOST_SEEN:
+            raise ConfigError(
+                f"the agents would see {cells:,} cells at each step, and the limit is "
+                f"{_MOST_SEEN:,}. Give them a smaller window.",
+                "env.kwargs.window",
+            )
         super().__init__(settings.agents, len(MOVES))
         self.observation_space = self.worlds.space
 
@@ -120,7 +129,7 @@ class PathFinding(ArrayEnv[Worlds]):
                 whole.obstacles, whole.starts[: lesson.agents], whole.goals[: lesson.agents]
             )
         if self._map is not None:
-            return problem_on(self._map, lesson.agents, rng)
+            return self._map.draw_problem(lesson.agents, rng)
         return random_problem(lesson, rng)
 
 

@@ -5,10 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from ....contracts import Array, ConfigError
-from .maps import Board, Problem
+from .maps import Problem, regions_of
+from .settings import LONGEST_SIDE
 
 _FREE, _BLOCKED = ".GS", "@OTW"
 _MAP, _SCENARIO = "env.kwargs.map_file", "env.kwargs.scenario_file"
+_MOST_BYTES = 2 * LONGEST_SIDE**2
+_MOST_LINES = 1_000_000
+_MOST_DIGITS = 9
 
 
 def read_map(path: str) -> Array:
@@ -17,10 +21,12 @@ def read_map(path: str) -> Array:
     end = next((at for at, (_, line) in enumerate(lines) if line.lower() == "map"), None)
     header = {w[0]: w[-1] for _, line in lines[: end or 0] if (w := line.lower().split())}
     sizes = [header.get(key, "") for key in ("height", "width")]
-    if end is None or not all(each.isdecimal() and int(each) for each in sizes):
+    if end is None or not all(each.isdecimal() and each.strip("0") for each in sizes):
         raise ConfigError(
             f"{path} does not begin with the lines `height H`, `width W` and `map`.", _MAP
         )
+    if any(len(each) > _MOST_DIGITS or int(each) > LONGEST_SIDE for each in sizes):
+        raise ConfigError(f"{path} is past the limit of {LONGEST_SIDE:,} cells a side.", _MAP)
     (height, width), rows = map(int, sizes), lines[end + 1 :]
     for number, row in rows:
         if unknown := set(row) - set(_FREE + _BLOCKED):
@@ -30,7 +36,8 @@ def read_map(path: str) -> Array:
             raise ConfigError(f"{path}:{number}: {len(row)} cells, and the width is {width}.", _MAP)
     if len(rows) != height:
         raise ConfigError(f"{path} has {len(rows)} rows, and its height is {height}.", _MAP)
-    return np.array([[cell in _BLOCKED for cell in row] for _, row in rows])
+    cells = np.frombuffer("".join(row for _, row in rows).encode(), np.uint8)
+    return np.isin(cells, list(_BLOCKED.encode())).reshape(height, width)
 
 
 def read_scenario(path: str, obstacles: Array, agents: int) -> Problem:
@@ -40,12 +47,12 @@ def read_scenario(path: str, obstacles: Array, agents: int) -> Problem:
     ]
     if len(entries) < agents:
         raise ConfigError(f"{path} has {len(entries)} entries, for {agents} agents.", _SCENARIO)
-    board = Board(obstacles)
+    regions = regions_of(obstacles)
     starts: list[tuple[int, int]] = []
     goals: list[tuple[int, int]] = []
     for number, line in entries[:agents]:
         numbers = line.split()[2:][-7:-1]  # The map's name may hold spaces.
-        if len(numbers) < 6 or not all(map(str.isdecimal, numbers)):
+        if len(numbers) < 6 or not all(n.isdecimal() and len(n) <= _MOST_DIGITS for n in numbers):
             cause = "it is not bucket, map, width, height, start x and y, goal x and y, length"
             raise ConfigError(f"{path}:{number}: {cause}.", _SCENARIO)
         width, height, start_x, start_y, goal_x, goal_y = map(int, numbers)
@@ -56,7 +63,7 @@ def read_scenario(path: str, obstacles: Array, agents: int) -> Problem:
             cause = "its start or its goal is no free cell"
         elif start in starts or goal in goals:
             cause = "an earlier entry has the same start or the same goal"
-        elif board.distance(*map(board.cell, np.array(ends))) is None:
+        elif regions[start] != regions[goal]:
             cause = "no path leads from its start to its goal"
         else:
             starts.append(start)
@@ -69,9 +76,13 @@ def read_scenario(path: str, obstacles: Array, agents: int) -> Problem:
 def _lines(path: str, key: str) -> list[tuple[int, str]]:
     """Those that are not blank, with their numbers."""
     try:
-        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+        with Path(path).expanduser().open(encoding="utf-8-sig") as file:
+            text = file.read(_MOST_BYTES + 1)
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}.", key) from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8 text. Save it as that.", key) from None
+    if len(text) > _MOST_BYTES or text.count("\n") > _MOST_LINES:
+        limits = f"{_MOST_BYTES // 2**20} MiB or {_MOST_LINES:,} lines"
+        raise ConfigError(f"{path} is past the limit of {limits}.", key)
     return [(at, line.strip()) for at, line in enumerate(text.splitlines(), 1) if line.strip()]

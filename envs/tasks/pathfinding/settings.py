@@ -7,6 +7,8 @@ from annotated_types import Ge, Le
 
 from ....contracts import Count, Section
 
+LONGEST_SIDE = 4096
+
 Density = Annotated[float, Ge(0), Le(0.9)]
 
 
@@ -14,8 +16,8 @@ Density = Annotated[float, Ge(0), Le(0.9)]
 class Lesson(Section):
     """What a reset's options may change."""
 
-    size: Annotated[int, Ge(2)] = 7
-    agents: Count = 4
+    size: Annotated[int, Ge(2), Le(LONGEST_SIDE)] = 7
+    agents: Annotated[int, Ge(1), Le(10_000)] = 4
     # The share of obstacles, or the least, likeliest and greatest of a triangular distribution.
     density: Density | tuple[Density, Density, Density] = 0.1
 
@@ -30,7 +32,7 @@ class Lesson(Section):
 @dataclass(frozen=True, kw_only=True)
 class Settings(Lesson):
     # How many cells an agent sees in each direction, or None for the full map.
-    window: Count | None = 3
+    window: Annotated[int, Ge(1), Le(1000)] | None = 3
     goal_vector: bool = True
     # The whole map, for a central critic. Without it, a policy with a window plays on any size.
     global_state: bool = False
@@ -42,7 +44,7 @@ class Settings(Lesson):
     blocking: bool = False
     blocking_reward: float = -1.0
     # By default, as many as the map has cells.
-    max_steps: Count | None = None
+    max_steps: Annotated[int, Ge(1), Le(10**12)] | None = None
     map_file: str | None = None
     scenario_file: str | None = None
     # The joint moves that the planner may try on one map.
