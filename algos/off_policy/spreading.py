@@ -42,10 +42,7 @@ def spread(
         rows = _joined(stretches, replay)[-replay.capacity :]
         state: State = {"replay": Ring(rows, len(rows))}
         if "priorities" in states[0]:
-            known = [
-                states[source]["priorities"][np.arange(times.start - depth, times.stop) % capacity]
-                for source, times in share
-            ]
+            known = [_priorities(states[at], capacity, times, depth) for at, times in share]
             values = np.concatenate([np.zeros(0, np.float32), *known])[-replay.capacity :]
             # The steps of an episode that was under way may have had none yet.
             values[values == 0] = values.max(initial=0) or 1
@@ -60,6 +57,11 @@ def _stretches(usable: Mapping[int, range], wanted: range) -> Iterator[tuple[int
         if part := times[max(wanted.start - passed, 0) : max(wanted.stop - passed, 0)]:
             yield source, part
         passed += len(times)
+
+
+def _priorities(state: State, capacity: int, times: range, depth: int) -> Array:
+    stored = np.pad(state["priorities"], (0, capacity - len(state["priorities"])))
+    return stored.take(np.arange(times.start - depth, times.stop), mode="wrap")
 
 
 def _joined(stretches: Sequence[Array], replay: Replay) -> Array:

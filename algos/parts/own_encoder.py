@@ -65,12 +65,12 @@ def check_encoder_repeats(space: Space, config: NetworkConfig) -> None:
             result: Tensor = encoder(prepare(observations))
             return result.clone()
 
-        first, half = features(seen), len(seen) // 2
+        first = features(seen)
         if not all(_agree(first, features(seen), 1e-6) for _ in range(_REPEATS)):
             cause = "gives other features each time for one observation, as with dropout"
-        elif not _agree(first[:half], features(seen[:half]), 1e-3):
+        elif not _agree(first[:2], features(seen[:2]), 1e-4):
             cause = "gives features that depend on the rest of the batch, as with batch norm"
-        elif encoder.eval() and not _agree(first, features(seen), 1e-3):
+        elif encoder.eval() and not _agree(first, features(seen), 1e-4):
             cause = "gives other features after `eval()`"
         else:
             return

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test, parallel_seed_test
+from running import train
 
+import drillbook
 from drillbook.contracts import ConfigError
 from drillbook.envs.array_env import join
 from drillbook.envs.tasks.pathfinding.env import PathFinding
@@ -15,6 +17,7 @@ from drillbook.envs.tasks.pathfinding.parallel import ParallelPathFinding
 from drillbook.envs.tasks.pathfinding.planner import plan, sum_of_costs
 from drillbook.envs.tasks.pathfinding.settings import Lesson
 from drillbook.envs.tasks.pathfinding.worlds import MOVES
+from drillbook.runner.cli import main
 
 STAY, UP, RIGHT, DOWN, LEFT = range(5)
 
@@ -240,3 +243,31 @@ def test_on_a_map_without_a_scenario_goals_are_reachable():
 def test_a_file_that_does_not_fit_is_refused_with_its_line(rows, entries, message):
     with pytest.raises(ConfigError, match=message):
         begin(rows, *entries)
+
+
+@pytest.mark.parametrize("height", ["9" * 5000, "4097"])
+def test_a_map_past_the_limit_is_refused(height):
+    Path("a.map").write_text(f"type octile\nheight {height}\nwidth 2\nmap\n..\n")
+    with pytest.raises(ConfigError, match="past the limit of 4,096 cells a side"):
+        PathFinding(map_file="a.map")
+
+
+def test_a_scenario_s_number_of_thousands_of_digits_is_refused():
+    with pytest.raises(ConfigError, match="it is not bucket, map"):
+        begin([".."], ("9" * 5000, 0, 1, 0))
+
+
+def test_on_a_full_map_each_cell_is_one_agent_s_goal():
+    env = PathFinding(**write_files(["..@.", "..@."], *[()] * 6) | {"scenario_file": None})
+    env.reset(seed=0)
+    assert sorted(env.problem.goals.tolist()) == sorted(env.problem.starts.tolist())
+
+
+def test_a_run_finds_its_map_from_another_folder(monkeypatch):
+    files = write_files(["...", "..."], (0, 0, 2, 1), (2, 0, 0, 1))
+    kwargs = [f"env.kwargs.{key}={value}" for key, value in files.items()]
+    folder = train("run", "algo=ippo", "env=pathfinding", *kwargs, "steps=64")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    drillbook.resume(folder, ["steps=128"])
+    assert main(["eval", str(folder), "--episodes", "1"]) == 0

@@ -11,7 +11,7 @@ from drillbook.contracts import ConfigError
 
 HER = ["algo=her_dqn", "env=bitflip"]
 LESSONS = "curriculum.lessons=[{level:3}]"
-META = ["algo=meta_td3", "+algo.tasks.ranges.mass=[1,2]"]
+META = ["algo=meta_td3", "+algo.tasks.ranges.mass=[1,2]", "algo.adapt_steps=64"]
 
 
 def toy(name):

@@ -44,10 +44,10 @@ def test_a_given_log_std_replaces_the_trained_one_and_a_recipe_s_does_not():
         0, abs=1e-6
     )
     Path("conf/recipe/ppo").mkdir(parents=True)
-    Path("conf/recipe/ppo/noise.yaml").write_text(
+    Path("conf/recipe/ppo/gym.yaml").write_text(
         "# @package _global_\nalgo:\n  network:\n    log_std: 1\n"
     )
-    tuned = ["use_recipes=true", "env.family=noise"]
+    tuned = ["use_recipes=true"]
     assert log_std("recipe", *tuned) == 1
     assert log_std("tuned", *tuned, "init_from=source") == -2
     with pytest.raises(ConfigError, match=r"algo\.network\.init: the first weights are those of"):

@@ -1,5 +1,6 @@
 import os
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +51,40 @@ def test_rows_are_dealt_out_to_their_episodes():
 )
 def test_other_ways_to_save_the_same_numbers_read_alike(changes):
     assert repr(load(**GOOD | changes)) == repr(load(**GOOD))
+
+
+@pytest.mark.parametrize(
+    ("shape", "descr", "unpacked", "message"),
+    [
+        ((10**11, 2), "<f4", None, r"declares the shape \(100000000000, 2\)"),
+        ((10**11,), "|O", None, "declares the shape"),
+        ((5 * 10**8, 2), "<f4", 4 * 10**9, r"unpacks to 4\.0 GB, and the limit is 2 GB"),
+    ],
+)
+def test_an_enormous_array_is_refused_before_it_is_read(shape, descr, unpacked, message):
+    with zipfile.ZipFile("file.npz", "w") as archive:
+        with archive.open("observations.npy", "w") as file:
+            header = {"descr": descr, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+        if unpacked:
+            archive.getinfo("observations.npy").file_size = unpacked
+    with pytest.raises(ConfigError, match=message):
+        load_demonstrations("file.npz", PLAIN, allow_pickle=True)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"lengths": [1e11]},
+        {"lengths": [1e30]},
+        {"lengths": [1e9]},
+        {"lengths": np.ones(2 * 10**6, np.int8)},
+        {"lengths": None, "observations/goal": None, "actions": np.zeros((10**11, 0))},
+    ],
+)
+def test_enormous_lengths_are_refused_before_there_is_room_for_them(changes):
+    with pytest.raises(ConfigError, match=r"file\.npz (declares|holds|has)"):
+        load(NESTED, **{"observations/goal": np.zeros((2, 2)), "actions": [1]} | changes)
 
 
 def test_episodes_of_one_length_may_lie_along_the_first_axis():

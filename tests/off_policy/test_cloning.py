@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -88,16 +90,27 @@ def test_a_file_that_lacks_what_is_needed_is_refused(overrides, message):
         train("run", "env=maze_a", "algo.demonstrations.file=walk.npz", *overrides)
 
 
-def test_a_resume_warns_of_demonstrations_that_have_changed(caplog):
-    def save(action):
-        only = Demonstration(np.zeros(2, int), np.float32([action]), np.zeros(1), terminated=True)
-        save_demonstrations("aim.npz", [only])
+def test_a_resume_finds_the_file_from_any_folder_and_tells_what_has_changed(caplog, monkeypatch):
+    file = Path("aim.npz").absolute()
+
+    def save(action, reward=0.0, terminated=True):
+        only = Demonstration(np.zeros(2, int), np.float32([action]), np.full(1, reward), terminated)
+        save_demonstrations(file, [only])
 
     save([2, 0.1])
     config = ["algo=td3", "env=gym", "env.entry_point=toys:Aim", "algo.demonstrations.file=aim.npz"]
     folder = train("run", *config)
-    drillbook.resume(folder, ["steps=384"])
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    Path("aim.npz").write_text("another file")
+    drillbook.resume(folder, ["steps=320"])
     assert "other demonstrations" not in caplog.text
-    save([3, 0.1])
-    drillbook.resume(folder, ["steps=512"])
-    assert "aim.npz holds other demonstrations" in caplog.text
+    save([2, 0.1], reward=5.0)
+    drillbook.resume(folder, ["steps=384"])
+    assert (
+        "aim.npz holds other demonstrations than the run has learned from: its rewards differ"
+        in (caplog.text)
+    )
+    save([3, 0.1], reward=5.0, terminated=False)
+    drillbook.resume(folder, ["steps=448"])
+    assert "its actions and terminated differ" in caplog.text
