@@ -33,7 +33,8 @@ def read_metrics(path: Path) -> LoggedMetrics:
         return metrics
     if not path.is_file():
         raise ConfigError(f"{path} is not a file, or is a link that leads to none.")
-    timed, last_numbers = {}, {}
+    timed = {}
+    last_numbers: dict[str, float] = {}
     with path.open("rb") as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), b""), 1):
             if len(line) == MAX_LINE_BYTES:
