@@ -11,6 +11,7 @@ SUPPORT = Path(__file__).parent / "support"
 
 # No test may reach wandb's service, whatever login the developer has.
 os.environ.update(WANDB_BASE_URL="http://127.0.0.1:9", WANDB_ERROR_REPORTING="false")
+os.environ.update(DRILLBOOK_KEY="tests")  # Or a key would be written into the home folder.
 os.environ.update(WANDB_MODE="offline", OMP_NUM_THREADS="1", PYTHONPATH=str(SUPPORT))
 
 
