@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 from annotated_types import Ge, Gt, Le
@@ -40,6 +41,8 @@ TERMINATED = "_terminated"  # Whether that step ended its episode for good.
 BLOCKING = "_blocking"  # Whether it is in another's way.
 STATE = "_state"
 
+# The keys by which a step's `info` tells of success.
+SUCCESS_KEYS = ("is_success", "success")
 
 SMALLEST_IMAGE = 36  # The large CNN's kernels leave one pixel of this.
 SMALLEST_GRID = 4
@@ -94,12 +97,34 @@ class Episode:
 
     score: float
     length: int
+    # Of the keys in `log.info` and `SUCCESS_KEYS`, the numbers in its last step's `info`.
     info: dict[str, float]
+    _: KW_ONLY
+    # Of the same keys the last value, the sum and the maximum, over the steps that gave one.
+    totals: dict[str, list[float]] = field(default_factory=dict)
+    # In training: its env's global index, that env's steps before it, and its lesson.
+    env: int = 0
+    began: int = 0
+    lesson: int | None = None
 
     @property
     def success(self) -> float | None:
-        """None where the env does not say."""
+        """At its end. None where the env does not say."""
         return self.info.get("is_success", self.info.get("success"))
+
+    @property
+    def success_any_step(self) -> float | None:
+        return next((self.totals[key][2] for key in SUCCESS_KEYS if key in self.totals), None)
+
+    def info_cells(self, keys: Sequence[str]) -> dict[str, float | None]:
+        """By the names of `info_columns`."""
+        cells = [(self.info.get(key), *self.totals.get(key, [None] * 3)[1:]) for key in keys]
+        return dict(zip(info_columns(keys), chain.from_iterable(cells), strict=True))
+
+
+def info_columns(keys: Sequence[str]) -> list[str]:
+    """For each key an episode's last step, its sum and its maximum."""
+    return [name for key in keys for name in (key, f"{key}/sum", f"{key}/max")]
 
 
 @dataclass(frozen=True)
@@ -148,10 +173,20 @@ class Envs(Protocol):
 
     def call_one(self, index: int, name: str, *args: Any, **kwargs: Any) -> Any: ...
 
-    def state_dict(self) -> dict[int, State]: ...
+    def wrapper_state(self, index: int) -> State:
+        """What an env's wrappers hold now, such as running statistics."""
+
+    def adopt_wrappers(self, state: State | None) -> None:
+        """Start every episode from a `wrapper_state`, frozen. None returns to the envs' own."""
+
+    def state_dict(self) -> dict[int, State]:
+        """Each env's "wrappers" and "cores", and its "episode" or else None."""
 
     def load_state_dict(self, states: Mapping[int, State]) -> set[int]:
-        """Put envs back in mid-episode, and return those for which that was exact."""
+        """Put envs back in mid-episode, and return those for which that was exact.
+
+        The others get their state back, and need a reset.
+        """
 
 
 class Communicator(Protocol):

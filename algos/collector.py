@@ -99,12 +99,12 @@ class Collector:
             if overtime and len(self._awaiting_reset) == len(envs.indices):
                 break
         rollout.observations[t + 1] = latest.observation
+        self._clock += length + overtime
         if overtime:
             rollout = rollout.head(t + 1)
             self._reset(envs.indices)
             self._awaiting_reset.clear()
 
-        self._clock += length + overtime
         self._tally.steps += int(rollout.valid.sum())
         self._tally.env_restarts += envs.restarts - restarts
         self._tally.env_seconds += env_seconds
@@ -125,32 +125,36 @@ class Collector:
         self._awaiting_reset = set(self.envs.indices)
 
     def env_states(self) -> dict[int, State]:
-        episodes = self.envs.state_dict()
+        own = self.envs.state_dict()
         return {
             index: {
+                **own[index],
                 "clock": self._clock,
                 "resets": resets,
                 "under_way": index not in self._awaiting_reset,
-                "episode": episodes.get(index),
                 "memory": memory.copy(),
             }
             for (index, resets), memory in zip(self._resets.items(), self._memory, strict=True)
         }
 
-    def load_env_states(self, states: Mapping[int, State]) -> list[int]:
-        """Returns the envs whose episodes could not be restored, and will start afresh."""
-        self._clock = max((state["clock"] for state in states.values()), default=0)
+    def load_env_states(self, states: Mapping[int, State], clock: int = 0) -> list[int]:
+        """Returns the envs whose episodes could not be restored, and will start afresh.
+
+        `clock` is that of the run's other envs, for a rank whose own are all new.
+        """
+        self._clock = max((state["clock"] for state in states.values()), default=clock)
         self._resets |= {index: state["resets"] for index, state in states.items()}
-        episodes = {index: each["episode"] for index, each in states.items() if each["under_way"]}
-        exact = self.envs.load_state_dict({i: each for i, each in episodes.items() if each})
+        under_way = {index for index, state in states.items() if state["under_way"]}
+        exact = self.envs.load_state_dict(
+            {i: each if i in under_way else each | {"episode": None} for i, each in states.items()}
+        )
         self._awaiting_reset -= exact
-        memories = {index: states[index].get("memory", ()) for index in exact}
-        size = max(map(len, memories.values()), default=0)
+        size = max((len(states[index]["memory"]) for index in exact), default=0)
         self._memory = np.zeros((len(self.envs.indices), size), np.float32)
-        for index, memory in memories.items():
-            self._memory[index - self.envs.indices.start] = memory
-            self._starts[index] = EpisodeStart(**episodes[index]["start"])
-        return sorted(episodes.keys() - exact)
+        for index in exact:
+            self._memory[index - self.envs.indices.start] = states[index]["memory"]
+            self._starts[index] = EpisodeStart(**states[index]["episode"]["start"])
+        return sorted(under_way - exact)
 
     def _close_episodes(
         self, rollout: Rollout, t: int, ended: Mapping[int, Episode | None], rest: bool
@@ -164,8 +168,10 @@ class Collector:
             rollout.truncated[t, slot] = latest.truncated[slot]
             rollout.final_observations[t, slot] = latest.observation[slot].copy()
             if episode:
-                if (lesson := self._starts[index].lesson) is not None:
-                    episode.info["lesson"] = lesson
+                began, lesson = self._clock + t + 1 - episode.length, self._starts[index].lesson
+                episode = Episode(
+                    **vars(episode) | {"env": index, "began": began, "lesson": lesson}
+                )
                 self._tally.episodes.append((self._clock + t, index, episode))
                 rollout.endings.append(Ending(t, index, self._starts[index], episode, terminated))
             if rest:
@@ -177,7 +183,10 @@ class Collector:
     def _reset(self, indices: Iterable[int]) -> None:
         starts = {}
         for index in indices:
-            seed = derive_seed(self._seed, "episode", index, self._resets[index])
+            if self.envs.can_pause:
+                seed = derive_seed(self._seed, "episode", index, self._resets[index])
+            else:  # A batched env takes its first env's seed, and adds each position to it.
+                seed = derive_seed(self._seed, "episode", 0, self._clock) + index
             default = EpisodeStart(seed, self.options, lesson=self.lesson)
             starts[index] = self.on_episode_start(index, default)
             self._resets[index] += 1

@@ -20,6 +20,8 @@ class ScoredEpisode(Episode):
     seed: int
     # Whether it was stopped at `max_steps`.
     capped: bool
+    # Of a policy that adapts, the return in the same episode before it did.
+    return_before: float | None = None
 
 
 def play_episodes(
@@ -32,7 +34,7 @@ def play_episodes(
 ) -> list[ScoredEpisode]:
     """One episode for each seed, in their order, whichever env happens to play it.
 
-    A policy that adapts plays it before and after, and `info` has its `return_before`.
+    A policy that adapts plays it before and after, which gives its `return_before`.
     """
     count, played = len(envs.indices), []
     for first in range(0, len(seeds), count):
@@ -43,8 +45,9 @@ def play_episodes(
         play = partial(_play_round, envs, starts, len(batch), deterministic, max_steps)
         adapted = policy.adapted(envs, padded)
         episodes = play(adapted or policy, observer)
-        for episode, before in zip(episodes, play(policy, None) if adapted else (), strict=False):
-            episode.info["return_before"] = before.score
+        if adapted:
+            pairs = zip(episodes, play(policy, None), strict=True)
+            episodes = [dataclasses.replace(one, return_before=other.score) for one, other in pairs]
         played += episodes
     return played
 

@@ -1,6 +1,7 @@
 """Atari games with the standard preprocessing, straight on the emulator."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -10,6 +11,7 @@ from ale_py import Action, ALEInterface, ALEState, LoggerMode, roms
 from ..contracts import Array, ConfigError, State
 from .imports import suggest
 from .resize import AreaResize
+from .wrappers.scores import KeepsScore
 
 
 def find_game(name: str) -> str:
@@ -20,14 +22,35 @@ def find_game(name: str) -> str:
         raise ConfigError(
             f"no Atari game is called {name}. {suggest(bare, games.values())}", "env.id"
         )
+    if not ALEInterface.isSupportedROM(roms.get_rom_path(games[bare])):
+        raise ConfigError(f"the emulator cannot play {name}, which needs two players.", "env.id")
     return games[bare]
 
 
-class Atari(gymnasium.Env[Array, Any]):
+def settings_of(name: str) -> dict[str, Any]:
+    """What an id with a version stands for in Gymnasium. A bare game's name has the defaults."""
+    if not (version := re.search(r"-v(\d+)$", name.lower())):
+        return {}
+    known = {key.lower(): spec for key, spec in gymnasium.registry.items()}
+    game = find_game(name).replace("_", "")
+    if name.lower() == f"{game}deterministic{version[0]}" and version[1] in ("0", "4"):
+        stickiness = 0.25 if version[1] == "0" else 0.0  # Gymnasium has dropped these ids.
+        skip = 3 if game == "spaceinvaders" else 4
+        return {"repeat_action_probability": stickiness, "frame_skip": skip}
+    spec = known.get(name.lower().replace("_", "")) or known.get(f"ale/{game}{version[0]}")
+    if spec is None:
+        ids = (each.id for each in known.values() if each.kwargs.get("game") == find_game(name))
+        raise ConfigError(f"{name} is no id of that game. {suggest(name, ids)}", "env.id")
+    settings = {"repeat_action_probability": spec.kwargs["repeat_action_probability"]}
+    # NoFrameskip leaves the skipping to the preprocessing, which is done here.
+    return settings | ({"frame_skip": skip} if (skip := spec.kwargs["frameskip"]) != 1 else {})
+
+
+class Atari(gymnasium.Env[Array, Any], KeepsScore):
     """Observations are the last grey frames, channels last.
 
     A lost life ends the episode for the learner, and the next `reset` carries on with the game.
-    `info` has the game's unclipped `raw_return` so far, and `game_goes_on` after a lost life.
+    A `frame_skip` of two numbers is drawn for each step, from the first to below the second.
     """
 
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": 15}  # noqa: RUF012
@@ -35,7 +58,7 @@ class Atari(gymnasium.Env[Array, Any]):
     def __init__(
         self,
         game: str,
-        frame_skip: int = 4,
+        frame_skip: int | Sequence[int] = 4,
         frame_stack: int = 4,
         screen_size: int = 84,
         noop_max: int = 30,
@@ -73,20 +96,18 @@ class Atari(gymnasium.Env[Array, Any]):
         self._screens = np.zeros((2, *self.ale.getScreenDims()), np.uint8)
         self._stack = np.zeros(shape, np.uint8)
         self._held = Action.NOOP
-        self._score = 0.0
-        self._game_goes_on = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._held = Action.NOOP
-        if not self._game_goes_on:
+        if not self.game_goes_on:
             self.ale.restoreState(self._new_game)
-            self._score = 0.0
+            self.raw_return = 0.0
             for _ in range(self.np_random.integers(self._noop_max) + 1 if self._noop_max else 0):
-                self._score += self.ale.act(Action.NOOP)
-        self._game_goes_on = False
+                self.raw_return += self.ale.act(Action.NOOP)
+        self.game_goes_on = False
         self._play(Action.NOOP)
         if Action.FIRE in self._actions:  # Some games wait for it, and then for a move.
             self._play(Action.FIRE)
@@ -103,37 +124,37 @@ class Atari(gymnasium.Env[Array, Any]):
         game_over = self.ale.game_over(with_truncation=False)
         truncated = self.ale.game_truncated()
         lost_life = self._life_loss_ends_episode and 0 < self.ale.lives() < lives
-        self._game_goes_on = lost_life and not (game_over or truncated)
+        self.game_goes_on = lost_life and not (game_over or truncated)
         if self._clip_rewards:
             reward = (reward > 0) - (reward < 0)
-        info = {"raw_return": self._score, "game_goes_on": self._game_goes_on}
-        return self._stack.copy(), reward, game_over or lost_life, truncated, info
+        return self._stack.copy(), reward, game_over or lost_life, truncated, {}
 
     def render(self) -> Any:
         return self.ale.getScreenRGB()
 
     def state_dict(self) -> State:
         """What a `reset` carries over from the episode before."""
-        if not self._game_goes_on:
+        if not self.game_goes_on:
             return {}
         emulator = self.ale.cloneState(include_rng=True).serialize()
-        return {"emulator": np.frombuffer(emulator, np.uint8), "score": self._score}
+        return {"emulator": np.frombuffer(emulator, np.uint8), "score": self.raw_return}
 
     def load_state_dict(self, state: State) -> None:
-        self._game_goes_on = bool(state)
+        self.game_goes_on = bool(state)
         if state:
             self.ale.restoreState(ALEState(state["emulator"].tobytes()))
-            self._score = state["score"]
+            self.raw_return = state["score"]
 
     def _play(self, action: Action) -> int:
-        reward = 0
-        for remaining in reversed(range(self._frame_skip)):
+        reward, skip = 0, self._frame_skip
+        frames = skip if isinstance(skip, int) else int(self.np_random.integers(skip[0], skip[1]))
+        for remaining in reversed(range(frames)):
             if not self._stickiness or self.np_random.random() >= self._stickiness:
                 self._held = action
             reward += self.ale.act(self._held)
             if remaining < 2:
                 self.ale.getScreenGrayscale(self._screens[remaining])
-        self._score += reward
+        self.raw_return += reward
         return reward
 
     def _frame(self) -> Array:

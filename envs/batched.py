@@ -1,47 +1,71 @@
 """An env that is a vector env itself, with its autoreset mode hidden."""
 
-import copy
-import logging
+import contextlib
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
-from ..contracts import Array, EpisodeStart, RunError, State, from_records, to_record
+from ..contracts import Array, EpisodeStart, RunError, State, derive_seed, from_records
 from .buffers import Buffers
+from .conformance import (
+    MismatchError,
+    as_flag,
+    as_reward,
+    exit_error,
+    observation_check,
+    plain,
+    reset_result,
+    step_result,
+)
 from .factory import make_batched, spaces_of
-from .group import Call, Endings, GroupSpec, History, numbers_in, seed_globals
+from .group import Call, Endings, GroupSpec
 from .in_place import InPlaceEnvs
-
-log = logging.getLogger(__name__)
+from .journal import History
+from .layers import Adoption, Layers, layers_of, prepare_for
+from .outcomes import BatchTotals, Outcome, numbers_in
+from .randomness import Streams, seeded
+from .wrappers.scores import BatchScoreKeeper
 
 
 class BatchedGroup:
     def __init__(self, spec: GroupSpec) -> None:
-        self._spec = spec
+        self._spec, self._count = spec, len(spec.indices)
         self._first = spec.indices.start
         self._is_envpool = spec.config.library == "envpool"
         self._seed = spec.seed + self._first  # Vector envs add each env's position to it.
-        seed_globals(self._seed)
-        self._env = make_batched(spec.config, len(spec.indices), self._seed)
-        self.spaces = spaces_of(self._env)
-        metadata = getattr(self._env, "metadata", {})
+        with seeded(self._seed):
+            self._env = env = make_batched(spec.config, self._count, self._seed)
+        self.spaces = spaces_of(env)
+        self._check = observation_check(self.spaces.observation, rows=(self._count,))
+        self._check_one = observation_check(self.spaces.observation, "final_obs", records=True)
+        self._layers, self._streams = Layers(env, in_mid_episode=True), Streams([env])
+        self._keeper = next((e for e in layers_of(env) if isinstance(e, BatchScoreKeeper)), None)
+        # EnvPool's Atari games, whose `info` has the unclipped reward and the game's own end.
+        self._is_atari = self._is_envpool and "episodic_life" in env.unwrapped.config
+        metadata = getattr(env, "metadata", {})
         self._mode = AutoresetMode(metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        resets_singly = self._is_envpool or isinstance(self._env, SyncVectorEnv | AsyncVectorEnv)
+        resets_singly = isinstance(env, SyncVectorEnv | AsyncVectorEnv)
+        if self._is_envpool and env is env.unwrapped:  # Its `reset` would end a game at any life.
+            resets_singly = not env.config.get("episodic_life")
         self.may_idle = self._mode is AutoresetMode.NEXT_STEP and not resets_singly
         self._ended: set[int] = set()
+        self._games_going_on: set[int] = set()
         self._first_observations = np.empty(0)
         self._info: Mapping[str, Any] = {}
+        self._totals = BatchTotals(spec.info_keys, self._count)
+        self._adoption: Adoption | None = None
+        self._next_seed = self._seed
 
     def attach(self, buffers: Buffers) -> None:
-        self._buffers, self._in_place = buffers, isinstance(self._env, InPlaceEnvs)
+        self._buffers = buffers
+        self._in_place = isinstance(self._env, InPlaceEnvs) and not self._streams.are_needed
         if self._in_place:
             self._env.attach(buffers)
-        self._has_records = bool(buffers.observation.dtype.names or buffers.action.dtype.names)
 
-    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
+    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State]:
         out, slots = self._buffers, [index - self._first for index in starts]
         if not self._ended.issuperset(slots):
             self._reset_all(next(iter(starts.values())).seed)
@@ -49,22 +73,30 @@ class BatchedGroup:
             out.observation[slots] = self._first_observations[slots]
         elif self.may_idle:
             out.idle[slots] = True
-        elif self._is_envpool:
-            out.observation[slots] = self._as_array(self._env.reset(np.array(slots, np.int32))[0])
         else:
-            mask = np.zeros_like(out.idle)
-            mask[slots] = True
-            observation, _ = self._env.reset(options={"reset_mask": mask})
-            out.observation[slots] = self._as_array(observation)[slots]
+            with self._running("reset"):
+                out.observation[slots] = self._reset_some(slots)
+        self._totals.clear([slot for slot in slots if slot not in self._games_going_on])
         self._ended.difference_update(slots)
-        return dict.fromkeys(starts)
+        return {index: {} for index in starts}
+
+    def _reset_some(self, slots: list[int]) -> Array:
+        if self._is_envpool:
+            return self._as_array(self._env.reset(np.array(slots, np.int32))[0])
+        mask = np.zeros(self._count, bool)
+        mask[slots] = True
+        return self._observe(reset_result(self._env.reset(options={"reset_mask": mask}))[0])[slots]
 
     def _reset_all(self, seed: int) -> None:
-        # EnvPool takes its seed when it is made, and no later.
-        observation, _ = self._env.reset() if self._is_envpool else self._env.reset(seed=seed)
-        self._buffers.observation[:] = self._as_array(observation)
+        if self._adoption:
+            self._adoption.renew()
+        self._next_seed = seed
+        with self._running("reset"):
+            # EnvPool takes its seed when it is made, and no later.
+            result = self._env.reset() if self._is_envpool else self._env.reset(seed=seed)
+            self._buffers.observation[:] = self._observe(reset_result(result)[0])
         self._buffers.idle[:] = False
-        self._ended.clear()
+        self._ended, self._games_going_on = set(), set()
 
     def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]:
         raise RunError("env.batched: goals can only be set in envs that are stepped singly.")
@@ -79,36 +111,78 @@ class BatchedGroup:
         if not has_ended:
             return {}
         self._ended = set(np.flatnonzero(out.terminated | out.truncated).tolist())
+        if self._is_atari:
+            goes_on = out.terminated & ~out.truncated & (self._info["terminated"] == 0)
+            self._games_going_on = set(np.flatnonzero(goes_on).tolist())
         if self._mode is AutoresetMode.SAME_STEP:
-            self._first_observations = out.observation.copy()
-            for slot in self._ended:
-                final = self._info["final_obs"][slot]
-                out.observation[slot] = to_record(final, out.observation.dtype)
-        picked = {slot: self._spec.pick(self._info_of(slot)) for slot in sorted(self._ended)}
-        return {self._first + slot: numbers for slot, numbers in picked.items()}
+            self._show_final_observations()
+        return {self._first + slot: self._outcome(slot) for slot in sorted(self._ended)}
 
     def _step_and_copy(self) -> bool:
-        out = self._buffers
-        actions = from_records(out.action.copy())
-        observation, reward, terminated, truncated, self._info = self._env.step(actions)
-        out.observation[:] = self._as_array(observation) if self._has_records else observation
-        out.reward[:], out.terminated[:], out.truncated[:] = reward, terminated, truncated
+        out, shape = self._buffers, (self._count,)
+        with self._running("step"):
+            result = step_result(self._env.step(from_records(out.action.copy())))
+            observation, reward, terminated, truncated, self._info = result
+            out.observation[:] = self._observe(observation)
+            out.reward[:] = as_reward(reward, shape)
+            out.terminated[:] = as_flag(terminated, "terminated", shape)
+            out.truncated[:] = as_flag(truncated, "truncated", shape)
+        if self._keeper or self._is_atari:
+            raw = self._keeper.take_rewards() if self._keeper else None
+            raw = self._info["reward"] if self._is_atari else raw
+            so_far = np.where(np.isnan(out.raw_return), 0, out.raw_return)
+            out.raw_return[:] = so_far + np.where(out.idle, 0, raw)
+        if self._info:
+            self._add_info()
         if self.may_idle:
             out.reward[out.idle] = 0
             out.idle[:] = False
         # Searching bytes takes a tenth of the time of `any` on a few envs.
         return 1 in out.terminated.tobytes() or 1 in out.truncated.tobytes()
 
+    def _add_info(self) -> None:
+        out = self._buffers
+        if "final_info" in self._info and self._mode is AutoresetMode.SAME_STEP:
+            has_ended = out.terminated | out.truncated
+            self._totals.add(self._info["final_info"], left_out=~has_ended)
+            self._totals.add(self._info, left_out=has_ended)
+        else:
+            self._totals.add(self._info, left_out=out.idle)
+
+    def _show_final_observations(self) -> None:
+        out = self._buffers
+        self._first_observations = out.observation.copy()
+        with self._running("step"):
+            if "final_obs" not in self._info:
+                raise MismatchError("no info['final_obs'], but it declares the same-step mode.")
+            for slot in self._ended:
+                out.observation[slot] = self._check_one(self._info["final_obs"][slot])
+
+    def _outcome(self, slot: int) -> Outcome:
+        if not self._info and not self._spec.info_keys and not self._totals:
+            return _NOTHING_TO_SAY
+        return self._totals.of(slot).outcome(self._info_of(slot), slot in self._games_going_on)
+
     def infos(self) -> dict[int, dict[str, Array]]:
         return {i: numbers_in(self._info_of(i - self._first)) for i in self._spec.indices}
 
+    def totals(self) -> dict[int, State]:
+        return {i: self._totals.of(i - self._first).state() for i in self._spec.indices}
+
     def _info_of(self, slot: int) -> dict[str, Any]:
-        info = self._info.get("final_info", self._info) if slot in self._ended else self._info
+        info = self._info
+        if slot in self._ended and self._mode is AutoresetMode.SAME_STEP:
+            info = info.get("final_info", info)
+        columns = {key: plain(values) for key, values in info.items()}
         return {
             key: values[slot]
-            for key, values in info.items()
-            if np.ndim(values) and (f"_{key}" not in info or info[f"_{key}"][slot])
+            for key, values in columns.items()
+            if (isinstance(values, list) or np.ndim(values)) and len(values) == self._count
+            if f"_{key}" not in info or info[f"_{key}"][slot]
         }
+
+    def _observe(self, observations: Any) -> Array:
+        return self._as_array(self._check(observations))
 
     def _as_array(self, observations: Any) -> Array:
         """A dictionary of batches becomes a batch of records."""
@@ -117,41 +191,96 @@ class BatchedGroup:
         return _as_records(observations, layout)
 
     def snapshot(self) -> dict[int, State]:
-        """The env's own `state_dict()`, if it has one, under the index of its first env."""
-        env = getattr(self._env, "unwrapped", self._env)
-        if not hasattr(env, "state_dict"):
-            return {}
-        out = self._buffers
-        state = {
-            "env": copy.deepcopy(env.state_dict()),
+        """The whole is under its first env's index. The others have what another split needs."""
+        out, whole = self._buffers, self._layers.present()
+        shared = {"wrappers": self._layers.shared_by(self._count, whole["wrappers"]), "cores": {}}
+        whole["batch"] = {
             "latest": out.observation.copy(),
             "idle": out.idle.copy(),
+            "seed": self._next_seed,
+            "is_whole": self._layers.are_all_in(whole["cores"]),
         }
-        return {self._first: state}
+        return dict.fromkeys(self._spec.indices, shared) | {self._first: whole}
 
     def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
         """Its envs cannot be stepped singly, so only a `snapshot` of the same envs helps."""
-        state = histories[self._first].carried if self._first in histories else None
-        restorable = state is not None and len(state["idle"]) == len(self._buffers.idle)
-        if state is not None and restorable:
-            if self._env is not self._env.unwrapped and not self._first:
-                log.warning("A batched env's wrappers start afresh. What they had kept is lost.")
+        states = {index: each.present for index, each in histories.items() if each.present}
+        whole = states.get(self._first, {})
+        if len(states) < self._count or not (
+            self._is_of_these(whole) and whole["batch"]["is_whole"]
+        ):
+            return dict.fromkeys(histories, False)
+        self.recall(states)
+        out, batch = self._buffers, whole["batch"]
+        out.observation[:], out.idle[:], self._next_seed = (
+            batch["latest"],
+            batch["idle"],
+            batch["seed"],
+        )
+        for index, state in states.items():
+            self._totals.load(index - self._first, state["totals"])
+        return dict.fromkeys(histories, True)
+
+    def recall(self, snapshots: Mapping[int, State]) -> dict[int, None]:
+        snapshot = snapshots[min(snapshots)]
+        if snapshot["wrappers"] or snapshot["cores"]:
             self._reset_all(self._seed)
-            self._env.unwrapped.load_state_dict(state["env"])
-            self._buffers.observation[:], self._buffers.idle[:] = state["latest"], state["idle"]
-        return dict.fromkeys(histories, restorable)
+            state = snapshot["wrappers"] | snapshot["cores"]
+            self._layers.load(state, only_wrappers=not self._is_of_these(snapshot))
+        return dict.fromkeys(snapshots)
+
+    def _is_of_these(self, snapshot: State) -> bool:
+        return "batch" in snapshot and len(snapshot["batch"]["idle"]) == self._count
+
+    def adopt(self, wrappers: State | None) -> dict[int, None]:
+        if self._adoption:
+            self._adoption.end()
+        self._adoption = None
+        if wrappers:
+            prepare_for(wrappers, lambda: self._reset_all(self._seed))
+            self._adoption = Adoption(self._layers, wrappers)
+        return {}
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
-        if hasattr(self._env, "call"):
-            return dict(enumerate(self._env.call(name, *args, **kwargs), self._first))
-        found = getattr(self._env, name)
-        return dict(enumerate(found(*args, **kwargs) if callable(found) else found, self._first))
+        with self._running(name, draws_anew=False):
+            if hasattr(self._env, "call"):
+                return dict(enumerate(self._env.call(name, *args, **kwargs), self._first))
+            found = getattr(self._env, name)
+            return dict(
+                enumerate(found(*args, **kwargs) if callable(found) else found, self._first)
+            )
 
     def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]:
         return {i: self.call(name, *args, **kwargs)[i] for i, (name, args, kwargs) in calls.items()}
 
     def close(self) -> None:
-        self._env.close()
+        with contextlib.suppress(SystemExit):
+            self._env.close()
+
+    @contextlib.contextmanager
+    def _running(self, call: str, draws_anew: bool = True) -> Iterator[None]:
+        """Around the env's own code. Each call seeds its streams, so one number saves them all."""
+        if streams := self._streams.are_needed and self._streams:
+            streams.lend(call)
+            streams.enter(0, self._next_seed if draws_anew else None)
+            self._next_seed = derive_seed(self._next_seed) if draws_anew else self._next_seed
+        try:
+            yield
+        except MismatchError as mismatch:
+            raise mismatch.naming(self._name, call) from None
+        except SystemExit as request:
+            raise exit_error(request, self._name) from None
+        finally:
+            if streams:
+                streams.leave(0)
+                streams.give_back()
+
+    @property
+    def _name(self) -> str:
+        return f"the batched env {self._spec.config.label}"
+
+
+_NOTHING_TO_SAY = Outcome()
 
 
 def _as_records(parts: Mapping[str, Any], layout: np.dtype[Any]) -> Array:

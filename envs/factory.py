@@ -1,5 +1,6 @@
 """Makes envs from their config."""
 
+import contextlib
 import dataclasses
 import importlib.util
 import sys
@@ -13,27 +14,29 @@ from gymnasium.vector import VectorEnv
 from ..contracts import PRESENT, ConfigError, Spaces
 from .agents import JointEnv
 from .config import EnvConfig
-from .imports import bind_target, check_arguments, import_path, missing_extra, suggest
+from .conformance import refusing_exit
+from .imports import check_arguments, import_path, missing_extra, suggest
 from .legacy import modernize
 from .libraries import adapt, library_to_register, register_envs
-from .wrappers.chain import wrap
+from .wrappers.chain import wrap, wrap_batched, wrap_team
 
 Env = gymnasium.Env[Any, Any]
 
 _EXTRAS = {"gymnasium.envs.box2d": "box2d", "gymnasium.envs.mujoco": "mujoco"}
 
 
+@refusing_exit
 def make_env(config: EnvConfig, index: int = 0) -> Env:
     """The env at a global index, with its wrappers."""
     config = config.at(index)
     env: Env
     if config.library == "atari":
-        from .atari import Atari
+        from .atari import Atari, settings_of
 
         check_arguments(Atari, config.kwargs, "env.kwargs", positional=1)
-        env = Atari(config.label, **config.kwargs)
+        env = Atari(config.label, **settings_of(config.label) | config.kwargs)
     elif config.library == "pettingzoo":
-        return JointEnv(_wrap_by_path(_make_parallel(config), config))
+        return JointEnv(wrap_team(_make_parallel(config), config.wrappers))
     else:
         register_envs(config.library)
         env = adapt(_make_gymnasium(config), config.library)
@@ -45,11 +48,13 @@ def make_env(config: EnvConfig, index: int = 0) -> Env:
     return wrap(env, config.wrappers)
 
 
+@refusing_exit
 def make_batched(config: EnvConfig, num_envs: int, seed: int) -> Any:
     """An env that is a vector env itself, with its wrappers."""
     kwargs = {**config.kwargs, "num_envs": num_envs}
     if config.library == "envpool":
-        return _wrap_by_path(_make_envpool(config.label, {"seed": seed, **kwargs}), config)
+        pool = _make_envpool(config.label, {"seed": seed, **kwargs})
+        return wrap_batched(pool, config.wrappers, num_envs)
     if config.entry_point:
         create = import_path(config.entry_point, "env.entry_point")
         check_arguments(create, kwargs, "env.kwargs")
@@ -60,10 +65,11 @@ def make_batched(config: EnvConfig, num_envs: int, seed: int) -> Any:
             raise ConfigError(
                 f"{spec.id} has no vector entry point. Set it to false.", "env.batched"
             )
-        env = gymnasium.make_vec(spec.id, vectorization_mode="vector_entry_point", **kwargs)
+        spec = dataclasses.replace(spec, kwargs=spec.kwargs | config.kwargs)
+        env = gymnasium.make_vec(spec, num_envs, vectorization_mode="vector_entry_point")
     if not isinstance(env, VectorEnv):
         raise ConfigError(f"{config.label} gave no Gymnasium VectorEnv.", "env.batched")
-    return _wrap_by_path(env, config)
+    return wrap_batched(env, config.wrappers, num_envs)
 
 
 def spaces_of(env: Any) -> Spaces:
@@ -79,13 +85,8 @@ def probe_spaces(config: EnvConfig) -> Spaces:
     try:
         return spaces_of(env)
     finally:
-        env.close()
-
-
-def _wrap_by_path(env: Any, config: EnvConfig) -> Any:
-    for wrapper in config.wrappers:
-        env = bind_target(wrapper, "env.wrappers", positional=1)(env)
-    return env
+        with contextlib.suppress(SystemExit):
+            env.close()
 
 
 def _make_parallel(config: EnvConfig) -> Any:
@@ -133,7 +134,10 @@ def _make_gymnasium(config: EnvConfig) -> Env:
         create_modern.metadata = metadata  # type: ignore[attr-defined]
     # Gymnasium's two checking wrappers cost time on every step, and guard against our mistakes.
     lean = dataclasses.replace(spec, entry_point=create_modern, order_enforce=False)
-    return gymnasium.make(lean, **{"disable_env_checker": True, **config.kwargs})
+    kwargs = {"disable_env_checker": True, **config.kwargs}
+    if "id" in kwargs:  # `make` has an argument of that name too.
+        lean.kwargs = lean.kwargs | {"id": kwargs.pop("id")}
+    return gymnasium.make(lean, **kwargs)
 
 
 def _load_entry_point(spec: EnvSpec) -> Callable[..., Any]:

@@ -1,23 +1,37 @@
 """Several envs, stepped one after another in this process."""
 
-import copy
-import random
+import contextlib
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
-from ..contracts import Array, EpisodeStart, RunError, Spaces, State, from_records, to_record
+from ..contracts import Array, EpisodeStart, Spaces, State, from_records
+from .alike import check_alike
 from .array_env import ArrayEnv, Steppable, join
 from .buffers import Buffers
 from .config import EnvConfig
+from .conformance import (
+    FLAG_TYPES,
+    REWARD_TYPES,
+    MismatchError,
+    as_flag,
+    as_reward,
+    exit_error,
+    step_result,
+)
 from .factory import make_env, spaces_of
+from .journal import History
+from .outcomes import Outcome, numbers_in
+from .randomness import Streams, seeded
+from .single import SingleEnv
 from .watchdog import RESET_PATIENCE
 
-# The envs whose episodes ended, each with the numbers that are wanted from its last `info`.
-Endings = dict[int, dict[str, float]]
+# The envs whose episodes ended.
+Endings = dict[int, Outcome]
 # The name of an env's method or attribute, and the method's arguments.
 Call = tuple[str, tuple[Any, ...], dict[str, Any]]
 
@@ -31,26 +45,6 @@ class GroupSpec:
     seed: int
     info_keys: tuple[str, ...] = ()
 
-    def pick(self, info: Mapping[str, Any]) -> dict[str, float]:
-        numbers = {}
-        for key in ("game_goes_on", "is_success", "success", *self.info_keys):
-            if (value := info.get(key)) is None:
-                continue
-            if np.asarray(value).dtype.kind in "biuf":
-                numbers[key] = float(np.mean(value))
-            elif key in self.info_keys:
-                raise RunError(f"log.info: info[{key!r}] is {value!r}, which is not a number.")
-        return numbers
-
-
-@dataclass(frozen=True)
-class History:
-    """How to get an env to where it is: its state before the reset, the reset, the actions."""
-
-    carried: State | None
-    start: EpisodeStart
-    actions: Array
-
 
 class Group(Protocol):
     """Envs that read their actions from `Buffers` and write their results there."""
@@ -58,7 +52,7 @@ class Group(Protocol):
     spaces: Spaces
     may_idle: bool
 
-    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
+    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State]:
         """Reset some envs, and return the state that each carried into its reset."""
 
     def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]: ...
@@ -67,29 +61,25 @@ class Group(Protocol):
 
     def infos(self) -> dict[int, dict[str, Array]]: ...
 
+    def totals(self) -> dict[int, State]:
+        """Of each unfinished episode's `info`, as in an `Outcome`."""
+
     def snapshot(self) -> dict[int, State]:
-        """The present state of envs that cannot be replayed."""
+        """The present state of each env's "wrappers" and "cores"."""
 
     def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
-        """Repeat histories, and tell for each whether the episode lasted to its end."""
+        """Repeat histories, and tell for each whether all went as it had."""
+
+    def recall(self, snapshots: Mapping[int, State]) -> dict[int, None]:
+        """Give envs their state back, for episodes that start afresh."""
+
+    def adopt(self, wrappers: State | None) -> dict[int, None]: ...
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]: ...
 
     def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]: ...
 
     def close(self) -> None: ...
-
-
-def seed_globals(seed: int) -> None:
-    """For envs that draw from `random` or `np.random` rather than from their own generator."""
-    random.seed(seed)
-    np.random.seed(seed)
-
-
-def numbers_in(info: Mapping[str, Any]) -> dict[str, Array]:
-    kinds = (int, float, np.generic, np.ndarray)
-    found = {key: np.array(each) for key, each in info.items() if isinstance(each, kinds)}
-    return {key: each for key, each in found.items() if each.dtype.kind in "biuf"}
 
 
 class EnvGroup:
@@ -99,40 +89,48 @@ class EnvGroup:
         self._spec = spec
         self._first = spec.indices.start
         self._timeout = spec.config.step_timeout
-        self._envs: list[Any] = []
-        for index in spec.indices:
-            seed_globals(spec.seed + index)
-            self._envs.append(make_env(spec.config, index))
-        self.spaces = spaces_of(self._envs[0])
-        self._infos: list[dict[str, Any]] = [{} for _ in self._envs]
-        first, are_alike = self._envs[0], not spec.config.per_env
-        is_joinable = isinstance(first, ArrayEnv) and are_alike and not self._timeout
-        self._worlds: Steppable | None = join(self._envs) if is_joinable else None
+        self._singles = [SingleEnv(partial(self._make, i), spec.info_keys) for i in spec.indices]
+        envs = [each.env for each in self._singles]
+        self.spaces = spaces_of(envs[0])
+        try:
+            check_alike(spec.config, dict(enumerate(map(spaces_of, envs), self._first)))
+        except BaseException:
+            self.close()
+            raise
+        self._streams = Streams(envs)
+        is_special = spec.config.per_env or self._timeout or self._streams.are_needed
+        is_joinable = isinstance(envs[0], ArrayEnv) and not is_special
+        self._worlds: Steppable | None = join(envs) if is_joinable else None
+
+    def _make(self, index: int) -> Any:
+        with seeded(self._spec.seed + index):
+            return make_env(self._spec.config, index)
 
     def attach(self, buffers: Buffers) -> None:
-        self._buffers, self._layout = buffers, buffers.observation.dtype
+        self._buffers = buffers
 
-    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
+    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State]:
         carried = {}
         for index, start in starts.items():
             slot = index - self._first
-            env = self._envs[slot]
-            get_state = getattr(env.unwrapped, "state_dict", None)
-            carried[index] = copy.deepcopy(get_state()) if get_state else None
-            seed_globals(start.seed)
-            if self._timeout:
-                self._buffers.deadline[slot] = time.monotonic() + RESET_PATIENCE * self._timeout
-            observation, _ = env.reset(seed=start.seed, options=start.options)
-            self._buffers.deadline[slot] = 0
-            self._buffers.observation[slot] = to_record(observation, self._layout)
+            single = self._singles[slot]
+            with self._running(slot, "reset", start.seed):
+                carried[index] = single.carried()
+                if self._timeout:
+                    self._buffers.deadline[slot] = time.monotonic() + RESET_PATIENCE * self._timeout
+                self._buffers.observation[slot] = single.reset(start)
+                self._buffers.deadline[slot] = 0
             if start.goal is not None:
                 self.set_goals({index: start.goal})
         return carried
 
     def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]:
-        calls: dict[int, Call] = {i: ("set_goal", (goal.copy(),), {}) for i, goal in goals.items()}
-        for index, seen in self.call_each(calls).items():
-            self._buffers.observation[index - self._first] = to_record(seen, self._layout)
+        for index, goal in goals.items():
+            slot = index - self._first
+            single = self._singles[slot]
+            with self._running(slot, "set_goal"):
+                seen = single.env.get_wrapper_attr("set_goal")(goal.copy())
+                self._buffers.observation[slot] = single.check(seen)
         return dict.fromkeys(goals)
 
     def step(self, only: Collection[int] | None = None) -> Endings:
@@ -144,22 +142,45 @@ class EnvGroup:
             actions = [from_records(each) for each in out.action.copy()]
         else:
             actions = out.action.tolist() if out.action.ndim == 1 else list(out.action.copy())
-        endings = {}
-        for slot in range(len(actions)) if only is None else [i - self._first for i in only]:
-            if timeout:
-                out.deadline[slot] = time.monotonic() + timeout
-            observation, reward, terminated, truncated, info = self._envs[slot].step(actions[slot])
-            if timeout:
-                out.deadline[slot] = 0
-            self._infos[slot] = info
-            out.observation[slot] = to_record(observation, self._layout)
-            out.reward[slot : slot + 1] = reward  # Some envs give an array of one element.
-            out.terminated[slot] = terminated
-            out.truncated[slot] = truncated
-            if "raw_return" in info:
-                out.raw_return[slot] = info["raw_return"]
-            if terminated or truncated:
-                endings[self._first + slot] = self._spec.pick(info)
+        endings, slot = {}, 0
+        if streams := self._streams.are_needed and self._streams:
+            streams.lend("step")
+        try:
+            for slot in range(len(actions)) if only is None else [i - self._first for i in only]:
+                single = self._singles[slot]
+                if timeout:
+                    out.deadline[slot] = time.monotonic() + timeout
+                if streams:
+                    streams.enter(slot)
+                result = single.env.step(actions[slot])
+                if streams:
+                    streams.leave(slot)
+                if timeout:
+                    out.deadline[slot] = 0
+                if type(result) is not tuple or len(result) != 5 or type(result[4]) is not dict:
+                    result = step_result(result)
+                observation, reward, terminated, truncated, single.info = result
+                if type(terminated) not in FLAG_TYPES or type(truncated) not in FLAG_TYPES:
+                    terminated = as_flag(terminated, "terminated")
+                    truncated = as_flag(truncated, "truncated")
+                out.observation[slot] = single.check(observation)
+                out.reward[slot] = reward if type(reward) in REWARD_TYPES else as_reward(reward)
+                out.terminated[slot] = terminated
+                out.truncated[slot] = truncated
+                if single.keeper:
+                    out.raw_return[slot] = single.keeper.raw_return
+                if single.info:
+                    single.totals.add(single.info)
+                if terminated or truncated:
+                    outcome = single.totals.outcome(single.info, single.game_goes_on)
+                    endings[self._first + slot] = outcome
+        except MismatchError as mismatch:
+            raise mismatch.naming(self._name(slot), "step") from None
+        except SystemExit as request:
+            raise exit_error(request, self._name(slot)) from None
+        finally:
+            if streams:
+                streams.give_back()
         return endings
 
     def _step_together(self, worlds: Steppable, only: Collection[int] | None) -> Endings:
@@ -168,28 +189,55 @@ class EnvGroup:
         stepped = worlds.step(slots, out.action[slots, None].view(np.int64))
         out.observation[slots], out.reward[slots] = stepped[:2]
         out.terminated[slots], out.truncated[slots] = stepped[2:]
-        ended = slots[stepped[2] | stepped[3]].tolist()
-        return {self._first + at: self._spec.pick(self._envs[at].final_info()) for at in ended}
+        endings = {}
+        for slot in slots[stepped[2] | stepped[3]].tolist():
+            single = self._singles[slot]
+            single.totals.add(info := single.env.final_info())
+            endings[self._first + slot] = single.totals.outcome(info)
+        return endings
 
     def infos(self) -> dict[int, dict[str, Array]]:
-        return dict(enumerate(map(numbers_in, self._infos), self._first))
+        return {index: numbers_in(each.info) for index, each in self._by_index()}
+
+    def totals(self) -> dict[int, State]:
+        return {index: each.totals.state() for index, each in self._by_index()}
 
     def snapshot(self) -> dict[int, State]:
-        return {}
+        return {index: each.layers.present() for index, each in self._by_index()}
 
     def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
         return {index: self._replay(index, history) for index, history in histories.items()}
 
     def _replay(self, index: int, history: History) -> bool:
-        slot = index - self._first
-        if history.carried is not None:
-            self._envs[slot].get_wrapper_attr("load_state_dict")(copy.deepcopy(history.carried))
+        """It stops at the first difference, as the env may be a robot."""
+        slot, out = index - self._first, self._buffers
+        single = self._singles[slot]
+        with self._running(slot, "reset", history.start.seed):
+            single.load(history.carried)
         self.reset({index: history.start})
-        for action in history.actions:
-            self._buffers.action[slot] = action
-            if self.step(only=[index]):
+        if not history.began_with(out.observation[slot]):
+            return False
+        for step, action in enumerate(history.actions):
+            out.action[slot] = action
+            if self.step(only=[index]) or not history.went_on_with(step, out, slot):
                 return False
+        if present := history.present:
+            single.layers.load_large(present["wrappers"] | present["cores"])
+            single.totals.load(present["totals"])
         return True
+
+    def recall(self, snapshots: Mapping[int, State]) -> dict[int, None]:
+        for index, snapshot in snapshots.items():
+            slot = index - self._first
+            with self._running(slot, "reset", self._spec.seed + index):
+                self._singles[slot].load(snapshot["wrappers"] | snapshot["cores"])
+        return dict.fromkeys(snapshots)
+
+    def adopt(self, wrappers: State | None) -> dict[int, None]:
+        for slot, single in enumerate(self._singles):
+            with self._running(slot, "reset"):
+                single.adopt(wrappers)
+        return {}
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
         return self.call_each(dict.fromkeys(self._spec.indices, (name, args, kwargs)))
@@ -197,10 +245,35 @@ class EnvGroup:
     def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]:
         results = {}
         for index, (name, args, kwargs) in calls.items():
-            found = self._envs[index - self._first].get_wrapper_attr(name)
-            results[index] = found(*args, **kwargs) if callable(found) else found
+            with self._running(index - self._first, name):
+                found = self._singles[index - self._first].env.get_wrapper_attr(name)
+                results[index] = found(*args, **kwargs) if callable(found) else found
         return results
 
     def close(self) -> None:
-        for env in self._envs:
-            env.close()
+        for single in self._singles:
+            with contextlib.suppress(SystemExit):  # As after `pygame.quit()`. The run has ended.
+                single.env.close()
+
+    @contextlib.contextmanager
+    def _running(self, slot: int, call: str, seed: int | None = None) -> Iterator[None]:
+        """Around an env's own code. `step` does the same in line, which is quicker."""
+        if streams := self._streams.are_needed and self._streams:
+            streams.lend(call)
+            streams.enter(slot, seed)
+        try:
+            yield
+        except MismatchError as mismatch:
+            raise mismatch.naming(self._name(slot), call) from None
+        except SystemExit as request:
+            raise exit_error(request, self._name(slot)) from None
+        finally:
+            if streams:
+                streams.leave(slot)
+                streams.give_back()
+
+    def _by_index(self) -> Iterator[tuple[int, SingleEnv]]:
+        return enumerate(self._singles, self._first)
+
+    def _name(self, slot: int) -> str:
+        return f"env {self._first + slot} ({self._spec.config.label})"

@@ -9,6 +9,9 @@ from typing import Any
 
 from ..contracts import ConfigError, Target, keys_of
 
+# As text, each of them is true.
+_SWITCH_WORDS = ("no", "n", "off", "false", "yes", "y", "on", "true")
+
 
 def suggest(word: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence with the nearest spelling or, failing that, the choices."""
@@ -49,6 +52,17 @@ def check_arguments(
         for argument in kwargs.keys() - signature.parameters.keys():
             hint = suggest(str(argument), signature.parameters) if signature.parameters else ""
             raise ConfigError(f"{name} takes no argument {argument}. {hint}".strip(), key)
+    for argument, value in kwargs.items():
+        declared = signature.parameters.get(argument)
+        is_switch = declared and (
+            isinstance(declared.default, bool) or declared.annotation in (bool, "bool")
+        )
+        if is_switch and isinstance(value, str) and value.lower() in _SWITCH_WORDS:
+            raise ConfigError(
+                f"{name} takes true or false for {argument}, and was given text. Write one of the "
+                "two.",
+                key,
+            )
     try:
         signature.bind(*[None] * positional, **kwargs)
     except TypeError as error:

@@ -1,54 +1,120 @@
 """Remembers how each unfinished episode came about, so that it can be played again."""
 
 import dataclasses
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..contracts import Array, EpisodeStart, State
-from .group import History
+from ..contracts import Array, EpisodeStart, State, Step
 
 MAX_ACTIONS = 131_072  # A longer episode is not restored.
+_GLIMPSE = 8
+
+
+@dataclass(frozen=True)
+class History:
+    """How to get an env to where it is, and what it gave on the way. NaN and None match all."""
+
+    # The state of its layers before the reset.
+    carried: State
+    start: EpisodeStart
+    first_observation: "Array | None"
+    actions: Array
+    rewards: Array
+    # A few numbers of the observation after each step.
+    glimpses: Array
+    # The snapshot at its end.
+    present: State | None = None
+
+    def began_with(self, observation: Array) -> bool:
+        return self.first_observation is None or np.array_equal(observation, self.first_observation)
+
+    def went_on_with(self, step: int, latest: Step, slot: int) -> bool:
+        reward, glimpse = self.rewards[step], self.glimpses[step]
+        seen = glimpses_of(latest.observation)[slot].astype(np.float32)
+        return bool(np.isnan(reward) or (reward == latest.reward[slot] and all(glimpse == seen)))
+
+
+def glimpses_of(observations: Array) -> Array:
+    """A view of a few numbers of each, spread over its first part."""
+    while observations.dtype.names:
+        observations = observations[observations.dtype.names[0]]
+    flat = observations.reshape(len(observations), -1)
+    return flat[:, :: -(-flat.shape[1] // _GLIMPSE) or 1]
+
+
+@dataclass(frozen=True)
+class _Opening:
+    clock: int
+    carried: State
+    start: EpisodeStart
+    observation: "Array | None"
 
 
 class Journal:
-    def __init__(self, actions: Array) -> None:
-        self.clock = 0
-        self._ring = np.zeros((256, *actions.shape), actions.dtype)
-        self._full_at = len(self._ring)
-        self._openings: dict[int, tuple[int, State | None, EpisodeStart]] = {}
+    """It reads the arrays that it is given whenever it records."""
 
-    def open(self, slot: int, carried: State | None, start: EpisodeStart) -> None:
-        self._openings[slot] = (self.clock, carried, start)
+    def __init__(self, actions: Array, rewards: Array, observations: Array) -> None:
+        self.clock = 0
+        self._observations = observations
+        self._sources = actions, rewards, glimpses_of(observations)
+        kinds = zip(self._sources, (actions.dtype, np.float64, np.float32), strict=True)
+        self._rings = [np.zeros((256, *source.shape), dtype) for source, dtype in kinds]
+        self._full_at = self._size = 256
+        self._openings: dict[int, _Opening] = {}
+
+    def open(self, slot: int, carried: State, start: EpisodeStart) -> None:
+        observation = self._observations[slot, ...].copy()
+        self._openings[slot] = _Opening(self.clock, carried, start, observation)
 
     def set_goal(self, slot: int, goal: Array) -> None:
-        opened, carried, start = self._openings[slot]
-        self._openings[slot] = (opened, carried, dataclasses.replace(start, goal=goal))
+        opening = self._openings[slot]
+        self.open(slot, opening.carried, dataclasses.replace(opening.start, goal=goal))
 
-    def record(self, actions: Array) -> None:
+    def record(self) -> None:
         if self.clock >= self._full_at:
             self._make_room()
-        self._ring[self.clock % len(self._ring)] = actions
+        row, (actions, rewards, glimpses) = self.clock % self._size, self._rings
+        actions[row], rewards[row], glimpses[row] = self._sources
         self.clock += 1
 
+    def tick(self) -> None:
+        """Count a step of envs that are never replayed."""
+        self.clock += 1
+
+    def carried(self, slot: int) -> State:
+        return self._openings[slot].carried
+
     def history(self, slot: int) -> History | None:
-        if slot not in self._openings:  # A run may begin with an iteration that steps no env.
+        opening = self._openings.get(slot)  # A run may begin with an iteration that steps no env.
+        if opening is None or self.clock - opening.clock > self._size:
             return None
-        opened, carried, start = self._openings[slot]
-        if self.clock - opened > len(self._ring):
-            return None
-        times = np.arange(opened, self.clock)
-        return History(carried, start, self._ring[times % len(self._ring), slot])
+        return self._history(slot, np.arange(opening.clock, self.clock) % self._size)
+
+    def opening(self, slot: int) -> History | None:
+        """A history without its steps."""
+        return self._history(slot, np.arange(0)) if slot in self._openings else None
+
+    def _history(self, slot: int, rows: Array) -> History:
+        first = self._openings[slot]
+        actions, rewards, glimpses = (ring[rows, slot] for ring in self._rings)
+        return History(first.carried, first.start, first.observation, actions, rewards, glimpses)
 
     def adopt(self, slot: int, history: History) -> None:
         """Take over an episode that was under way."""
         opened = self.clock - len(history.actions)
-        self._openings[slot] = (opened, history.carried, history.start)
+        opening = _Opening(opened, history.carried, history.start, history.first_observation)
+        self._openings[slot] = opening
         self._make_room()
-        self._ring[np.arange(opened, self.clock) % len(self._ring), slot] = history.actions
+        rows = np.arange(opened, self.clock) % self._size
+        columns = (history.actions, history.rewards, history.glimpses)
+        for ring, column in zip(self._rings, columns, strict=True):
+            ring[rows, slot] = column
 
     def _make_room(self) -> None:
-        oldest = min(opened for opened, _, _ in self._openings.values())
-        while len(self._ring) <= self.clock - oldest and len(self._ring) < MAX_ACTIONS:
+        oldest = min(each.clock for each in self._openings.values())
+        while self._size <= self.clock - oldest and self._size < MAX_ACTIONS:
             # Two copies in a row keep every time at its place modulo the new length.
-            self._ring = np.concatenate([self._ring, self._ring])
-        self._full_at = max(oldest + len(self._ring), self.clock + 1)
+            self._rings = [np.concatenate([ring, ring]) for ring in self._rings]
+            self._size *= 2
+        self._full_at = max(oldest + self._size, self.clock + 1)

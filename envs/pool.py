@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from ..contracts import Array, EpisodeStart, RunError, State, shard
+from .alike import check_alike
 from .buffers import Buffers
-from .group import Call, Endings, GroupSpec, History
+from .group import Call, Endings, GroupSpec
+from .journal import History
 from .processes import child_environment, describe_exit, python_command
 from .watchdog import StepTimeoutError, find_overdue
 
@@ -84,13 +86,15 @@ class WorkerPool:
         shards = [shard(spec.indices, part, workers) for part in range(workers)]
         self._workers = [self._start(indices) for indices in shards if indices]
         try:
-            self.spaces, self.may_idle = [worker.receive() for worker in self._workers][-1]
+            made = {worker.spec.indices.start: worker.receive() for worker in self._workers}
+            check_alike(spec.config, {index: spaces for index, (spaces, _) in made.items()})
         except BaseException:
             self.close()
             raise
+        self.spaces, self.may_idle = made[spec.indices.start]
         self.buffers = Buffers.allocate(self.spaces, len(spec.indices), self._memory.fileno())
 
-    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State | None]:
+    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State]:
         return self._ask_owners("reset", starts)
 
     def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]:
@@ -119,11 +123,20 @@ class WorkerPool:
     def infos(self) -> dict[int, dict[str, Array]]:
         return self._ask_all("infos")
 
+    def totals(self) -> dict[int, State]:
+        return self._ask_all("totals")
+
     def snapshot(self) -> dict[int, State]:
         return self._ask_all("snapshot")
 
     def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
         return self._ask_owners("replay", histories)
+
+    def recall(self, snapshots: Mapping[int, State]) -> dict[int, None]:
+        return self._ask_owners("recall", snapshots)
+
+    def adopt(self, wrappers: State | None) -> dict[int, None]:
+        return self._ask_all("adopt", wrappers)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
         return self._ask_all("call", name, *args, **kwargs)

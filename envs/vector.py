@@ -11,8 +11,10 @@ import numpy as np
 
 from ..contracts import Array, Episode, EpisodeStart, RunError, State, Step
 from .buffers import Buffers
-from .group import Endings, Group, GroupSpec, History
-from .journal import Journal
+from .group import Endings, Group, GroupSpec
+from .imports import suggest
+from .journal import History, Journal
+from .outcomes import Outcome
 from .pool import EnvsLostError, WorkerPool
 from .watchdog import WATCHDOG
 from .worker import make_group
@@ -20,6 +22,7 @@ from .worker import make_group
 log = logging.getLogger(__name__)
 
 _RESTARTED = "Env %d passed env.step_timeout: restarted, its episode truncated."
+_SHAPED_RETURN = "shaped_return"  # `log.info` has this also where no `info` does.
 _FEW_NUMBERS = 64  # Python adds up this many before NumPy has started.
 
 
@@ -47,7 +50,11 @@ class VectorEnvs:
         self._buffers.raw_return[:] = math.nan
 
         self._may_restart = bool(workers) and spec.config.on_timeout == "restart"
-        self._journal = Journal(self._buffers.action)
+        out = self._buffers
+        self._journal = Journal(out.action, out.reward, out.observation)
+        self._record = self._journal.tick if spec.config.batched else self._journal.record
+        self._logs_shaped_return = _SHAPED_RETURN in spec.info_keys
+        self._unseen_keys = set() if spec.indices.start else set(spec.info_keys) - {_SHAPED_RETURN}
         self._scores = np.zeros(len(self.indices))
         self._began = [0] * len(self.indices)
         self._games_going_on: set[int] = set()
@@ -58,7 +65,9 @@ class VectorEnvs:
         for index, carried in self._group.reset(starts).items():
             slot = index - self.indices.start
             self._journal.open(slot, carried, starts[index])
-            if index not in self._games_going_on:
+            if index in self._games_going_on:
+                self._began[slot] += int(self._buffers.idle[slot])
+            else:
                 self._scores[slot], self._buffers.raw_return[slot] = 0, math.nan
                 self._began[slot] = self._journal.clock + int(self._buffers.idle[slot])
         self._games_going_on.difference_update(starts)
@@ -76,21 +85,18 @@ class VectorEnvs:
         if only is not None:
             out.reward[:] = 0
         endings = self._step_or_restart(only) if self._may_restart else self._group.step(only)
-        self._journal.record(out.action)
+        self._record()
         self._scores += out.reward
         for total in self._totals:
             if not math.isfinite(total()):
                 self._refuse_nonfinite("step")
-        return {i: self._close_episode(i, info) for i, info in endings.items()} if endings else {}
+        return {i: self._close_episode(i, end) for i, end in endings.items()} if endings else {}
 
     def infos(self) -> list[dict[str, Array]]:
         return list(self._group.infos().values())
 
     def so_far(self, index: int) -> Episode:
-        slot = index - self.indices.start
-        raw = self._buffers.raw_return[slot]
-        score = self._scores[slot] if math.isnan(raw) else raw
-        return Episode(float(score), self._journal.clock - self._began[slot], {})
+        return self._episode(index, Outcome(totals=self._group.totals()[index]))
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> list[Any]:
         return list(self._group.call(name, *args, **kwargs).values())
@@ -98,45 +104,72 @@ class VectorEnvs:
     def call_one(self, index: int, name: str, *args: Any, **kwargs: Any) -> Any:
         return self._group.call_each({index: (name, args, kwargs)})[index]
 
+    def wrapper_state(self, index: int) -> State:
+        return dict(self._group.snapshot()[index]["wrappers"])
+
+    def adopt_wrappers(self, state: State | None) -> None:
+        self._group.adopt(state)
+
     def state_dict(self) -> dict[int, State]:
-        snapshots = self._group.snapshot()
-        states = {}
+        snapshots, totals = self._group.snapshot(), self._group.totals()
+        states = {index: snapshots[index] | {"episode": None} for index in self.indices}
         for index, history in self._histories(self.indices).items():
             slot = index - self.indices.start
-            states[index] = {
-                "carried": snapshots.get(index, history.carried),
+            states[index]["episode"] = {
+                **{key: value for key, value in vars(history).items() if key != "present"},
                 "start": dataclasses.asdict(history.start),
-                "actions": history.actions,
                 "observation": self._buffers.observation[slot, ...].copy(),
                 "score": float(self._scores[slot]),
+                "raw_return": self._buffers.raw_return[slot, ...].copy(),
                 "length": self._journal.clock - self._began[slot],
+                "totals": totals[index],
             }
         return states
 
     def load_state_dict(self, states: Mapping[int, State]) -> set[int]:
-        histories = {
-            index: History(state["carried"], EpisodeStart(**state["start"]), state["actions"])
-            for index, state in states.items()
-        }
-        exact = self._replay(histories, {i: state["observation"] for i, state in states.items()})
+        episodes = {index: each["episode"] for index, each in states.items() if each["episode"]}
+        histories = {index: _history_in(states[index]) for index in episodes}
+        exact = self._replay(histories, {i: each["observation"] for i, each in episodes.items()})
         for index in exact:
-            slot = index - self.indices.start
+            slot, episode = index - self.indices.start, episodes[index]
             self._journal.adopt(slot, histories[index])
-            self._scores[slot] = states[index]["score"]
-            self._began[slot] = self._journal.clock - states[index]["length"]
+            self._scores[slot] = episode["score"]
+            if episode["raw_return"] is not None:
+                self._buffers.raw_return[slot] = episode["raw_return"]
+            self._began[slot] = self._journal.clock - episode["length"]
+        if afresh := {index: state for index, state in states.items() if index not in exact}:
+            self._group.recall(afresh)
         return exact
+
+    def begin_again(self, index: int, state: State) -> None:
+        """Reset an env as for the unfinished episode of one env's `state_dict`."""
+        self._group.recall({index: {"wrappers": {}, "cores": state["episode"]["carried"]}})
+        self.reset({index: EpisodeStart(**state["episode"]["start"])})
 
     def close(self) -> None:
         if not isinstance(self._group, WorkerPool):
             WATCHDOG.forget(self.indices)
         self._group.close()
 
-    def _close_episode(self, index: int, info: dict[str, float]) -> Episode | None:
-        if info.pop("game_goes_on", False):
+    def _close_episode(self, index: int, outcome: Outcome) -> Episode | None:
+        if outcome.game_goes_on:
             self._games_going_on.add(index)
             return None
-        counted = self.so_far(index)
-        return Episode(counted.score, counted.length, info)
+        if self._unseen_keys:
+            for key in sorted(self._unseen_keys - outcome.totals.keys()):
+                hint = suggest(key, outcome.keys) if outcome.keys else "Its last info is empty."
+                log.warning("log.info: no step of the first episode gave info[%r]. %s", key, hint)
+            self._unseen_keys.clear()
+        return self._episode(index, outcome)
+
+    def _episode(self, index: int, outcome: Outcome) -> Episode:
+        slot = index - self.indices.start
+        raw, shaped = float(self._buffers.raw_return[slot]), float(self._scores[slot])
+        info = dict(outcome.info)
+        if self._logs_shaped_return and _SHAPED_RETURN not in outcome.totals:
+            info[_SHAPED_RETURN] = shaped
+        length = self._journal.clock - self._began[slot]
+        return Episode(shaped if math.isnan(raw) else raw, length, info, totals=outcome.totals)
 
     def _refuse_nonfinite(self, call: str) -> None:
         checked = {"reward": self._buffers.reward} if call == "step" else {}
@@ -150,7 +183,8 @@ class VectorEnvs:
                 )
 
     def _histories(self, indices: Iterable[int]) -> dict[int, History]:
-        found = {index: self._journal.history(index - self.indices.start) for index in indices}
+        look_up = self._journal.opening if self._config.batched else self._journal.history
+        found = {index: look_up(index - self.indices.start) for index in indices}
         return {index: history for index, history in found.items() if history}
 
     def _replay(self, histories: Mapping[int, History], expected: Mapping[int, Array]) -> set[int]:
@@ -159,8 +193,8 @@ class VectorEnvs:
         first, observation = self.indices.start, self._buffers.observation
         return {
             index
-            for index, lasted in self._group.replay(histories).items()
-            if lasted and np.array_equal(observation[index - first], expected[index])
+            for index, went_alike in self._group.replay(histories).items()
+            if went_alike and np.array_equal(observation[index - first], expected[index])
         }
 
     def _step_or_restart(self, only: Collection[int] | None) -> Endings:
@@ -182,12 +216,25 @@ class VectorEnvs:
             only = self._replay(self._histories(lost - hung), dict(enumerate(before, first)))
             out.action[:] = actions
             cut |= lost - only
+        if carried := {i: state for i in cut if (state := self._journal.carried(i - first))}:
+            self._group.recall({i: {"wrappers": {}, "cores": each} for i, each in carried.items()})
         for index in cut:
             slot = index - first
             out.observation[slot], out.reward[slot] = before[slot], 0
             out.terminated[slot], out.truncated[slot] = False, True
-            endings[index] = {}
+            endings[index] = Outcome()
         return dict(sorted(endings.items()))
+
+
+def _history_in(state: State) -> History:
+    episode = state["episode"]
+    present = {key: value for key, value in state.items() if key != "episode"}
+    return History(
+        episode["carried"],
+        EpisodeStart(**episode["start"]),
+        *(episode[key] for key in ("first_observation", "actions", "rewards", "glimpses")),
+        present=present | {"totals": episode["totals"]},
+    )
 
 
 def _floats_in(array: Array, name: str) -> dict[str, Array]:

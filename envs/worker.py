@@ -11,7 +11,8 @@ from ..contracts import ConfigError, RunError
 from .batched import BatchedGroup
 from .buffers import Buffers
 from .group import EnvGroup, GroupSpec
-from .processes import STOP_SIGNALS, collect_garbage_rarely, die_with_parent
+from .processes import STOP_SIGNALS, collect_garbage_rarely, die_with_parent, forgiving_output
+from .randomness import SeedTorchOnImport
 
 
 def make_group(spec: GroupSpec) -> EnvGroup | BatchedGroup:
@@ -33,16 +34,18 @@ def _serve(connection: "Connection[Any, Any]", memory: int) -> None:
 def main() -> None:
     die_with_parent()
     collect_garbage_rarely()
+    sys.meta_path.insert(0, SeedTorchOnImport())
     for number in STOP_SIGNALS:
         # A scheduler signals every process, and the learner needs its envs until it has saved.
         signal.signal(number, lambda *_: None)
     connection: Connection[Any, Any] = Connection(int(sys.argv[1]))
     try:
-        _serve(connection, int(sys.argv[2]))
+        with forgiving_output():
+            _serve(connection, int(sys.argv[2]))
     except Exception as error:
         failure = RunError(f"an env raised in its worker:\n{traceback.format_exc().rstrip()}")
         with contextlib.suppress(OSError):  # The parent may be gone.
-            connection.send(error if isinstance(error, ConfigError) else failure)
+            connection.send(error if type(error) in (ConfigError, RunError) else failure)
 
 
 if __name__ == "__main__":

@@ -84,14 +84,24 @@ class Progress:
 
 def summarize(episodes: Sequence[Episode], info_keys: list[str]) -> Metrics:
     """Means over the episodes, of whatever they have."""
-    infos = [each.info for each in episodes if each.info]
-    # Where some episodes tell of success, one that does not, as when it was cut, had none.
-    told = [each.success for each in episodes if each.success is not None]
+    before = [getattr(each, "return_before", None) for each in episodes]
     columns: dict[str, list[float]] = {
         "return": [each.score for each in episodes],
-        "return_before": [info["return_before"] for info in infos if "return_before" in info],
+        "return_before": [each for each in before if each is not None],
         "length": [each.length for each in episodes],
-        "success_rate": [sum(told) / len(episodes)] if told else [],
-        **{f"info/{key}": [info[key] for info in infos if key in info] for key in info_keys},
     }
+    if any(each.success_any_step is not None for each in episodes):
+        # Where some episodes tell of success, one that does not, as when it was cut, had none.
+        columns["success_rate"] = [each.success or 0.0 for each in episodes]
+        columns["success_rate_at_end"] = columns["success_rate"]
+        columns["success_rate_any_step"] = [each.success_any_step or 0.0 for each in episodes]
+    for key in info_keys:
+        totals = [each.totals[key] for each in episodes if key in each.totals]
+        columns[f"info/{key}"] = [each.info[key] for each in episodes if key in each.info]
+        columns[f"info/{key}/last"] = [last for last, _, _ in totals]
+        # An episode in which no step gave it has the sum 0.
+        columns[f"info/{key}/sum"] = (
+            [sum(each[1] for each in totals) / len(episodes)] if totals else []
+        )
+        columns[f"info/{key}/max"] = [most for _, _, most in totals]
     return {name: fmean(values) for name, values in columns.items() if values}

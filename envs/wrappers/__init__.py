@@ -2,10 +2,10 @@
 
 _MODULES = {
     f"{__name__}.observations": (
-        *("AddReturn", "DropKeys", "FrameStack", "History", "ObservationNoise", "SelectFeatures"),
+        *("DropKeys", "FrameStack", "History", "ObservationNoise", "SelectFeatures"),
     ),
     f"{__name__}.masks": ("ActionMask",),
-    f"{__name__}.rewards": ("FallPenalty", "ScaleReward"),
+    f"{__name__}.rewards": ("AddReturn", "FallPenalty", "ScaleReward"),
     "gymnasium.wrappers": (
         *("ClipAction", "ClipReward", "FilterObservation", "FlattenObservation"),
         *("RepeatAction", "TimeAwareObservation", "TimeLimit"),

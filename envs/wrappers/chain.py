@@ -1,34 +1,117 @@
-"""Puts the wrappers that a config lists around one env."""
+"""Puts the wrappers that a config lists around an env."""
 
 import functools
 import typing
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, SupportsFloat
 
 import gymnasium
 
-from ...contracts import ConfigError, Target, keys_of
+from ...contracts import ConfigError, State, Target, keys_of
+from ..config import EnvConfig
+from ..conformance import observation_check, reset_result, step_result
 from ..goals import WrappedGoalEnv
 from ..imports import bind_target
+from ..layers import Adoption, Layers, prepare_for
+from ..libraries import adapt
 from . import SHORT_NAMES
-from .rewards import ReturnInInfo
+from .scores import BatchScoreKeeper, ScoreKeeper
 
 _Env = gymnasium.Env[Any, Any]
 _KEY = "env.wrappers"
+# They would cast or broadcast an observation that does not fit its space, and so hide it.
+_RELYING_ON_THE_SPACE = (
+    *("ActionMask", "AddReturn", "FrameStack", "History", "ObservationNoise", "SelectFeatures"),
+    *("FlattenObservation", "FrameStackObservation", "NormalizeObservation"),
+    *("GrayscaleObservation", "RescaleObservation", "ResizeObservation", "TimeAwareObservation"),
+)
 
 
 def wrap(env: _Env, targets: Sequence[Target]) -> _Env:
     if not targets:
         return env
-    env = ReturnInInfo(env, "raw_return")
-    wrappers = [_bind(target) for target in targets]
+    env = ScoreKeeper(env)
+    wrappers: list[functools.partial[Any]] = []
+    is_checked = False
+    for target in targets:
+        wrapper = _bind(target)
+        kind = wrapper.args[0].func if wrapper.func is _apply_known else wrapper.func
+        is_known = getattr(kind, "__module__", "").startswith(("drillbook.", "gymnasium."))
+        relies = is_known and kind.__name__ in _RELYING_ON_THE_SPACE
+        if relies and not is_checked:
+            wrappers.append(functools.partial(_Checked))
+        wrappers.append(wrapper)
+        is_checked = relies
     while wrappers:
         sets_goals_later = any(hasattr(each.func, "set_goal") for each in wrappers)
         if env.has_wrapper_attr("set_goal") and not sets_goals_later:
-            env = WrappedGoalEnv(env, wrappers)
-            break
+            return WrappedGoalEnv(env, wrappers)
         env = wrappers.pop(0)(env)
-    return ReturnInInfo(env, "shaped_return")
+    return env
+
+
+def wrap_batched(env: Any, targets: Sequence[Target], num_envs: int) -> Any:
+    return _wrap_by_path(BatchScoreKeeper(env, num_envs), targets) if targets else env
+
+
+def wrap_team(env: Any, targets: Sequence[Target]) -> Any:
+    if not targets or hasattr(env, "agent_iter"):  # Its wrappers may make a parallel env of it.
+        return _wrap_by_path(env, targets)
+    from .team_scores import TeamScoreKeeper
+
+    return _wrap_by_path(TeamScoreKeeper(env), targets)
+
+
+def wrap_as_trained(env: Any, config: EnvConfig, state: State) -> Any:
+    """A bare env in a run's wrappers, which have the `state` of training and keep to it."""
+    if config.batched:
+        env = wrap_batched(env, config.wrappers, env.num_envs)
+    elif config.library == "pettingzoo":
+        env = wrap_team(env, config.wrappers)
+    else:
+        env = wrap(adapt(env, config.library), config.wrappers)
+    if not state:
+        return env
+    layers = Layers(env, in_mid_episode=config.batched)
+    prepare_for(state, env.reset)
+    adoption = Adoption(layers, state)
+    return _Renewed(env, adoption) if isinstance(env, gymnasium.Wrapper) else env
+
+
+class _Checked(gymnasium.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: _Env) -> None:
+        super().__init__(env)
+        self._check = observation_check(env.observation_space)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        seen, info = reset_result(self.env.reset(seed=seed, options=options))
+        return self._check(seen), info
+
+    def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        seen, reward, terminated, truncated, info = step_result(self.env.step(action))
+        return self._check(seen), reward, terminated, truncated, info
+
+
+class _Renewed(gymnasium.Wrapper[Any, Any, Any, Any]):
+    def __init__(self, env: _Env, adoption: Adoption) -> None:
+        super().__init__(env)
+        self._adoption = adoption
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self._adoption.renew()
+        return self.env.reset(seed=seed, options=options)
+
+
+def _wrap_by_path(env: Any, targets: Sequence[Target]) -> Any:
+    for target in targets:
+        wrapper = bind_target(target, _KEY, positional=1)
+        is_known = getattr(wrapper.func, "__module__", "").startswith("gymnasium.")
+        env = _apply_known(wrapper, env) if is_known else wrapper(env)
+    return env
 
 
 def _bind(target: Target) -> functools.partial[Any]:

@@ -134,23 +134,6 @@ class History(_BoxWrapper):
         return np.concatenate(pieces, axis=None, dtype=np.float32)
 
 
-class AddReturn(_BoxWrapper):
-    """Appends the episode's return so far, before any shaping."""
-
-    def __init__(self, env: _Env, key: str | None = None) -> None:
-        super().__init__(env, key)
-        self._declare_unbounded(flatdim(self._box) + 1)
-
-    def _begin(self, part: Array, seed: int | None) -> None:
-        self._return = 0.0
-
-    def _advance(self, part: Array, action: Any, info: dict[str, Any]) -> None:
-        self._return = info["raw_return"]
-
-    def _show(self, part: Array) -> Array:
-        return np.append(part, self._return).astype(np.float32)
-
-
 class SelectFeatures(_BoxWrapper):
     """Keeps or drops features by their positions, from 0, along the last axis."""
 

@@ -1,32 +1,37 @@
-"""Wrappers that change rewards, and the one that keeps count of them."""
+"""Wrappers that change rewards, or show them."""
 
+from functools import partial
 from typing import Any, SupportsFloat
 
 import gymnasium
+import numpy as np
+from gymnasium.spaces import flatdim
 
-from ...contracts import NonNegative
+from ...contracts import Array, NonNegative
+from .observations import _BoxWrapper
+from .scores import ScoreKeeper, score_keeper_of
 
 _Env = gymnasium.Env[Any, Any]
 _Step = tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]
 
 
-class ReturnInInfo(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Keeps the return so far in `info[key]`, whatever outer wrappers do to the rewards."""
+class AddReturn(_BoxWrapper):
+    """Appends the episode's return so far, before any shaping."""
 
-    def __init__(self, env: _Env, key: str) -> None:
-        super().__init__(env)
-        self._key, self._total = key, 0.0
+    def __init__(self, env: _Env, key: str | None = None) -> None:
+        keeper = score_keeper_of(env)
+        super().__init__(env if keeper else ScoreKeeper(env), key)
+        self._return_so_far = partial(getattr, keeper or self.env, "raw_return")
+        self._declare_unbounded(flatdim(self._box) + 1)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        self._total = 0.0
-        return self.env.reset(seed=seed, options=options)
+    def _begin(self, part: Array, seed: int | None) -> None:
+        self._return = 0.0
 
-    def step(self, action: Any) -> _Step:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        self._total += float(reward)
-        return observation, reward, terminated, truncated, {self._key: self._total, **info}
+    def _advance(self, part: Array, action: Any, info: dict[str, Any]) -> None:
+        self._return = self._return_so_far()
+
+    def _show(self, part: Array) -> Array:
+        return np.append(part, self._return).astype(np.float32)
 
 
 class ScaleReward(gymnasium.RewardWrapper[Any, Any]):

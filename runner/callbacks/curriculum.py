@@ -1,5 +1,6 @@
 """Draws the lessons that episodes start with, and moves on as they are passed."""
 
+from bisect import bisect_left
 from statistics import fmean
 
 import numpy as np
@@ -27,13 +28,15 @@ class Curriculum(Callback):
         self._config, self._seed, self._collector = config, seed, collector
         self._frontier = self._iterations = 0
         self._scores: list[list[float]] = [[] for _ in config.lessons]
+        # Episodes that have ended before an earlier one: their start, env, lesson and score.
+        self._waiting: list[tuple[int, int, int, float]] = []
+        # When each env's latest episode ended.
+        self._ends: dict[int, int] = {}
         self._set_lesson(0)
 
     def on_iteration(self, run: Run) -> None:
         config = self._config
-        for episode in run.episodes:
-            scores = self._scores[int(episode.info["lesson"])]
-            scores[:] = [*scores, self._score(episode)][-config.window :]
+        self._count_in_order(run.episodes, run.config.num_envs)
         if self._frontier < len(config.lessons) and self._is_passed(self._frontier):
             self._frontier += 1
             if self._frontier == len(config.lessons) and config.finish:
@@ -53,21 +56,38 @@ class Curriculum(Callback):
 
     def state_dict(self) -> State:
         counters = {"frontier": self._frontier, "iterations": self._iterations}
-        return {**counters, "scores": self._scores, "lesson": self._collector.lesson}
+        order = {"waiting": self._waiting, "ends": self._ends}
+        return {**counters, **order, "scores": self._scores, "lesson": self._collector.lesson}
 
     def load_state_dict(self, state: State) -> None:
         self._frontier, self._iterations = state["frontier"], state["iterations"]
-        self._scores = state["scores"]
+        self._scores, self._waiting, self._ends = state["scores"], state["waiting"], state["ends"]
         self._set_lesson(state["lesson"])
 
+    def _count_in_order(self, episodes: list[Episode], num_envs: int) -> None:
+        """That of their start. Short ones end first, and would else crowd out the others."""
+        for each in episodes:
+            assert each.lesson is not None
+            self._waiting.append((each.began, each.env, each.lesson, self._score(each)))
+            self._ends[each.env] = each.began + each.length
+        oldest_open = min((self._ends.get(env, 0), env) for env in range(num_envs))
+        self._waiting.sort()
+        ready = bisect_left(self._waiting, oldest_open)
+        for _, _, lesson, score in self._waiting[:ready]:
+            self._scores[lesson].append(score)
+        del self._waiting[:ready]
+        for scores in self._scores:
+            del scores[: -self._config.window]
+
     def _score(self, episode: Episode) -> float:
-        score = episode.score if self._config.score == "return" else episode.success
-        if score is None:
+        if self._config.score == "return":
+            return episode.score
+        if episode.success_any_step is None:
             raise RunError(
-                "curriculum.score: an episode's last info has no is_success. Put it there, or "
+                "curriculum.score: an episode's info has no is_success. Put it there, or "
                 "judge lessons by their return."
             )
-        return score
+        return episode.success or 0.0
 
     def _is_passed(self, lesson: int) -> bool:
         threshold, scores = self._config.threshold, self._scores[lesson]

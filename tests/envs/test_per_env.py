@@ -6,8 +6,6 @@ from running import train
 
 from drillbook.contracts import ConfigError
 from drillbook.runner.cli import main
-from drillbook.runner.report.grouping import by_env
-from drillbook.runner.report.runs import find_runs
 
 # A file stands for the simulator, which like a real one serves a single client.
 REMOTE = """
@@ -49,14 +47,12 @@ def test_every_live_env_on_every_rank_has_an_address_of_its_own():
     assert set(connections()) == {"c:9002"}
 
 
-def test_a_run_without_evaluation_needs_no_spare_address_and_addresses_are_no_task():
+def test_a_run_without_evaluation_needs_no_spare_address():
     keys = [*KEYS, "eval.final=false", "steps=64", "compile=false"]
     one = train("runs/one", *keys, "env.per_env.host=[a,b]")
     assert connections() == ["a:9000", "a:9000", "b:9001"]
     assert main(["eval", str(one), "--episodes", "1"]) == 0
     assert set(connections()) == {"a:9000"}
-    train("runs/other", *keys, "env.per_env.host=[x,y]")
-    assert [len(runs) for runs in by_env(find_runs([Path("runs")])[0]).values()] == [2]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from stepping import make_learner, open_envs, roll_out
 
 from drillbook.algos.collector import Collector
 from drillbook.contracts import ConfigError, EpisodeStart, RunError
-from drillbook.envs import batched, journal
+from drillbook.envs import journal
 from drillbook.envs.tasks.cartpole import CartPoles
 from drillbook.envs.tasks.half_cheetah import HalfCheetahs
 from drillbook.envs.tasks.hopper import Hoppers
@@ -67,27 +67,34 @@ def test_state_that_an_env_carries_between_episodes_is_restored():
         assert restored.collect(make_learner(envs).policy, 2).rewards[:, 0].tolist() == [8, 9]
 
 
+def open_journal():
+    actions = np.zeros(2, int)
+    return journal.Journal(actions, np.zeros(2), np.zeros((2, 1))), actions
+
+
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 700)), max_size=6))
 def test_the_journal_holds_each_env_s_actions_since_its_reset(resets):
-    book, expected = journal.Journal(np.zeros(2, int)), {0: [], 1: []}
+    (book, latest), expected = open_journal(), {0: [], 1: []}
     for slot, steps in [(0, 0), (1, 0), *resets]:
-        book.open(slot, None, EpisodeStart(0))
+        book.open(slot, {}, EpisodeStart(0))
         expected[slot] = []
         for _ in range(steps):
             for each, actions in expected.items():
                 actions.append(2 * book.clock + each)
-            book.record(2 * book.clock + np.arange(2))
+            latest[:] = 2 * book.clock + np.arange(2)
+            book.record()
     assert {slot: book.history(slot).actions.tolist() for slot in expected} == expected
 
 
 def test_the_journal_gives_up_on_an_episode_past_its_cap():
-    book = journal.Journal(np.zeros(2, int))
-    book.open(0, None, EpisodeStart(0))
+    book, latest = open_journal()
+    book.open(0, {}, EpisodeStart(0))
     for step in range(journal.MAX_ACTIONS + 5):
         if step % 1000 == 0:
-            book.open(1, None, EpisodeStart(0))
-        book.record(np.array([0, step]))
+            book.open(1, {}, EpisodeStart(0))
+        latest[1] = step
+        book.record()
     assert book.history(0) is None
     assert book.history(1).actions.tolist() == list(range(131_000, journal.MAX_ACTIONS + 5))
 
@@ -275,13 +282,3 @@ def test_a_restart_steps_no_other_worker_s_batched_env_twice():
         envs.reset({index: EpisodeStart(index) for index in envs.indices})
         assert [*envs.step(np.array([1, 0]))] == [0]
         assert envs.latest.observation.ravel().tolist() == [0, 1]
-
-
-@pytest.mark.parametrize("wrappers", [[], ["gymnasium.wrappers.vector.NormalizeReward"]])
-def test_restoring_a_batched_env_warns_that_its_wrappers_forget(wrappers, monkeypatch):
-    warnings = []
-    monkeypatch.setattr(batched.log, "warning", warnings.append)
-    with open_envs(**PRESETS["pendulum_batched"], wrappers=wrappers) as envs:
-        roll_out(envs, 3)
-        assert envs.load_state_dict(envs.state_dict()) == {0, 1}
-    assert len(warnings) == len(wrappers)

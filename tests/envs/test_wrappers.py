@@ -13,6 +13,7 @@ from drillbook.envs.config import EnvConfig
 from drillbook.envs.factory import make_env
 from drillbook.envs.wrappers import SHORT_NAMES
 from drillbook.envs.wrappers.chain import wrap
+from drillbook.envs.wrappers.scores import score_keeper_of
 from drillbook.runner.review.named_code import named_code
 
 MAZE = {"entry_point": "drillbook.envs.tasks.maze:Maze"}
@@ -134,7 +135,7 @@ def test_shaping_penalises_a_fall_and_not_a_time_limit(limit, expected):
     steps = [env.step(0) for _ in expected]
     assert [step[1] for step in steps] == expected
     assert any(steps[-1][2:4])
-    assert steps[-1][4] == {"raw_return": len(expected) + 1, "shaped_return": sum(expected)}
+    assert score_keeper_of(env).raw_return == len(expected) + 1
 
 
 def test_a_run_logs_the_raw_return_and_on_request_the_shaped_one():

@@ -122,8 +122,9 @@ class OneLife(gymnasium.Wrapper):
     """Makes an Atari game's first lost life its end."""
 
     def step(self, action):
-        *results, info = self.env.step(action)
-        return *results, info | {"game_goes_on": False}
+        results = self.env.step(action)
+        self.unwrapped.game_goes_on = False
+        return results
 
 
 class Counter(drillbook.Callback):

@@ -1,0 +1,165 @@
+"""The state of an env and of each wrapper around it."""
+
+import copy
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+from gymnasium.vector import VectorEnv, VectorWrapper
+
+from ..contracts import State
+from .attributes import Attributes, needs_a_reset_first, without_rows
+
+# Their envs and wrappers carry nothing over a reset, but for those below and by a `state_dict`.
+_LIBRARIES = ("drillbook", "gymnasium", "gymnasium_robotics", "minigrid", "mpe2", "pettingzoo")
+_CARRYING = (
+    gymnasium.wrappers.NormalizeObservation,
+    gymnasium.wrappers.NormalizeReward,
+    gymnasium.wrappers.MaxAndSkipObservation,
+)
+_FIXED = ("_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs", "_cached_spec", "spec", "metadata")
+_SEEDED_AT_RESET = ("_np_random", "_np_random_seed")
+
+
+def layers_of(env: Any) -> list[Any]:
+    """The env and all envs inside it, innermost first."""
+    found: dict[int, Any] = {}
+
+    def visit(layer: Any, outer: tuple[int, ...]) -> None:
+        for inner in (each for held in _inner_layers(layer).values() for each in held):
+            if id(inner) not in outer:
+                visit(inner, (*outer, id(inner)))
+        found.setdefault(id(layer), layer)
+
+    visit(env, (id(env),))
+    return list(found.values())
+
+
+def _inner_layers(layer: Any) -> dict[str, list[Any]]:
+    inner = {}
+    for name, value in getattr(layer, "__dict__", {}).items():
+        held = value if isinstance(value, list) else [value]
+        is_by_name = name in ("env", "_env", "aec_env") and hasattr(value, "step")
+        if is_by_name or (held and all(isinstance(e, gymnasium.Env | VectorEnv) for e in held)):
+            inner[name] = held
+    return inner
+
+
+def _has_state_methods(layer: Any) -> bool:
+    # Asked of its class, as some wrappers pass unknown names on to their env.
+    return all(hasattr(type(layer), name) for name in ("state_dict", "load_state_dict"))
+
+
+class _Layer:
+    def __init__(self, layer: Any, in_mid_episode: bool) -> None:
+        self.layer, self.is_wrapper = layer, "env" in vars(layer)
+        ignored = (*_FIXED, *_inner_layers(layer), *(() if in_mid_episode else _SEEDED_AT_RESET))
+        self.attributes = None if _has_state_methods(layer) else Attributes(layer, ignored)
+
+    def state(self, at_reset: bool = False) -> State:
+        if not self.attributes:
+            return {"state_dict": copy.deepcopy(self.layer.state_dict())}
+        return self.attributes.at_reset() if at_reset else self.attributes.at_checkpoint()
+
+    def load(self, state: State) -> None:
+        if self.attributes:
+            self.attributes.load(state)
+        elif "state_dict" in state:
+            self.layer.load_state_dict(copy.deepcopy(state["state_dict"]))
+
+
+class Layers:
+    """Made while the env is new. A state has a key for each layer that holds something.
+
+    The innermost env goes by "env", and any other layer by the name of its class. With
+    `in_mid_episode`, states also have what lasts only until the next reset.
+    """
+
+    def __init__(self, env: Any, in_mid_episode: bool = False) -> None:
+        self._layers: dict[str, _Layer] = {}
+        self._frozen: list[tuple[Any, bool]] = []
+        every, counts = layers_of(env), Counter[str]()
+        if in_mid_episode and _has_state_methods(env.unwrapped):  # It answers for those inside.
+            every = every[every.index(env.unwrapped) :]
+        for layer in every:
+            name = "env" if layer is every[0] else type(layer).__name__
+            counts[name] += 1
+            is_known = type(layer).__module__.partition(".")[0] in _LIBRARIES
+            holds = in_mid_episode or not is_known or isinstance(layer, _CARRYING)
+            if hasattr(layer, "__dict__") and (holds or _has_state_methods(layer)):
+                key = name if counts[name] == 1 else f"{name} {counts[name]}"
+                self._layers[key] = _Layer(layer, in_mid_episode)
+
+    def carried(self) -> State:
+        """Just before a reset."""
+        return {key: state for key, each in self._layers.items() if (state := each.state(True))}
+
+    def present(self) -> State:
+        """The states of "wrappers", and of the "cores" that they wrap."""
+        parts: State = {"wrappers": {}, "cores": {}}
+        for key, each in self._layers.items():
+            if state := each.state():
+                parts["wrappers" if each.is_wrapper else "cores"][key] = state
+        return parts
+
+    def are_all_in(self, state: State) -> bool:
+        """Whether the cores can be restored from it alone."""
+        return all(
+            each.is_wrapper or not each.attributes or each.attributes.are_all_in(state.get(key, {}))
+            for key, each in self._layers.items()
+        )
+
+    def shared_by(self, count: int, wrappers: State) -> State:
+        """What a batched env's wrappers hold for all of its `count` envs alike."""
+        return {
+            key: without_rows(state, count)
+            for key, state in wrappers.items()
+            if isinstance(self._layers[key].layer, VectorWrapper)
+        }
+
+    def load(self, state: State, only_wrappers: bool = False) -> None:
+        for key, each in self._layers.items():
+            if each.is_wrapper or not only_wrappers:
+                each.load(state.get(key, {}))
+
+    def load_large(self, state: State) -> None:
+        """Adds what `carried` had to leave out."""
+        for key, each in self._layers.items():
+            if each.attributes and key in state:
+                each.attributes.load(state[key], only_large=True)
+
+    def freeze(self) -> None:
+        """Stops running statistics, by the switch that Gymnasium's wrappers have."""
+        for layer in (each.layer for each in self._layers.values() if each.is_wrapper):
+            if hasattr(type(layer), "update_running_mean") or "update_running_mean" in vars(layer):
+                self._frozen.append((layer, layer.update_running_mean))
+                layer.update_running_mean = False
+
+    def thaw(self) -> None:
+        while self._frozen:
+            layer, layer.update_running_mean = self._frozen.pop()
+
+
+def prepare_for(state: State, reset: Callable[[], object]) -> None:
+    """Lets a new env build what a state is to be put into."""
+    if any(map(needs_a_reset_first, state.values())):
+        reset()
+
+
+class Adoption:
+    """Trained wrappers' state in an env that only plays. Each episode starts from that state."""
+
+    def __init__(self, layers: Layers, state: State) -> None:
+        self._layers, self._state = layers, state
+        self._own = layers.present()["wrappers"]
+        self.renew()
+
+    def renew(self) -> None:
+        self._layers.thaw()
+        self._layers.load(self._state, only_wrappers=True)
+        self._layers.freeze()
+
+    def end(self) -> None:
+        self._layers.thaw()
+        self._layers.load(self._own, only_wrappers=True)

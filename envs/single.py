@@ -1,0 +1,89 @@
+"""One env of a group, with all that is kept about it."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+
+from ..contracts import EpisodeStart, State
+from .conformance import observation_check, reset_result
+from .layers import Adoption, Layers, prepare_for
+from .outcomes import InfoTotals
+from .wrappers.scores import score_keeper_of
+
+log = logging.getLogger(__name__)
+
+
+class SingleEnv:
+    def __init__(self, make: Callable[[], Any], info_keys: tuple[str, ...]) -> None:
+        self._make = make
+        self.totals = InfoTotals(info_keys)
+        self.info: dict[str, Any] = {}
+        self._build()
+
+    def _build(self) -> None:
+        self.env = self._make()
+        self.layers, self.keeper = Layers(self.env), score_keeper_of(self.env)
+        self.check = observation_check(self.env.observation_space, records=True)
+        self._adoption: Adoption | None = None
+        self._is_new, self._may_ignore_seeds = True, True
+        self._loaded: State = {}
+
+    @property
+    def game_goes_on(self) -> bool:
+        return bool(self.keeper and self.keeper.game_goes_on)
+
+    def carried(self) -> State:
+        return {} if self._adoption else self.layers.carried()
+
+    def reset(self, start: EpisodeStart) -> Any:
+        """The first observation, checked."""
+        if not self.game_goes_on:
+            self.totals.load({})
+        if self._adoption:
+            self._adoption.renew()
+        loaded, self._loaded = self._loaded, {}
+        try:
+            return self.check(self._reset(start))
+        except Exception as error:
+            if "changed" not in loaded.get("env", ()):
+                raise
+            # Such an attribute may be a port or a path that only the earlier process had.
+            log.warning(
+                "An env's reset fails with its saved attributes (%r), so it is made afresh. "
+                "Give it state_dict and load_state_dict.",
+                error,
+            )
+        self.env.close()
+        self._build()
+        self.load({key: state for key, state in loaded.items() if key != "env"})
+        return self.reset(start)
+
+    def _reset(self, start: EpisodeStart) -> Any:
+        core, self._is_new = self.env.unwrapped, False
+        if not self._may_ignore_seeds:
+            return reset_result(self.env.reset(seed=start.seed, options=start.options))[0]
+        # An env that does not pass its seed on would draw from an unseeded `np_random`.
+        gymnasium.Env.reset(core, seed=start.seed)
+        seeded_here = core._np_random
+        result = self.env.reset(seed=start.seed, options=start.options)
+        is_ours = type(core).__module__.startswith("drillbook.")
+        self._may_ignore_seeds = core._np_random is seeded_here and not is_ours
+        return reset_result(result)[0]
+
+    def load(self, state: State) -> None:
+        """The next call must be `reset`."""
+        self._prepare_for(state)
+        self.layers.load(state)
+        self._loaded = state
+
+    def adopt(self, wrappers: State | None) -> None:
+        if self._adoption:
+            self._adoption.end()
+        self._prepare_for(wrappers or {})
+        self._adoption = Adoption(self.layers, wrappers) if wrappers else None
+
+    def _prepare_for(self, state: State) -> None:
+        if self._is_new:
+            prepare_for(state, lambda: self._reset(EpisodeStart(0)))
