@@ -86,7 +86,7 @@ def checksums(episodes: Sequence[Demonstration]) -> dict[str, int]:
 def _open(path: Path, allow_pickle: bool) -> Iterator[Mapping[str, Array]]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=allow_pickle) as npz:
-            _refuse_too_large(npz.zip)
+            _refuse_too_large(zipfile.ZipFile(file))
             yield npz
     except OSError as error:
         raise _UnfitError(f"cannot be read: {error.strerror or error}.") from None

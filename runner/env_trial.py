@@ -98,8 +98,8 @@ def _compare_rewards(env: Env, options: dict[str, Any] | None, info_keys: list[s
     compute, rewards = env.get_wrapper_attr("compute_reward"), []
     for seen, reward, _, _, info in itertools.islice(_random_steps(env, options), _PAID_STEPS):
         try:
-            goals = (np.float32([seen[key]]) for key in ("achieved_goal", "desired_goal"))
-            computed = compute(*goals, {key: np.float32([info[key]]) for key in info_keys})
+            goals = (np.array([seen[key]], "f") for key in ("achieved_goal", "desired_goal"))
+            computed = compute(*goals, {key: np.array([info[key]], "f") for key in info_keys})
             rewards.append((float(reward), np.asarray(computed).item()))
         except Exception:
             return  # Hindsight says how it calls this.

@@ -26,7 +26,7 @@ from ..parts.heads.continuous import Range
 from ..policy import Actor
 from ..ppo.config import PPOConfig
 from ..rollout import Rollout
-from ..spaces import storage_dtype
+from ..spaces import parts_of, storage_dtype
 from .spaces import (
     NUMBER,
     SHOWN_STATE,
@@ -58,6 +58,8 @@ class Team(ActorCritic):
             storage_dtype(member.observation),
             dtype_of(spaces.action),
         )
+        state = parts_of(member.observation).get((STATE,))
+        self._state_shape = () if state is None else state.shape or ()
         self._own_keys = list(own_parts(spaces.observation))
         actions: Any = spaces.action
         are_alike = all(each == member.action for each in actions.values())
@@ -144,7 +146,7 @@ class Team(ActorCritic):
         numbers = torch.ones_like(observations[PRESENT], dtype=torch.int64).cumsum(1) - 1
         members[NUMBER] = numbers.flatten()
         if STATE in (self._layout.names or ()):  # Only the value's memory depends on it.
-            shape = (members[NUMBER].shape[0], *self._layout[STATE].shape)
+            shape = (members[NUMBER].shape[0], *self._state_shape)
             members[SHOWN_STATE] = torch.zeros(shape, device=numbers.device)
         if memory is not None:
             memory = memory.unflatten(1, (self.agents, -1)).flatten(0, 1)

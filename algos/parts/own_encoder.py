@@ -58,7 +58,7 @@ def check_encoder_repeats(space: Space, config: NetworkConfig) -> None:
         torch.manual_seed(0)
         encoder, prepare = OwnEncoder(space, config), make_input(space, config, clip=None)
         for weights in encoder.parameters():  # A layer that starts at zero would hide its input.
-            weights += 0.01 * torch.randn_like(weights)
+            weights.add_(torch.randn_like(weights), alpha=0.01)
         seen = _examples(space)
 
         def features(observations: Tensor) -> Tensor:

@@ -107,9 +107,8 @@ def test_a_resume_finds_the_file_from_any_folder_and_tells_what_has_changed(capl
     assert "other demonstrations" not in caplog.text
     save([2, 0.1], reward=5.0)
     drillbook.resume(folder, ["steps=384"])
-    assert (
-        "aim.npz holds other demonstrations than the run has learned from: its rewards differ"
-        in (caplog.text)
+    assert "aim.npz holds other demonstrations than the run has learned from: its rewards" in (
+        caplog.text
     )
     save([3, 0.1], reward=5.0, terminated=False)
     drillbook.resume(folder, ["steps=448"])

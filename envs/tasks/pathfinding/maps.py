@@ -30,6 +30,14 @@ class Board:
     def cell(self, place: Array) -> int:
         return int(place[0]) * self.stride + int(place[1])
 
+    def places(self, cells: int) -> Array:
+        """The row and the column of each cell of a set."""
+        count = self.shape[0] * self.stride
+        data = np.frombuffer(cells.to_bytes(count // 8 + 2, "little"), np.uint8)
+        return np.argwhere(
+            np.unpackbits(data, count=count, bitorder="little").reshape(-1, self.stride)
+        )
+
     def around(self, cells: int) -> int:
         return cells << 1 | cells >> 1 | cells << self.stride | cells >> self.stride
 
@@ -100,5 +108,5 @@ class GivenMap:
                 place += other <= place
             bisect.insort(taken[region], place)
             goals.append(cells[place])
-        places = np.stack(np.divmod([starts, goals], self.obstacles.shape[1]), -1)
+        places = np.stack(np.divmod(np.array([starts, goals]), self.obstacles.shape[1]), -1)
         return Problem(self.obstacles, *places)
