@@ -5,7 +5,7 @@ import functools
 import re
 import types
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...contracts import ConfigError
@@ -73,11 +73,11 @@ def _hint_inside(hint: Any, key: Any) -> Any:
     """None for a key that the schema lacks, which is left for pydantic to refuse."""
     for member in _members(hint):
         origin, parts = typing.get_origin(member) or member, typing.get_args(member)
-        if dataclasses.is_dataclass(member):
+        if isinstance(member, type) and dataclasses.is_dataclass(member):
             return _hints(member).get(key)
         if origin in (Any, dict, list, tuple):
             return parts[-1 if origin is dict else 0] if parts else Any
     return None
 
 
-_hints = functools.cache(typing.get_type_hints)
+_hints: Callable[[type], dict[str, Any]] = functools.cache(typing.get_type_hints)

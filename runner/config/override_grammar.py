@@ -37,7 +37,8 @@ def parse_override(line: str, loader: ConfigLoader | None) -> Override:
         each.removeErrorListeners()
         each.addErrorListener(HydraErrorListener())
     try:
-        override: Override = _Visitor(_functions()).visit(parser.override())
+        parsed = parser.override()  # type: ignore[no-untyped-call]
+        override: Override = _Visitor(_functions()).visit(parsed)
     except ConfigError as error:
         raise ConfigError(str(error), _key_of(line)) from None
     override.input_line, override.config_loader = line, loader

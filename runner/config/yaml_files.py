@@ -200,6 +200,8 @@ def _syntax_fault(error: MarkedYAMLError, text: str) -> str:
     problem, lines = str(error.problem), text.split("\n")
     if "'\\t'" in problem:
         return f"{line + 1}: YAML allows no tab here. Use spaces"
+    if "'`'" in problem:
+        return f"{line + 1}: a backtick starts nothing in YAML. Remove Markdown's ``` lines"
     if "mapping values are not allowed" in problem or "could not find expected ':'" in problem:
         # The parser notices a line without a key only at the colon of a later one.
         for number in reversed(range(min(line + 1, len(lines)))):

@@ -27,7 +27,7 @@ _WRITTEN_PATTERN = r"\$\{|^\?\?\?$|^[-+]?[0-9][0-9_]*(\.[0-9_]*)?([eE][-+]?[0-9]
 def current_schema() -> Tree:
     schema = _section(RunConfig)
     keys = schema["properties"]
-    algos = {f"algo.{name}": _section(config_class(name, None)) for name in sorted(BUILT_IN)}
+    algos = {f"algo.{name}": _algo(name) for name in sorted(BUILT_IN)}
     users = {"type": "object", "required": ["entry_point"]}
     keys["algo"] = {
         "description": keys["algo"]["description"],
@@ -86,6 +86,17 @@ def with_defaults(node: Tree, tree: Tree) -> Tree:
         if keys_of(child) and isinstance(given, dict):
             filled[name] = with_defaults(child, given)
     return filled
+
+
+def refuses_memory(name: str) -> bool:
+    return bool(getattr(config_class(name, None), "refuses_memory", None))
+
+
+def _algo(name: str) -> Tree:
+    section = _section(config_class(name, None))
+    if refuses_memory(name):  # The key stays, because a run's config.yaml has it.
+        every_key(section)["network", "memory"]["anyOf"] = [{"const": "none"}, WRITTEN]
+    return section
 
 
 def _section(cls: type, instance: object = None) -> Tree:

@@ -1,13 +1,22 @@
 """`python -m drillbook.runner.review.reference` rewrites conf/schema.json and the key reference."""
 
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
+from ...algos.config import OnPolicyConfig
 from ..config.folders import BUILT_IN_FOLDER
 from ..config.trees import dotted
 from ..config.yaml_files import Tree
-from .json_schema import WRITTEN, as_json, current_schema, every_key, keys_of
+from ..registry import BUILT_IN, config_class
+from .json_schema import WRITTEN, as_json, current_schema, every_key, keys_of, refuses_memory
 from .text import code_span, shown
 
+Cells = tuple[str, ...]
+
+_COLUMNS = ("Default", "Values", "Meaning")
+_BOTH = "on-policy and off-policy"
+_OF_MEMORY = ("algo.network.memory", "algo.network.memory_size", "algo.sequence_length")
 _MARK = "<!-- What follows is generated: python -m drillbook.runner.review.reference -->\n"
 _TYPES = {"boolean": "`true`, `false`", "string": "text", "null": "`null`", "object": "mapping"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -28,20 +37,76 @@ def _key_reference(schema: Tree) -> str:
     top = {"properties": {name: node for name, node in keys.items() if name not in sections}}
     tables = [_table("Top level", top, ())]
     tables += [_table(f"`{name}`", node, (name,)) for name, node in sections.items()]
-    for name, node in schema["$defs"].items():
-        if name.startswith("algo."):
-            tables.append(_table(f"`{name.replace('.', '=')}`", node, ("algo",)))
-    return "".join(tables)
+    return "".join([*tables, *_algo_tables(schema)])
 
 
 def _table(title: str, section: Tree, path: tuple[str, ...]) -> str:
-    lines = [f"\n### {title}\n", "| Key | Default | Values | Meaning |", "|---|---|---|---|"]
-    for at, node in every_key(section, path).items():
-        if "properties" not in node:
-            default = code_span(shown(node["default"])) if "default" in node else ""
-            cells = (f"`{dotted(at)}`", default, _values(node), node["description"])
-            lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
-    return "\n".join(lines) + "\n"
+    rows = [(f"`{key}`", *cells) for key, cells in _described(section, path).items()]
+    return _markdown(title, ("Key", *_COLUMNS), rows)
+
+
+def _described(section: Tree, path: tuple[str, ...]) -> dict[str, Cells]:
+    return {
+        dotted(at): (
+            code_span(shown(node["default"])) if "default" in node else "",
+            _values(node),
+            node["description"],
+        )
+        for at, node in every_key(section, path).items()
+        if "properties" not in node
+    }
+
+
+def _algo_tables(schema: Tree) -> Iterator[str]:
+    """Each key once, under the narrowest heading that covers the algorithms that have it."""
+    by_key: dict[str, dict[str, Cells]] = {}
+    for name in BUILT_IN:
+        for key, cells in _described(schema["$defs"][f"algo.{name}"], ("algo",)).items():
+            if not (key in _OF_MEMORY and refuses_memory(name)):
+                by_key.setdefault(key, {})[name] = cells
+    rows: dict[str, list[Cells]] = {title: [] for title in (_BOTH, *_families(), *BUILT_IN)}
+    for key, found in by_key.items():
+        cells = [
+            _by_algo({n: each[at] for n, each in found.items()}) for at in range(len(_COLUMNS))
+        ]
+        if len(found) == 1:
+            rows[next(iter(found))].append((f"`{key}`", *cells))
+        else:
+            covering = (title for title, names in _families().items() if found.keys() <= set(names))
+            rows[next(covering, _BOTH)].append((f"`{key}`", _named(list(found)), *cells))
+    for title, listed in rows.items():
+        if listed and title in BUILT_IN:
+            yield _markdown(f"`algo`: only {title}", ("Key", *_COLUMNS), listed)
+        elif listed:
+            yield _markdown(f"`algo`: {title}", ("Key", "In", *_COLUMNS), listed)
+
+
+def _families() -> dict[str, list[str]]:
+    on_policy = [name for name in BUILT_IN if issubclass(config_class(name, None), OnPolicyConfig)]
+    return {"on-policy": on_policy, "off-policy": [n for n in BUILT_IN if n not in on_policy]}
+
+
+def _named(algos: list[str]) -> str:
+    if len(algos) == len(BUILT_IN):
+        return "all"
+    for family, names in _families().items():
+        if set(names) <= set(algos):
+            algos = [family, *(each for each in algos if each not in names)]
+    return ", ".join(algos)
+
+
+def _by_algo(cells: dict[str, str]) -> str:
+    """What most of them have, and then the exceptions."""
+    usual, *others = (cell for cell, _ in Counter(cells.values()).most_common())
+    exceptions = (f"*{_named([n for n in cells if cells[n] == each])}:* {each}" for each in others)
+    return "<br>".join([usual, *exceptions])
+
+
+def _markdown(title: str, header: Cells, rows: list[Cells]) -> str:
+    def line(cells: Cells) -> str:
+        return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
+
+    return f"\n### {title}\n\n{line(header)}{'|---' * len(header)}|\n{''.join(map(line, rows))}"
 
 
 def _values(node: Tree) -> str:

@@ -110,7 +110,5 @@ def test_an_empty_experiment_is_not_the_default_run(refusal):
 
 
 def test_a_file_that_chooses_in_another_group_is_followed(job_of):
-    files = {
-        "algo/far.yaml": "# @package _global_\ndefaults: [override /launcher: subproc]\nalgo: {name: ppo}"
-    }
-    assert job_of("algo=far env=pendulum", files).config.launcher.name == "subproc"
+    text = "# @package _global_\ndefaults: [override /algo: trpo]\nenv: {id: Far-v0}"
+    assert job_of("env=far launcher=local", {"env/far.yaml": text}).config.algo.name == "trpo"

@@ -40,8 +40,8 @@ CNN = "algo: {network: {encoder: cnn_small, hidden: [8]}}"
     ("text", "warning"),
     [
         ("steps: 5000\nepisodes: 5", "steps has no effect: the budget is episodes"),
-        ("eval: {episodes: 3}", "eval.episodes has no effect"),
-        ("eval: {episodes: 3}\nsweep: {grid: {eval.every: [0, 1000]}}", None),
+        ("eval: {episodes: 3, final: false}", "eval.episodes has no effect"),
+        ("eval: {episodes: 3, final: false}\nsweep: {grid: {eval.every: [0, 1000]}}", None),
         ("wandb: {mode: disabled, tags: [a]}", "wandb.tags has no effect"),
         ("launcher: {bind_to: core}", "launcher.bind_to has no effect"),
         ("launcher: {bind_to: core, num_cpu: 2}", None),

@@ -1,6 +1,7 @@
 import json
 
 from drillbook.runner.config.defaults import defaults_of, schema_with
+from drillbook.runner.config.trees import flat
 from drillbook.runner.registry import BUILT_IN, config_class
 from drillbook.runner.review.json_schema import current_schema, every_key, for_algo, with_defaults
 from drillbook.runner.review.reference import generated_files
@@ -17,3 +18,14 @@ def test_the_schema_has_each_algorithms_defaults_and_help():
         defaults = json.loads(json.dumps(defaults_of(schema_with(config_class(name, None)))))
         assert with_defaults(schema, {}) == defaults | {"sweep": None}
         assert not [key for key, node in every_key(schema).items() if node.get("description") == ""]
+
+
+def test_the_reference_gives_each_key_once_and_memory_only_where_it_works():
+    (page,) = (text for path, text in generated_files().items() if path.suffix == ".md")
+    rows = [line.split(" | ") for line in page.splitlines() if line.startswith("| `algo.")]
+    offered = {row[0].strip("| `"): row[1] for row in rows}
+    assert len(offered) == len(rows)
+    for name in BUILT_IN:
+        keys = flat({"algo": defaults_of(config_class(name, None))})
+        assert keys.keys() <= offered.keys()
+    assert offered["algo.network.memory"] == offered["algo.sequence_length"] == "trpo, ppo, a2c"
