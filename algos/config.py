@@ -47,8 +47,8 @@ class AlgoConfig(Section):
         """All that a resume cannot change: `structural`, and what could then have no effect."""
         return self.structural
 
-    def for_trained_policy(self) -> Self:
-        """This config, with the defaults of a run that has `init_from`."""
+    def starting(self, is_trained: bool) -> Self:
+        """This config, with the defaults that depend on whether the run has `init_from`."""
         return self
 
     def initializers(self) -> dict[str, object]:
@@ -234,6 +234,11 @@ class OnPolicyConfig(AlgoConfig):
         from .requirements import check_spaces
 
         check_spaces(self, spaces)
+
+    def starting(self, is_trained: bool) -> Self:
+        if is_trained or self.network.log_std is not None:
+            return self
+        return dataclasses.replace(self, network=dataclasses.replace(self.network, log_std=0.0))
 
     def check_start(self, spaces: Spaces) -> None:
         if self.network.has_own_encoder:

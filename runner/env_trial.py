@@ -10,7 +10,8 @@ import numpy as np
 
 from ..algos.off_policy.config import OffPolicyConfig
 from ..algos.off_policy.options import SHARE_OF_ROUNDING, unlike_rewards
-from ..contracts import ConfigError
+from ..contracts import SUCCESS_KEYS, ConfigError
+from ..envs.conformance import MismatchError, refusing_exit
 from ..envs.factory import Env
 from ..envs.wrappers.rewards import FallPenalty
 from .config.schema import RunConfig
@@ -52,6 +53,7 @@ def check_offers(config: RunConfig, env: Env) -> None:
             raise ConfigError(f"the env's check_options raised {error!r}.", key) from error
 
 
+@refusing_exit
 def try_out(config: RunConfig, env: Env) -> None:
     """For a new run. An env that may be a real rig, or may hang, is neither reset nor stepped."""
     algo, curriculum = config.algo, config.curriculum
@@ -65,6 +67,8 @@ def try_out(config: RunConfig, env: Env) -> None:
             env.reset(seed=0, options=options)
         except ConfigError:
             raise
+        except MismatchError as error:
+            raise error.naming(config.env.label, "reset") from None
         except Exception as error:
             raise ConfigError(f"given these options, reset raised {error!r}.", key) from error
     lesson = next(iter(curriculum.lessons), None)
@@ -110,7 +114,7 @@ def _compare_rewards(env: Env, options: dict[str, Any] | None, info_keys: list[s
 
 def _look_for_success(env: Env, options: dict[str, Any] | None) -> None:
     for _, _, terminated, truncated, info in _random_steps(env, options):
-        if "is_success" in info or "success" in info:
+        if any(key in info for key in SUCCESS_KEYS):
             return
         if terminated or truncated:
             raise ConfigError(

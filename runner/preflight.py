@@ -9,10 +9,13 @@ import psutil
 from ..algos.agents.spaces import agent_count
 from ..algos.spaces import spaces_fit
 from ..contracts import ConfigError, Spaces
+from ..envs.alike import check_alike
 from ..envs.config import EnvConfig
+from ..envs.conformance import refusing_exit
 from ..envs.factory import make_batched, make_env, probe_spaces, spaces_of
 from ..envs.imports import missing_extra
 from .callbacks.users import read_entry
+from .config.env_indices import evaluation_indices
 from .config.schema import RunConfig
 from .config.trees import flat
 from .env_trial import check_batched_offers, check_offers, try_out
@@ -31,6 +34,7 @@ class Preflight:
 
     def check(self, config: RunConfig, from_start: bool = True) -> Spaces:
         spaces = self._check_env(config, from_start)
+        self._check_listed_envs(config, spaces)
         if not self._on_other_machines:
             _check_memory(config, spaces)
         if config.eval.kwargs and (config.eval.enabled or config.wandb.wants_videos):
@@ -61,7 +65,7 @@ class Preflight:
             env: Any = None
             if trial not in self._tried:
                 env = make_batched(own, num_envs=1, seed=0) if own.batched else make_env(own)
-                stack.callback(env.close)
+                stack.callback(refusing_exit(env.close))
                 self._probed[repr(own)] = spaces_of(env)
             spaces = self._probed[repr(own)]
             if agent_count(spaces) and not hasattr(algo, "agents"):
@@ -75,6 +79,16 @@ class Preflight:
                     try_out(config, env)
         self._tried.add(trial)
         return spaces
+
+    def _check_listed_envs(self, config: RunConfig, spaces: Spaces) -> None:
+        """One env for each further set of values that the lists of `per_env` give."""
+        env = config.env
+        lists = [each for each in env.per_env.values() if isinstance(each, list)]
+        firsts: dict[str, int] = {}
+        for index in range(evaluation_indices(config).stop if lists else 0):
+            firsts.setdefault(repr([each[index] for each in lists]), index)
+        others = {index: self._probe(env.at(index)) for index in firsts.values() if index}
+        check_alike(env, {0: spaces, **others})
 
     def _probe(self, env: EnvConfig) -> Spaces:
         if repr(env) not in self._probed:

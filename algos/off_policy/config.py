@@ -130,8 +130,10 @@ class OffPolicyConfig(AlgoConfig):
         keys = {"her.strategy": self.her.info_keys, "smallest_std": self.freeze_normalizer_after}
         return (*super().fixed_keys(), *(key for key, is_fixed in keys.items() if is_fixed))
 
-    def for_trained_policy(self) -> Self:
-        return dataclasses.replace(self, epsilon_start=self.epsilon_start or 0.0)
+    def starting(self, is_trained: bool) -> Self:
+        if is_trained and self.epsilon_start is None:
+            return dataclasses.replace(self, epsilon_start=0.0)
+        return self
 
     def with_stacked_frames(self, frames: int) -> Self:
         """For an env whose observations are known to stack so many."""

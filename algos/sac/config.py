@@ -1,6 +1,7 @@
 """SAC's config."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from ...contracts import ConfigError, Positive
 from ..off_policy.config import ContinuousConfig
@@ -19,6 +20,10 @@ class SACConfig(ContinuousConfig):
     """That target, with the actions' bounds as ±1. By default minus their number."""
 
     structural = (*ContinuousConfig.structural, "temperature", "learn_temperature")
+
+    def starting(self, is_trained: bool) -> Self:
+        config = super().starting(is_trained)
+        return config if is_trained else replace(config, temperature=self.temperature or 1.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -12,7 +12,7 @@ from .schema import RunConfig
 
 def settle(config: RunConfig) -> RunConfig:
     """Settling twice changes nothing."""
-    algo = config.algo.for_trained_policy() if config.init_from else config.algo
+    algo = config.algo.starting(is_trained=bool(config.init_from))
     frames = stacked_frames(config.env)
     if isinstance(algo, OffPolicyConfig) and frames > 1:
         algo = algo.with_stacked_frames(frames)

@@ -46,7 +46,7 @@ def anchor_paths(document: State, started_in: str) -> None:
 def upgrade_state(state: State) -> None:
     learner = state.get("algorithm", {})
     if "adapted_lr" in learner:
-        learner.setdefault("first_lr", None)
+        learner.setdefault("first_lr", (state["config"] or {}).get("algo", {}).get("lr"))
     if "trainers" in learner and not isinstance(
         checksum := learner.get("demonstrations", {}), dict
     ):
@@ -68,8 +68,9 @@ def _keep_replay_layout(document: State, parts: dict[tuple[str, ...], State]) ->
     low = parts.get((), {}).get("low")
     if low is not None and low.ndim == 3 and low.dtype == "uint8":
         channels, *sides = low.shape if has_channels_first(low.shape) else low.shape[::-1]
-        algo["replay"]["stacked_frames"] = channels == 4 and min(sides) >= SMALLEST_IMAGE
-    elif env["wrappers"]:
+        is_stack = channels == 4 and min(sides) >= SMALLEST_IMAGE
+        algo["replay"]["stacked_frames"] = channels if is_stack else False
+    elif "FrameStack" in str(env["wrappers"]):
         algo["replay"]["stacked_frames"] = False
 
 

@@ -28,6 +28,7 @@ def toy(name):
         (replay_toys.train, [*toy("Old"), *META, "algo.replay.size=1e6"], "algo.tasks: Old is"),
         (train, [*toy("Picky"), "curriculum.lessons=[{level:1},{levle:2}]"], r"\.1: .*KeyError"),
         (train, [*toy("Picky"), LESSONS], "curriculum.score: .* no is_success"),
+        (train, [*toy("Noise"), "env.per_env.discrete=[0,0,0,1]"], "env.per_env: env 3 "),
         (train, ["algo.network.hidden=[1e7]"], "algo.network.hidden"),
         (train, [f"algo.network.hidden={[16000] * 3}"], "512,000,000 weights"),
         (train, ["algo.network.memory_size=1e6"], "algo.network.memory_size"),

@@ -12,6 +12,7 @@ from running import ROOT, rows, train
 
 import drillbook
 from drillbook.contracts import ConfigError
+from drillbook.runner.cli import main
 
 NOISE = ["env=gym", "env.entry_point=hazard_toys:Noise", "eval.final=false"]
 
@@ -43,6 +44,9 @@ def test_a_given_log_std_replaces_the_trained_one_and_a_recipe_s_does_not():
     assert log_std("reset", "init_from=source", "algo.network.log_std=0") == pytest.approx(
         0, abs=1e-6
     )
+    again = ["--config", "source/config.yaml", "init_from=reset", "hydra.run.dir=again"]
+    assert main(["train", *again]) == 0
+    assert drillbook.load_policy("again").head.log_std.item() == pytest.approx(0, abs=1e-6)
     Path("conf/recipe/ppo").mkdir(parents=True)
     Path("conf/recipe/ppo/gym.yaml").write_text(
         "# @package _global_\nalgo:\n  network:\n    log_std: 1\n"

@@ -70,7 +70,7 @@ def test_training_keeps_to_its_tasks_and_evaluation_adapts_to_others_and_changes
         before = learner.policy.act(0)
         episodes = play_episodes(envs, learner.policy, [0, 1], True, 5)
     assert learner.policy.act(0) == before
-    returns_before = [each.info["return_before"] for each in episodes]
+    returns_before = [each.return_before for each in episodes]
     assert returns_before == pytest.approx(-np.abs(before - [-0.8, 0.8]), abs=1e-6)
     assert min(each.score for each in episodes) > -0.3
 
