@@ -169,9 +169,7 @@ class Collector:
             rollout.final_observations[t, slot] = latest.observation[slot].copy()
             if episode:
                 began, lesson = self._clock + t + 1 - episode.length, self._starts[index].lesson
-                episode = Episode(
-                    **vars(episode) | {"env": index, "began": began, "lesson": lesson}
-                )
+                episode = dataclasses.replace(episode, env=index, began=began, lesson=lesson)
                 self._tally.episodes.append((self._clock + t, index, episode))
                 rollout.endings.append(Ending(t, index, self._starts[index], episode, terminated))
             if rest:

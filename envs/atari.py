@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -22,7 +23,7 @@ def find_game(name: str) -> str:
         raise ConfigError(
             f"no Atari game is called {name}. {suggest(bare, games.values())}", "env.id"
         )
-    if not ALEInterface.isSupportedROM(roms.get_rom_path(games[bare])):
+    if not ALEInterface.isSupportedROM(Path(str(roms.get_rom_path(games[bare])))):
         raise ConfigError(f"the emulator cannot play {name}, which needs two players.", "env.id")
     return games[bare]
 

@@ -38,8 +38,7 @@ class Attributes:
                     self._values[name], _COST_AT_CHECKPOINT, name
                 )
             except TooLargeError:
-                self._ignored.add(name)
-                self._is_whole = False
+                self._leave_out(name)
 
     def at_reset(self) -> State:
         """Leaves out what is too large to be copied so often."""
@@ -67,6 +66,10 @@ class Attributes:
             if name in self._values or not needs_present(wanted[name]):
                 self._values[name] = self._copier.restore(wanted[name], self._values.get(name))
 
+    def _leave_out(self, name: str) -> None:
+        self._ignored.add(name)
+        self._is_whole = False
+
     def _changes(self, limit: int, resting: set[str]) -> State:
         changed, new = {}, self._new
         for name, value in [*self._values.items()]:
@@ -81,7 +84,8 @@ class Attributes:
             except TooLargeError:
                 self._large.add(name)
                 resting.add(name)
-                self._is_whole &= limit < _COST_AT_CHECKPOINT
+                if limit == _COST_AT_CHECKPOINT:
+                    self._leave_out(name)
                 continue
             if name not in new or not are_equal(copied, new[name]):
                 changed[name] = copied

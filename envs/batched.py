@@ -128,7 +128,7 @@ class BatchedGroup:
             out.terminated[:] = as_flag(terminated, "terminated", shape)
             out.truncated[:] = as_flag(truncated, "truncated", shape)
         if self._keeper or self._is_atari:
-            raw = self._keeper.take_rewards() if self._keeper else None
+            raw: Any = self._keeper.take_rewards() if self._keeper else None
             raw = self._info["reward"] if self._is_atari else raw
             so_far = np.where(np.isnan(out.raw_return), 0, out.raw_return)
             out.raw_return[:] = so_far + np.where(out.idle, 0, raw)

@@ -171,7 +171,7 @@ def _dict_check(space: Dict, name: str, rows: tuple[int, ...], records: bool) ->
     return check
 
 
-def _tuple_check(space: Tuple, name: str, rows: tuple[int, ...]) -> Check:
+def _tuple_check(space: Any, name: str, rows: tuple[int, ...]) -> Check:
     checks = [
         observation_check(part, f"{name}[{at}]", rows) for at, part in enumerate(space.spaces)
     ]

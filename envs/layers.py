@@ -138,7 +138,8 @@ class Layers:
 
     def thaw(self) -> None:
         while self._frozen:
-            layer, layer.update_running_mean = self._frozen.pop()
+            layer, was_updating = self._frozen.pop()
+            layer.update_running_mean = was_updating
 
 
 def prepare_for(state: State, reset: Callable[[], object]) -> None:

@@ -24,8 +24,10 @@ _ITEMS_PER_COST, _BYTES_PER_COST = 20, 2_000
 _SHORTEST_SECRET = 6
 
 NUMBERS = frozenset({type(None), bool, int, float})
-_SEQUENCES = {each.__name__: each for each in (list, tuple, set, frozenset, deque)}
-_MAPPINGS = {each.__name__: each for each in (dict, OrderedDict, Counter, defaultdict)}
+_SEQUENCES: dict[str, Any] = {each.__name__: each for each in (list, tuple, set, frozenset, deque)}
+_MAPPINGS: dict[str, Any] = {
+    each.__name__: each for each in (dict, OrderedDict, Counter, defaultdict)
+}
 _CONSTANT_TYPES = (
     *(type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType),
     *(np.dtype, range, gymnasium.Space, gymnasium.envs.registration.EnvSpec),
@@ -86,19 +88,20 @@ class Copier:
 
     def _copy_content(self, value: Any, path: str | None) -> State:
         kind, torch = type(value), sys.modules.get("torch")
+        name = kind.__name__
         if isinstance(value, np.generic) or kind is np.ndarray:
             if value.dtype.kind not in "biufcMm" and not value.dtype.names:
                 return OPAQUE
             self._spend(value.nbytes // _BYTES_PER_COST)
             return {"kind": "array" if kind is np.ndarray else "number", "value": np.array(value)}
-        if kind is _SEQUENCES.get(kind.__name__):
+        if kind is _SEQUENCES.get(name):
             items = self._copy_items(value, path)
-            return {"kind": kind.__name__, "items": items, "maxlen": getattr(value, "maxlen", None)}
-        if kind is _MAPPINGS.get(kind.__name__):
+            return {"kind": name, "items": items, "maxlen": getattr(value, "maxlen", None)}
+        if kind is _MAPPINGS.get(name):
             keys, items = self._copy_items(value, None), self._copy_items(value.values(), path)
             if contains(keys, lambda key: key["kind"] not in ("tuple", "number")):
                 return OPAQUE
-            return {"kind": kind.__name__, "keys": keys, "items": items}
+            return {"kind": name, "keys": keys, "items": items}
         if kind is bytes:
             return self._copy_content(np.frombuffer(value, np.uint8), path) | {"kind": "bytes"}
         if isinstance(value, np.random.Generator):
@@ -112,14 +115,14 @@ class Copier:
         if torch and isinstance(value, torch.Tensor) and value.dtype != torch.bfloat16:
             return self._copy_content(value.numpy(force=True), path) | {"kind": "tensor"}
         if isinstance(value, enum.Enum):
-            return {"kind": "enum", "class": kind.__name__, "value": value.name}
+            return {"kind": "enum", "class": name, "value": value.name}
         is_standard = kind.__module__.partition(".")[0] in sys.stdlib_module_names
         if is_standard and kind is not types.SimpleNamespace:
             return OPAQUE
         if not is_pure_python(kind) or isinstance(value, gymnasium.Env):
             return OPAQUE
         items = self._copy_items(vars(value).values(), path)
-        return {"kind": "object", "class": kind.__name__, "keys": [*vars(value)], "items": items}
+        return {"kind": "object", "class": name, "keys": [*vars(value)], "items": items}
 
     def _copy_items(self, items: Collection[Any], path: str | None) -> list[Any]:
         self._spend(len(items) // _ITEMS_PER_COST)
@@ -131,7 +134,8 @@ class Copier:
         """`present` is what now stands in its place. It stays if the copy cannot be put back."""
         if not isinstance(copied, dict):
             return copied
-        kind, value = copied["kind"], copied.get("value")
+        kind = copied["kind"]
+        value: Any = copied.get("value")
         original = self._originals.get(copied.get("origin", ""))
         if kind in _SEQUENCES or kind in _MAPPINGS:
             original = original if type(original).__name__ == kind else None
@@ -221,7 +225,7 @@ def contains(copies: Iterable[Any], test: Callable[[State], bool]) -> bool:
 def is_pure_python(kind: type) -> bool:
     """Whether its `__dict__` holds all of it."""
     plain = types.SimpleNamespace if kind is types.SimpleNamespace else _Empty
-    return bool(kind.__dictoffset__) and kind.__basicsize__ <= plain.__basicsize__
+    return bool(kind.__dictoffset__ and kind.__basicsize__ <= plain.__basicsize__)
 
 
 class _Empty:

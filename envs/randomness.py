@@ -21,6 +21,7 @@ from typing import Any, ClassVar
 import gymnasium
 import numpy as np
 from gymnasium.utils import seeding
+from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from ..contracts import Space, derive_seed
 from .layers import layers_of
@@ -32,10 +33,8 @@ _make_generator = seeding.np_random
 
 class _Python:
     named_by = re.compile(r"\bimport [\w, ]*\brandom\b|\bfrom random\b")
-    take, put, seed = map(staticmethod, (random.getstate, random.setstate, random.seed))
-
-    def mark(self) -> Any:
-        return random.getstate()
+    take = mark = staticmethod(random.getstate)
+    put, seed = staticmethod(random.setstate), staticmethod(random.seed)
 
 
 class _Torch:
@@ -114,19 +113,19 @@ class Streams:
         self._calls[call] = count = self._calls[call] + 1
         is_watched = count <= _ALWAYS_WATCHED or not count % _WATCH_EVERY
         self._swapped = (0, 1, 2) if is_watched else tuple(self._used)
-        self._outer_numpy = np.random.get_bit_generator()
+        self._outer_numpy = get_bit_generator()
         if self._swapped:
             sources = {each[kind] for each in self._sources for kind in self._swapped}
             self._outer = [(source, source.take()) for source in sources]
 
     def give_back(self) -> None:
-        np.random.set_bit_generator(self._outer_numpy)
+        set_bit_generator(self._outer_numpy)
         if self._swapped:
             for source, state in self._outer:
                 source.put(state)
 
     def enter(self, slot: int, seed: int | None = None) -> None:
-        np.random.set_bit_generator(self._numpy[slot])
+        set_bit_generator(self._numpy[slot])
         if seed is not None:
             np.random.seed(seed)
             self._seeds[slot], self._states[slot] = seed, {}
@@ -155,15 +154,15 @@ class Streams:
 def seeded(seed: int) -> Iterator[None]:
     """For making an env, of which nothing is known yet."""
     sources = (*_SHARED, _Spaces())
-    outer_numpy, outer = np.random.get_bit_generator(), [each.take() for each in sources]
-    np.random.set_bit_generator(np.random.MT19937(0))
+    outer_numpy, outer = get_bit_generator(), [each.take() for each in sources]
+    set_bit_generator(np.random.MT19937(0))
     np.random.seed(seed)
     for source in sources:
         source.seed(seed)
     try:
         yield
     finally:
-        np.random.set_bit_generator(outer_numpy)
+        set_bit_generator(outer_numpy)
         for source, state in zip(sources, outer, strict=True):
             source.put(state)
 

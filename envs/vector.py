@@ -229,10 +229,10 @@ class VectorEnvs:
 def _history_in(state: State) -> History:
     episode = state["episode"]
     present = {key: value for key, value in state.items() if key != "episode"}
+    kept_as_they_are = ("carried", "first_observation", "actions", "rewards", "glimpses")
     return History(
-        episode["carried"],
-        EpisodeStart(**episode["start"]),
-        *(episode[key] for key in ("first_observation", "actions", "rewards", "glimpses")),
+        start=EpisodeStart(**episode["start"]),
+        **{key: episode[key] for key in kept_as_they_are},
         present=present | {"totals": episode["totals"]},
     )
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pettingzoo.utils import BaseParallelWrapper
+from pettingzoo.utils import BaseParallelWrapper  # type: ignore[import-untyped]
 
 from ..agents import team_reward
 from ..conformance import step_result

@@ -1,7 +1,7 @@
 import pytest
 from running import episodes, info, rows, train
 
-from drillbook.contracts import ConfigError, RunError
+from drillbook.contracts import ConfigError
 from drillbook.runner.callbacks.curriculum import lesson_chances
 
 LEVELS = ["env=gym", "env.entry_point=option_toys:Levels", "algo.epochs=1", "steps=2560"]
@@ -42,5 +42,14 @@ def test_what_cannot_work_is_told_why():
         train("run", "curriculum.lessons=[{a:1}]", "curriculum.threshold=[1,2]")
     with pytest.raises(ConfigError, match="starts its episodes by itself"):
         train("run", "curriculum.lessons=[{a:1}]", "env=cartpole_batched")
-    with pytest.raises(RunError, match="judge lessons by their return"):
+    with pytest.raises(ConfigError, match="judge lessons by their return"):
         train("run", "curriculum.lessons=[{count:1}]", "env=gym", "env.entry_point=toys:Counting")
+
+
+@pytest.mark.parametrize(("threshold", "passed"), [(0.9, 0), (0.2, 1)])
+def test_short_episodes_do_not_crowd_out_long_ones(threshold, passed):
+    config = ["env=gym", "env.entry_point=odd_envs:Gamble", "curriculum.lessons=[{level:0}]"]
+    config += ["num_envs=64", "algo.batch_size=1024", "algo.minibatch_size=1024", "algo.epochs=1"]
+    folder = train("run", *config, f"curriculum.threshold={threshold}", "steps=16384")
+    assert rows(folder)[-1]["curriculum/passed"] == passed
+    assert rows(folder)[-1]["steps"] > 64 * 100

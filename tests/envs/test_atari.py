@@ -4,9 +4,12 @@ import pytest
 from stepping import make_learner, open_envs
 
 from drillbook.algos.collector import Collector
-from drillbook.contracts import EpisodeStart
+from drillbook.contracts import ConfigError, EpisodeStart
 from drillbook.envs.atari import Atari, find_game
+from drillbook.envs.config import EnvConfig
+from drillbook.envs.factory import make_env
 from drillbook.envs.resize import AreaResize
+from drillbook.runner.upgrade.envs import upgrade_config
 
 
 @pytest.mark.parametrize(
@@ -78,3 +81,38 @@ def test_sticky_actions_follow_the_seed():
 
     assert np.array_equal(play(0.25), play(0.25))
     assert not np.array_equal(play(0.25), play(0))
+
+
+def frames_and_stickiness(env):
+    env.reset(seed=0)
+    counts = [env.step(0) and env.ale.getEpisodeFrameNumber() for _ in range(30)]
+    return set(np.diff(counts).tolist()), env._stickiness
+
+
+@pytest.mark.parametrize(
+    ("name", "kwargs", "expected"),
+    [
+        ("Pong", {}, ({4}, 0)),
+        ("ALE/Pong-v5", {}, ({4}, 0.25)),
+        ("ALE/Pong-v5", {"repeat_action_probability": 0.5}, ({4}, 0.5)),
+        ("PongNoFrameskip-v4", {}, ({4}, 0)),
+        ("Pong-v0", {}, ({2, 3, 4}, 0.25)),
+    ],
+)
+def test_an_id_means_what_it_means_in_gymnasium(name, kwargs, expected):
+    env = make_env(EnvConfig(library="atari", id=name, kwargs=kwargs))
+    assert frames_and_stickiness(env) == expected
+
+
+def test_a_run_of_format_1_goes_on_without_sticky_actions():
+    document = {"env": {"library": "atari", "id": "Pong-v0", "kwargs": {}}}
+    upgrade_config(document)
+    assert frames_and_stickiness(make_env(EnvConfig(**document["env"]))) == ({4}, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("Combat", "cannot play Combat"), ("ALE/Pong-v6", "mean ALE/Pong-v5")]
+)
+def test_what_the_emulator_cannot_play_is_refused(name, message):
+    with pytest.raises(ConfigError, match=message):
+        make_env(EnvConfig(library="atari", id=name))

@@ -15,8 +15,9 @@ from drillbook.runner.launch.ranks import Solo
 from drillbook.runner.registry import learner_class
 
 
-def open_envs(indices=range(2), workers=0, seed=0, **config):
-    return contextlib.closing(VectorEnvs(GroupSpec(EnvConfig(**config), indices, seed), workers))
+def open_envs(indices=range(2), workers=0, seed=0, logged=(), **config):
+    spec = GroupSpec(EnvConfig(**config), indices, seed, tuple(logged))
+    return contextlib.closing(VectorEnvs(spec, workers))
 
 
 def make_learner(envs, name="ppo", compiled=False, device="cpu", **config):
