@@ -7,7 +7,7 @@ from typing import Any
 
 from ..config.schema import BUDGETS
 
-ENV_CODE = "env.code"
+_CODE = {"env.code": "env_code", "algo.code": "algo_code"}  # By their names in run.json.
 # These follow the key of a reference, and of a data file.
 VALUE_DIGEST, CONTENT_DIGEST = ".digest", ".content"
 _DIGEST_LENGTH = 8
@@ -57,14 +57,14 @@ def _changes(resume: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, 
 
 def _digests(record: Mapping[str, Any]) -> dict[str, str]:
     identity = record.get("identity") or {}
-    digests = {ENV_CODE: identity.get("env_code")}
+    digests = {key: identity.get(name) for key, name in _CODE.items()}
     for part, suffix in (("references", VALUE_DIGEST), ("files", CONTENT_DIGEST)):
         digests |= {key + suffix: digest for key, digest in identity.get(part, {}).items()}
     return {key: digest[-_DIGEST_LENGTH:] for key, digest in digests.items() if digest}
 
 
 def _is_digest(key: str) -> bool:
-    return key == ENV_CODE or key.endswith((VALUE_DIGEST, CONTENT_DIGEST))
+    return key in _CODE or key.endswith((VALUE_DIGEST, CONTENT_DIGEST))
 
 
 def _story(key: str, timeline: list[tuple[int, Any]]) -> Story:

@@ -2,6 +2,8 @@
 
 import pytest
 
+import drillbook
+
 
 def table(report):
     return {env.label: {s.label: list(s.scores) for s in env.settings} for env in report.envs}
@@ -19,6 +21,26 @@ def test_an_edited_env_is_another_env(write_run, report_of):
     for score, (seed, code) in enumerate([(0, "aa"), (1, "aa"), (0, "bb")]):
         write_run([score], {"seed": seed}, identity=identity(code))
     assert table(report_of()) == {"Toy-v0 code=aa": {"ppo": [0, 1]}, "Toy-v0 code=bb": {"ppo": [2]}}
+
+
+def test_an_edited_algorithm_is_another_setting(write_run, report_of):
+    for score, code in enumerate(["aa", "bb"]):
+        write_run([score], identity={"algo_code": code})
+    assert table(report_of()) == {"Toy-v0": {"ppo code=aa": [0], "ppo code=bb": [1]}}
+
+
+def test_real_runs_are_told_apart_by_what_they_recorded(sweep, report_of, monkeypatch):
+    keys = ["env=pendulum", "use_recipes=false", "steps=64", "algo.batch_size=64", "compile=false"]
+    keys += ["env.kwargs.g=${oc.decode:${oc.env:G}}", "eval.episodes=1", "wandb.mode=disabled"]
+    for seed, g in enumerate(["1", "1", "2", "1"]):
+        monkeypatch.setenv("G", g)
+        run = drillbook.train([*keys, f"seed={seed}", f"hydra.run.dir={sweep / str(seed)}"])
+    drillbook.resume(run.run_dir, ["steps=128", "env.kwargs.g=30"])
+    envs = report_of().envs
+    seeds = [[run.config["seed"] for run in s.scored] for env in envs for s in env.settings]
+    assert sorted(seeds) == [[0, 1], [2], [3]]
+    assert {env.ranking.metric for env in envs} == {"evaluation"}
+    assert sum("→30 at step 64" in env.label for env in envs) == 1
 
 
 def test_per_env_values_are_part_of_the_env(write_run, write_monitor, report_of):
