@@ -118,6 +118,8 @@ def _sources_below(top: Path) -> Iterator[Path]:
 def _read_run_folder(path: Path, notes: list[str]) -> StoredRun:
     folder = RunFolder(path)
     info = folder.read_info()
+    if info.get("started") == 0:  # A stand-in, whose status would count against the setting.
+        raise ConfigError("its run.json is damaged, so how it ended is unknown.")
     metrics = read_metrics(path / "metrics.jsonl")
     if metrics.bad_lines:
         notes.append(describe_damage(path / "metrics.jsonl", metrics.bad_lines))

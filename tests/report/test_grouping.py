@@ -31,7 +31,7 @@ def test_an_edited_algorithm_is_another_setting(write_run, report_of):
 
 def test_real_runs_are_told_apart_by_what_they_recorded(sweep, report_of, monkeypatch):
     keys = ["env=pendulum", "use_recipes=false", "steps=64", "algo.batch_size=64", "compile=false"]
-    keys += ["env.kwargs.g=${oc.decode:${oc.env:G}}", "eval.episodes=1", "wandb.mode=disabled"]
+    keys += ["env.kwargs.g='${oc.decode:${oc.env:G}}'", "eval.episodes=1", "wandb.mode=disabled"]
     for seed, g in enumerate(["1", "1", "2", "1"]):
         monkeypatch.setenv("G", g)
         run = drillbook.train([*keys, f"seed={seed}", f"hydra.run.dir={sweep / str(seed)}"])
