@@ -3,7 +3,6 @@
 # ruff: noqa: N802 (the visitor's methods have Hydra's names)
 
 import functools
-import itertools
 import re
 from typing import Any
 
@@ -19,8 +18,8 @@ from hydra.grammar.gen.OverrideLexer import (  # type: ignore[attr-defined]
 from hydra.grammar.gen.OverrideParser import OverrideParser
 
 from ...contracts import ConfigError
-from .scalars import as_text, doubt_about_comma, plain, read_scalar
-from .yaml_limits import MAX_DEPTH, MAX_REFERENCES, TOO_DEEP, TOO_MANY_REFERENCES
+from .scalars import LONGEST_NUMBER, as_text, doubt_about_comma, plain, read_scalar
+from .yaml_limits import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, excess_of_references, nesting_of
 
 MAX_OVERRIDE_LENGTH = 100_000
 
@@ -53,15 +52,18 @@ def _key_of(line: str) -> str:
 
 def _refuse_unbounded(line: str) -> None:
     key, _, value = line.partition("=")
-    brackets = re.findall(r"[][{}()]", _QUOTED_OR_ESCAPED.sub("", value[:MAX_OVERRIDE_LENGTH]))
-    depths = itertools.accumulate(1 if each in "[{(" else -1 for each in brackets)
-    if key.count(".") + 1 + max(depths, default=0) > MAX_DEPTH:
-        raise ConfigError(TOO_DEEP, _key_of(line))
-    if len(line) > MAX_OVERRIDE_LENGTH:
-        cause = f"an override may have at most {MAX_OVERRIDE_LENGTH:,} characters. Use a file."
-        raise ConfigError(cause, _key_of(line))
-    if value.count("${") > MAX_REFERENCES:
-        raise ConfigError(TOO_MANY_REFERENCES, _key_of(line))
+    unquoted = _QUOTED_OR_ESCAPED.sub("", value[:MAX_OVERRIDE_LENGTH])
+    excess = excess_of_references(value)
+    if key.count(".") + 1 + nesting_of(unquoted) > MAX_DEPTH:
+        excess = TOO_DEEP
+    elif unquoted.count(",") >= MAX_VALUES:
+        excess = TOO_MANY_VALUES
+    elif len(line) > MAX_OVERRIDE_LENGTH:
+        excess = f"an override may have at most {MAX_OVERRIDE_LENGTH:,} characters. Use a file."
+    elif re.search(rf"(?<!\d)\d{{{LONGEST_NUMBER + 1}}}", unquoted):
+        excess = f"a number may have at most {LONGEST_NUMBER} digits."
+    if excess:
+        raise ConfigError(excess, _key_of(line))
 
 
 class _Visitor(HydraOverrideVisitor):

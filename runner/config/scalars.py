@@ -10,7 +10,7 @@ from typing import Any
 
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _DIGITS = r"[0-9]+(_[0-9]+)*"
-_LONGEST_NUMBER = 400  # Python converts no integer of thousands of digits.
+LONGEST_NUMBER = 400  # Python converts no integer of thousands of digits.
 _WHOLE = re.compile(rf"[-+]?{_DIGITS}")
 _IN_OTHER_BASE = re.compile(r"0x[0-9a-fA-F]+|0o[0-7]+")
 _REAL = re.compile(rf"[-+]?({_DIGITS}(\.({_DIGITS})?)?|\.{_DIGITS})([eE][-+]?[0-9]+)?")
@@ -47,7 +47,7 @@ class _Word(Spelled, str):
 def read_scalar(text: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
-    if len(text) > _LONGEST_NUMBER:
+    if len(text) > LONGEST_NUMBER:
         return text
     value: Spelled
     if _WHOLE.fullmatch(text):

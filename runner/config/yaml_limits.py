@@ -1,5 +1,7 @@
 """How large a config may be."""
 
+import itertools
+import re
 from dataclasses import dataclass
 
 from ruamel.yaml import YAML, events
@@ -12,8 +14,19 @@ MAX_VALUES = 20_000  # With aliases expanded.
 MAX_REFERENCES = 32  # In one value. OmegaConf's parser takes seconds over thousands.
 
 TOO_DEEP = f"a config may be nested at most {MAX_DEPTH} deep."
-TOO_MANY_REFERENCES = f"a value may hold at most {MAX_REFERENCES} references."
 TOO_MANY_VALUES = f"a config may hold at most {MAX_VALUES:,} values, aliases expanded."
+
+
+def nesting_of(text: str) -> int:
+    """How deep its brackets go."""
+    steps = (1 if each in "[{(" else -1 for each in re.findall(r"[][{}()]", text))
+    return max(itertools.accumulate(steps, lambda depth, step: max(depth + step, 0)), default=0)
+
+
+def excess_of_references(text: str) -> str | None:
+    if text.count("${") > MAX_REFERENCES:
+        return f"a value may hold at most {MAX_REFERENCES} references."
+    return TOO_DEEP if nesting_of(text.partition("${")[2]) > MAX_DEPTH else None
 
 
 @dataclass
@@ -34,8 +47,8 @@ def check_shape(text: str, name: str) -> None:
             raise ConfigError(f"{where}: a config is YAML 1.2. Remove the %YAML line.")
         if getattr(event, "tag", None) not in (None, "tag:yaml.org,2002:str"):
             raise ConfigError(f"{where}: a config takes no tags. Quote text that starts with !.")
-        if isinstance(event, events.ScalarEvent) and event.value.count("${") > MAX_REFERENCES:
-            raise ConfigError(f"{where}: {TOO_MANY_REFERENCES}")
+        if isinstance(event, events.ScalarEvent) and (excess := excess_of_references(event.value)):
+            raise ConfigError(f"{where}: {excess}")
         done = None
         if isinstance(event, events.CollectionStartEvent):
             nest.append(_Extent(event.anchor, depth=1))

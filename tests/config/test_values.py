@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from omegaconf import OmegaConf
 
+import drillbook
 from drillbook import ConfigError
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import config_folders
@@ -142,10 +143,21 @@ def test_a_deep_override_is_refused_in_one_short_line(refusal, depth):
         f"env.kwargs.a={'{a:' * depth}1{'}' * depth}",
         f"seed={'int(' * (depth + 1)}1{')' * (depth + 1)}",
         f"env.kwargs.a='{'${' * (depth + 2)}b{'}' * (depth + 2)}'",
+        f"env.kwargs.a='${{oc.env:A,{'[' * (depth + 2)}{']' * (depth + 2)}}}'",
     ):
         message = refusal(line)
         assert "at most 32" in message
         assert len(message) < 150
+
+
+def test_an_override_of_endless_digits_or_values_is_refused(refusal):
+    assert "at most 400 digits" in refusal(f"seed={'1' * 5000}")
+    assert "at most 20,000 values" in refusal(f"env.kwargs.a=[{'1,' * 30_000}1]")
+
+
+def test_an_envs_switch_is_not_turned_on_by_the_word_no():
+    with pytest.raises(ConfigError, match="true or false"):
+        drillbook.train(["env=bitflip", "env.kwargs.continuous=no", "steps=1"])
 
 
 def test_the_deepest_config_can_be_stored_and_read(job_of, refusal):
