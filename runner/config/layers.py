@@ -94,8 +94,10 @@ class Layers:
 
 
 def without_initial_values(layer: Layer) -> Layer:
-    """A preset's and a recipe's are for fresh networks, and must not replace what was trained."""
-    if not layer.name.startswith(("algo/", "recipe/")):
+    """Those that were meant for fresh networks must not replace what was trained."""
+    is_stored = layer.path is not None and layer.path.with_name("run.json").exists()
+    is_a_fresh_run = is_stored and not layer.tree.get("init_from")
+    if not (is_a_fresh_run or layer.name.startswith(("algo/", "recipe/"))):
         return layer
     return replace(layer, tree=functools.reduce(without, _INITIAL_VALUES, layer.tree))
 

@@ -19,7 +19,14 @@ from hydra.grammar.gen.OverrideParser import OverrideParser
 
 from ...contracts import ConfigError
 from .scalars import LONGEST_NUMBER, as_text, doubt_about_comma, plain, read_scalar
-from .yaml_limits import MAX_DEPTH, MAX_VALUES, TOO_DEEP, TOO_MANY_VALUES, excess_of_references, nesting_of
+from .yaml_limits import (
+    MAX_DEPTH,
+    MAX_VALUES,
+    TOO_DEEP,
+    TOO_MANY_VALUES,
+    excess_of_references,
+    nesting_of,
+)
 
 MAX_OVERRIDE_LENGTH = 100_000
 
