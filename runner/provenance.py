@@ -15,6 +15,7 @@ _PACKAGES = (
     *("drillbook", "torch", "numpy", "gymnasium", "hydra-core", "omegaconf", "mpi4py", "mpich"),
     *("wandb", "ale-py", "mujoco", "box2d", "envpool"),
 )
+_STORED = ("run.json", "sweep.json")
 
 
 def describe_start(arguments: Sequence[str]) -> dict[str, Any]:
@@ -44,6 +45,10 @@ def _git_state() -> dict[str, Any] | None:
         return subprocess.check_output(command, errors="replace", stderr=subprocess.DEVNULL).strip()
 
     try:
+        top = Path(git("rev-parse", "--show-toplevel"))
+        # A stored folder may be a stranger's, and `status` runs what a checkout's config names.
+        if any((each / name).exists() for each in (top, *top.parents) for name in _STORED):
+            return None
         return {"commit": git("rev-parse", "HEAD"), "clean": not git("status", "--porcelain")}
     except (OSError, subprocess.CalledProcessError):
         return None

@@ -24,7 +24,7 @@ class Seal:
     code: list[tuple[str, str]]
     # The working directory, as run.json or sweep.json has it.
     directory: str
-    # The working directory when this was written, and where the folder then was.
+    # The folder that holds the user's code, and where the sealed folder then was.
     project: str
     folder: str
     # The entries of the import path that held the user's modules, and a digest of those.

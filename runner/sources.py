@@ -22,10 +22,15 @@ def is_installed(place: Path) -> bool:
     return bool({"site-packages", "dist-packages"} & set(place.parts))
 
 
+def is_library(module: str, path: Sequence[str]) -> bool:
+    top = find_top(module, path)
+    return is_installed(top) if top else top_name(module) in _KNOWN
+
+
 def find_top(module: str, path: Sequence[str]) -> Path | None:
     """The file of a module's top-level package, or its folder if it has no `__init__`."""
     name = top_name(module)
-    if name in _KNOWN or name in sys.stdlib_module_names or not name.isidentifier():
+    if name in {*_KNOWN, *sys.stdlib_module_names, "__main__"} or not name.isidentifier():
         return None
     # An editable install has a finder of its own.
     specs = (

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from typing import TYPE_CHECKING
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..contracts import ConfigError, Spaces, State
+from ..envs.config import EnvConfig
 from .checkpoints import Manifest
 from .config.fitting import fit
 from .config.references import resolve
@@ -51,7 +54,7 @@ def initial_policy(config: RunConfig) -> Policy:
     folder.read_info()
     chosen = code_in({"algo": dataclasses.asdict(config.algo)})
     named = {text for _, text in chosen}
-    needed = {each for each in _policy_code(folder) if each[1] not in named}
+    needed = {each for each in policy_code(folder) if each[1] not in named}
     try:
         with code_of_run(folder, trust=False, needed=needed):
             return _read_newest(folder, best=False, checkpoint=None).policy
@@ -67,18 +70,31 @@ class StoredPolicy:
     wrappers: State
 
 
-def stored_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> tuple[Policy, int]:
-    stored = open_policy(folder, best, checkpoint, trust=False)
-    return stored.policy, stored.steps
-
-
 def open_policy(folder: RunFolder, best: bool, checkpoint: int | None, trust: bool) -> StoredPolicy:
     folder.read_info()
-    with code_of_run(folder, trust, needed=_policy_code(folder)):
-        return _read_newest(folder, best, checkpoint)
+    with code_of_run(folder, trust, needed=policy_code(folder)):
+        stored = _read_newest(folder, best, checkpoint)
+    stored.policy.trained_wrappers = partial(_wrap, folder.path, stored.wrappers, trust)
+    return stored
 
 
-def _policy_code(folder: RunFolder) -> Code:
+def stored_wrappers(folder: RunFolder) -> EnvConfig:
+    """Only what says how the env was wrapped. The rest may refer to secrets that are not set."""
+    document = folder.read_config()
+    own = {key: document["env"][key] for key in ("library", "batched")}
+    wrappers: Any = resolve(document, "env.wrappers")
+    return EnvConfig(id="unused", wrappers=wrappers, **resolve(document | {"own": own}, "own"))
+
+
+def _wrap(path: Path, state: State, trust: bool, env: Any) -> Any:
+    from ..envs.wrappers.chain import wrap_as_trained
+
+    folder = RunFolder(path)
+    with code_of_run(folder, trust, needed=within(code_in(folder.read_config()), "env.wrappers")):
+        return wrap_as_trained(env, stored_wrappers(folder), state)
+
+
+def policy_code(folder: RunFolder) -> Code:
     code = within(code_in(folder.read_config()), "algo")
     return code - within(code, "algo.demonstrations")
 

@@ -63,7 +63,10 @@ def _scan(document: Tree) -> Code:
         key.endswith("library") and re.search(r"pettingzoo|\$", str(value).lower())
         for key, value in values
     )
-    return {(key, str(value)) for key, value in values if _is_code(key, value, takes_modules)}
+    code = {(key, str(value)) for key, value in values if _is_code(key, value, takes_modules)}
+    if any(key.endswith("allow_pickle") for key, _ in code):
+        code |= {(key, str(value)) for key, value in values if key.endswith("demonstrations.file")}
+    return code
 
 
 def _is_code(key: str, value: Any, takes_modules: bool) -> bool:

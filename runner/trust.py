@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
+import functools
 import logging
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,11 +12,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..contracts import ConfigError
-from .config.overrides import parse_overrides
+from .config.overrides import override_line, parse_overrides
 from .config.yaml_files import Tree
+from .module_roots import find_roots
 from .run_folder import RunFolder
 from .seals import Seal, is_mine, read_seal, write_seal
-from .sources import digest_sources, find_top, is_installed, root_of, top_name
+from .sources import (
+    digest_sources,
+    find_top,
+    is_installed,
+    is_library,
+    read_sources,
+    root_of,
+    top_name,
+)
 from .stored_code import Code, code_in, import_paths
 from .upgrade.ownership import was_written_here
 from .users_modules import importing_from
@@ -26,6 +34,7 @@ if TYPE_CHECKING:
     from .sweeps.folder import Record, SweepFolder
 
 log = logging.getLogger(__name__)
+_say_once = functools.cache(log.info)
 
 _WORD = "add --trust, or trust=True in Python"
 
@@ -55,6 +64,10 @@ def claim_run(folder: RunFolder) -> None:
 
 def claim_sweep(sweep: SweepFolder, record: Record) -> None:
     _claim(_of_sweep(sweep, record, []))
+
+
+def check_trust(folder: RunFolder, trust: bool, needed: Code) -> None:
+    _check(_of_run(folder), needed, trust)
 
 
 @contextlib.contextmanager
@@ -90,8 +103,13 @@ def _of_run(folder: RunFolder) -> _Stored:
 def _of_sweep(sweep: SweepFolder, record: Record, runs: Sequence[_Stored]) -> _Stored:
     trees = [job.config for job in record.jobs]
     if search := record.search:
+        lines = [
+            override_line(key, each)
+            for key, values in search.config.space.items()
+            for each in (values if isinstance(values, list) else [values.low])
+        ]
         # Together, because one key may decide whether another is a module.
-        trees.append(search.tree | {"space": dataclasses.asdict(search.config)["space"]})
+        trees.append(search.tree | {"space": _as_trees(lines)})
     trees += _as_trees(record.overrides)
     found = [(tree, code_in(tree)) for tree in trees]
     # A trial names what its search does.
@@ -99,7 +117,8 @@ def _of_sweep(sweep: SweepFolder, record: Record, runs: Sequence[_Stored]) -> _S
     paths = sorted({path for tree, own in found for path in import_paths(tree, own)})
     # Many of submitit's values end up in a shell script.
     code |= {(f"hydra.launcher.{key}", str(each)) for key, each in (record.submitit or {}).items()}
-    written_here = any(run.written_here and run.directory == record.directory for run in runs)
+    inside = (run for run in runs if run.folder.resolve().is_relative_to(sweep.path.resolve()))
+    written_here = any(run.written_here and run.directory == record.directory for run in inside)
     return _Stored(sweep.path, record.directory, code, paths, written_here)
 
 
@@ -111,12 +130,14 @@ def _as_trees(overrides: Sequence[str]) -> list[Tree]:
 def _claim(stored: _Stored) -> None:
     if not stored.code:
         return
-    tops = filter(None, (find_top(each, sys.path) for each in stored.paths))
+    tops = filter(None, (find_top(each, sys.path) for each in read_sources(stored.paths, sys.path)))
     roots = list(dict.fromkeys(str(root_of(each)) for each in tops if not is_installed(each)))
+    here = Path.cwd()
+    is_in_project = not roots or any(Path(each).is_relative_to(here) for each in roots)
     seal = Seal(
         code=sorted(stored.code),
         directory=str(stored.directory),
-        project=str(Path.cwd()),
+        project=str(here) if is_in_project else roots[0],
         folder=str(stored.folder.resolve()),
         roots=roots,
         digest=digest_sources(stored.paths, sys.path),
@@ -144,7 +165,7 @@ def _check(stored: _Stored, needed: Code, trust: bool) -> None:
 def _importing(
     stored: _Stored, paths: Sequence[str], trust: bool, overrides: Sequence[str]
 ) -> Iterator[None]:
-    roots, here = _find_roots(stored, trust) if paths else [], Path.cwd()
+    roots, here = _roots_for(stored, paths, trust), Path.cwd()
     trees = _as_trees(overrides)
     typed = [path for tree in trees for path in import_paths(tree, code_in(tree))]
     # The user may stand in a stranger's folder, where any file could pose as a library.
@@ -153,52 +174,22 @@ def _importing(
     for name in sorted(set(map(top_name, paths))):
         own, other = find_top(name, [*roots, *sys.path]), find_top(name, [str(here)])
         if own and other and root_of(other) == here and own.resolve() != other.resolve():
-            log.info("Using the run's own %s, and not the one in the working directory.", own)
+            _say_once(f"Using the run's own {own}, and not {other}.")
     with importing_from(roots, [*paths, *typed]):
         yield
 
 
-def _find_roots(stored: _Stored, trust: bool) -> list[str]:
-    """Where the modules are now: where they were, or else where they have been moved to."""
-    here, folder = Path.cwd(), stored.folder.resolve()
-    was = stored.directory or str(here)
-    seal = read_seal(folder) or Seal([], was, was, str(folder), [str(folder / was)], None)
-    if not seal.roots:
+def _roots_for(stored: _Stored, needed: Sequence[str], trust: bool) -> list[str]:
+    if not needed:
         return []
-
-    def moved_to(project: Path) -> list[str]:
-        inside = {each for each in seal.roots if Path(each).is_relative_to(seal.project)}
-        return [
-            str(project / Path(each).relative_to(seal.project)) if each in inside else each
-            for each in seal.roots
-        ]
-
-    def holds(roots: list[str]) -> bool:
-        tops = [find_top(each, [*roots, *sys.path]) for each in stored.paths]
-        return any(each and str(root_of(each)) in roots for each in tops)
-
-    def is_same(roots: list[str]) -> bool:
-        digest = digest_sources(stored.paths, [*roots, *sys.path])
-        return seal.digest == digest and (not roots or holds(roots))
-
-    # The project, if it was moved together with the folder.
-    around = (folder / os.path.relpath(seal.project, seal.folder)).resolve()
-    local = [] if here.is_relative_to(folder) else [moved_to(here)]
-    for roots in (seal.roots, *local):
-        if is_same(roots):
-            return roots
-    if holds(seal.roots):
-        return seal.roots
-    for roots in (moved_to(around), []):
-        if is_same(roots):
-            return roots
-    others = [[str(folder)], moved_to(around), moved_to(here), [str(here)]]
-    if not trust:
-        others = local if here == around or seal.digest is None else []
-    if trust or seal.digest is None or any(map(holds, others)):
-        return next(filter(holds, others), [])
+    folder, was = stored.folder.resolve(), stored.directory or str(Path.cwd())
+    seal = read_seal(folder) or Seal([], was, was, str(folder), [str(folder / was)], None)
+    if (roots := find_roots(folder, seal, stored.paths, trust)) is not None:
+        return roots
+    if all(is_library(each, sys.path) for each in needed):
+        return []
     raise ConfigError(
-        f"the run's own code ({', '.join(stored.paths)}) is no longer in {', '.join(seal.roots)}, "
-        "and the working directory has no copy of it. Run this where that code is now. To take "
-        f"other code of that name, {_WORD}."
+        f"the run's own code ({', '.join(needed)}) is no longer in {', '.join(seal.roots)}, and "
+        "the working directory has no copy of it. Run this where that code is now. To take other "
+        f"code of that name, {_WORD}."
     )

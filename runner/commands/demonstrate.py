@@ -14,15 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ...algos.demonstrations import save_demonstrations
-    from ..atomic import staged
-    from ..playback.outputs import check_output
+    from ..playback.outputs import check_output, keeping_earlier
     from ..playback.scripted import record_pick_and_place
 
     if args.episodes < 1:
         raise ConfigError(f"it is {args.episodes}. Give 1 or more.", "--episodes")
     check_output(args.file, ".npz", "FILE")
     episodes = record_pick_and_place(args.episodes, args.seed)
-    with staged(args.file) as partial, partial.open("wb") as file:
+    with keeping_earlier(args.file) as draft, draft.open("wb") as file:
         save_demonstrations(file, episodes)
     successes = sum(bool(each.infos["is_success"][-1]) for each in episodes)
     print(f"Wrote {args.file}: {len(episodes)} episodes, of which {successes} end at their goal.")

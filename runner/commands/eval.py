@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from ..options import add_checkpoint
+from ..options import add_checkpoint, add_trust
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write each step's observation, action and reward, as .jsonl",
     )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+    add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -44,6 +45,7 @@ def run(args: argparse.Namespace) -> int:
             args.best,
             args.checkpoint,
             Outputs(args.video, args.render, args.trace),
+            args.trust,
         )
         for path in filter(None, (args.video, args.trace)):
             print(f"Wrote {path}")

@@ -1,9 +1,9 @@
-"""Write a run's policy as ONNX, with its normaliser inside."""
+"""Write a run's policy as ONNX, with its normaliser and wrappers inside."""
 
 import argparse
 from pathlib import Path
 
-from ..options import add_checkpoint
+from ..options import add_checkpoint, add_trust
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,16 +14,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="where the model goes (default: DIR/policy.onnx)"
     )
+    parser.add_argument(
+        "--bare", action="store_true", help="leave env.wrappers out, and apply them yourself"
+    )
+    add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..playback.onnx_file import CHECKED_OBSERVATIONS, export_run
+    from ..playback.exporting import export_run
+    from ..playback.onnx_file import CHECKED_OBSERVATIONS
     from ..run_folder import RunFolder
 
     path = args.out or args.folder / "policy.onnx"
-    steps = export_run(RunFolder(args.folder), args.best, args.checkpoint, path)
+    folder = RunFolder(args.folder)
+    steps, wrappers = export_run(folder, args.best, args.checkpoint, path, args.bare, args.trust)
+    holds = f", with {', '.join(wrappers)} inside" if wrappers else ""
+    holds += ", without any wrappers" if args.bare else ""
     print(
-        f"Wrote {path}: the policy of step {steps:,}. "
+        f"Wrote {path}: the policy of step {steps:,}{holds}. "
         f"It agrees with torch on {CHECKED_OBSERVATIONS} random observations."
     )
     return 0

@@ -1,7 +1,6 @@
 """A policy as ONNX, checked against the torch policy."""
 
 import contextlib
-import importlib.util
 import logging
 import warnings
 from collections.abc import Iterator
@@ -17,11 +16,7 @@ from torch import Tensor, nn
 from ...algos.policy import Policy
 from ...algos.spaces import bounded_dimensions, part_at, parts_of, storage_dtype
 from ...contracts import Array, RunError, Space
-from ...envs.imports import missing_extra
-from ..atomic import staged
-from ..run_folder import RunFolder
-from ..stored import stored_policy
-from .outputs import check_output
+from .stages import Stages
 
 INPUT, OUTPUT = "observation", "action"
 CHECKED_OBSERVATIONS = 256
@@ -30,44 +25,58 @@ _TOLERANCE = 1e-4
 _SHARE_OF_TIES = 0.01
 
 
-def export_run(folder: RunFolder, best: bool, checkpoint: int | None, path: Path) -> int:
-    """Returns the step of the checkpoint."""
-    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime", "onnxscript"))):
-        raise missing_extra("export")
-    folder.read_info()
-    check_output(path, ".onnx", "--out")
-    policy, steps = stored_policy(folder, best, checkpoint)
-    observations = _draw_observations(policy.observation_space)
-    with staged(path) as partial:
-        partial.write_bytes(_convert(_ByName(policy), observations[:2]))
-        check_against(policy, partial, observations)
-    return steps
+def write_model(policy: Policy, stages: Stages, notes: dict[str, str], path: Path) -> None:
+    model = _ByName(policy, stages)
+    observations = _draw_observations(model.space)
+    path.write_bytes(_convert(model, observations[:2], notes))
+    check_against(policy, stages, path, observations)
 
 
 class _ByName(nn.Module):
     """ONNX knows no dictionaries, so each part is an input or an output, such as `action.grip`."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, stages: Stages) -> None:
         super().__init__()
-        self.policy = policy
-        self._seen, self._done = parts_of(policy.observation_space), parts_of(policy.action_space)
+        self.policy, self._stages = policy, stages
+        own = policy.observation_space
+        self.space = own if stages.observation_space is None else stages.observation_space
+        self._seen = [
+            path for path in parts_of(self.space) if stages.observations or policy.reads(path)
+        ]
+        self._done = parts_of(policy.action_space)
+        # One observation in torch's types, for the parts that are no input.
+        blank = np.zeros(1, storage_dtype(own))
+        self._unread = {
+            path: torch.from_numpy(part_at(path, blank).copy())
+            for path in parts_of(own)
+            if not policy.reads(path)
+        }
         remembers = bool(policy.memory_size)
         self.inputs = [".".join((INPUT, *path)) for path in self._seen] + ["memory"] * remembers
         self.outputs = [".".join((OUTPUT, *path)) for path in self._done]
         self.outputs += ["next_memory"] * remembers
 
     def forward(self, inputs: list[Tensor]) -> list[Tensor]:
-        observation: Any = {}
-        for path, part in zip(self._seen, inputs, strict=False):
-            *parents, last = (INPUT, *path)
-            reduce(lambda within, key: within.setdefault(key, {}), parents, observation)[last] = (
-                part
-            )
-        if self.policy.memory_size:
-            action, *memory = self.policy(observation[INPUT], inputs[-1])
-        else:
-            action, memory = self.policy(observation[INPUT]), []
-        return [*(part_at(path, action) for path in self._done), *memory]
+        size = inputs[0].shape[0]
+        unread = {path: each.expand(size, *each.shape[1:]) for path, each in self._unread.items()}
+        observation = _nested(dict(zip(self._seen, inputs, strict=False)) | unread)
+        for stage in self._stages.observations:
+            observation = stage.in_torch(observation)
+        outputs = self._act(observation, inputs)
+        for stage in self._stages.actions:
+            outputs[0] = stage.in_torch(outputs[0])
+        return outputs
+
+    def expected(self, observations: Array, inputs: list[Tensor]) -> list[Array]:
+        """What the wrappers themselves and the policy make of whole observations."""
+        for stage in self._stages.observations:
+            observations = np.array([stage.original(each) for each in observations], np.float32)
+        paths = parts_of(self.policy.observation_space)
+        whole = {path: torch.from_numpy(part_at(path, observations).copy()) for path in paths}
+        outputs = [each.numpy(force=True) for each in self._act(_nested(whole), inputs)]
+        for stage in self._stages.actions:
+            outputs[0] = np.array([stage.original(each) for each in outputs[0]])
+        return outputs
 
     def examples(self, observations: Array) -> list[Tensor]:
         parts = [part_at(path, observations).copy() for path in self._seen]
@@ -77,17 +86,33 @@ class _ByName(nn.Module):
             )
         return [torch.from_numpy(each) for each in parts]
 
+    def _act(self, observation: Any, inputs: list[Tensor]) -> list[Tensor]:
+        if self.policy.memory_size:
+            action, *memory = self.policy(observation, inputs[-1])
+        else:
+            action, memory = self.policy(observation), []
+        return [*(part_at(path, action) for path in self._done), *memory]
 
-def check_against(policy: Policy, path: Path, observations: Array) -> None:
+
+def _nested(parts: dict[tuple[str, ...], Tensor]) -> Any:
+    whole: Any = {}
+    for path, part in parts.items():
+        *parents, last = (INPUT, *path)
+        reduce(lambda within, key: within.setdefault(key, {}), parents, whole)[last] = part
+    return whole[INPUT]
+
+
+def check_against(policy: Policy, stages: Stages, path: Path, observations: Array) -> None:
     import onnxruntime  # type: ignore[import-untyped]
 
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    model = _ByName(policy)
+    model = _ByName(policy, stages)
     for batch in (observations, observations[:1]):
         inputs = model.examples(batch)
         named = {name: each.numpy() for name, each in zip(model.inputs, inputs, strict=True)}
-        for found, expected in zip(session.run(model.outputs, named), model(inputs), strict=True):
-            _compare(found, expected.numpy(force=True))
+        outputs = session.run(model.outputs, named)
+        for found, expected in zip(outputs, model.expected(batch, inputs), strict=True):
+            _compare(found, expected)
 
 
 def _compare(actions: Array, expected: Array) -> None:
@@ -101,7 +126,7 @@ def _compare(actions: Array, expected: Array) -> None:
         )
 
 
-def _convert(model: _ByName, observations: Array) -> bytes:
+def _convert(model: _ByName, observations: Array, notes: dict[str, str]) -> bytes:
     with _exporter_silenced():
         program = torch.onnx.export(
             model.eval(),
@@ -114,6 +139,7 @@ def _convert(model: _ByName, observations: Array) -> bytes:
     assert program is not None
     for node in program.model.graph:
         node.metadata_props.clear()  # Stack traces, with the paths of the exporting machine.
+    program.model.metadata_props.update(notes)
     return bytes(program.model_proto.SerializeToString())
 
 

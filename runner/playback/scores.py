@@ -9,6 +9,7 @@ import numpy as np
 
 from ...algos.evaluation import ScoredEpisode
 from ..progress import summarize
+from .drift import Drift
 
 _MOST_BINS = 10
 _BAR_WIDTH = 30
@@ -22,6 +23,7 @@ class Scores:
     deterministic: bool
     episodes: list[ScoredEpisode]
     info_keys: list[str]
+    drift: Drift
 
     def as_data(self) -> dict[str, Any]:
         returns = [each.score for each in self.episodes]
@@ -29,6 +31,8 @@ class Scores:
         return {
             "env": self.env,
             "steps": self.steps,
+            **({"env_code_changed": True} if self.drift.env_code else {}),
+            **({"inputs_changed": list(self.drift.inputs)} if self.drift.inputs else {}),
             "episodes": len(self.episodes),
             "mean_return": means.pop("return"),
             "median_return": median(returns),
@@ -53,6 +57,15 @@ class Scores:
             summary.append(f"Mean return before adapting {data['return_before']:.6g}")
         if "success_rate" in data:
             summary.append(f"Success rate {data['success_rate']:.1%}")
+        if "success_rate_any_step" in data:
+            summary.append(f"Success at any step {data['success_rate_any_step']:.1%}")
+        if self.drift.env_code:
+            summary.append("These scores are of other code: the env's has changed since training.")
+        if self.drift.inputs:
+            summary.append(
+                f"These scores are of other inputs: what {', '.join(self.drift.inputs)} names "
+                "has changed since training."
+            )
         blocks = [
             [f"The policy of step {self.steps:,} on {self.env}, with {actions} actions"],
             _table(data["per_episode"]),
@@ -65,11 +78,12 @@ class Scores:
     def _row(self, episode: ScoredEpisode, with_success: bool) -> dict[str, Any]:
         row = {"seed": episode.seed, "return": episode.score, "length": episode.length}
         row["capped"] = episode.capped
-        if "return_before" in episode.info:
-            row["return_before"] = episode.info["return_before"]
+        if episode.return_before is not None:
+            row["return_before"] = episode.return_before
         if with_success:
             row["success"] = episode.success or 0.0
-        return row | {f"info/{key}": episode.info.get(key) for key in self.info_keys}
+            row["success_any_step"] = episode.success_any_step or 0.0
+        return row | {f"info/{k}": each for k, each in episode.info_cells(self.info_keys).items()}
 
 
 def _table(rows: list[dict[str, Any]]) -> list[str]:

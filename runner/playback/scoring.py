@@ -5,19 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...algos.evaluation import StepObserver, play_episodes
+from ...algos.evaluation import ScoredEpisode, StepObserver, play_episodes
 from ...algos.policy import Policy
 from ...algos.spaces import parts_of, spaces_fit
-from ...contracts import Array, ConfigError, Space, Spaces
+from ...contracts import Array, ConfigError, Space, Spaces, State
 from ...envs.factory import probe_spaces
 from ...envs.group import GroupSpec
 from ...envs.vector import VectorEnvs
 from ..callbacks.evaluation import warn_of_capped
+from ..config.overrides import parse_overrides
 from ..config.schema import RunConfig
+from ..config.yaml_files import Tree
 from ..run_folder import RunFolder
-from ..stored import stored_policy
-from ..users_modules import find_users_modules
-from .outputs import check_output
+from ..stored import open_policy, policy_code
+from ..stored_code import Code, code_in, within
+from ..trust import check_trust, code_of_run
+from .drift import drift_since
+from .outputs import check_output, keeping_earlier
 from .rendering import (
     RenderMode,
     check_can_draw,
@@ -26,7 +30,7 @@ from .rendering import (
     rendering_env,
 )
 from .scores import Scores
-from .settings import playback_config
+from .settings import for_playback, playback_config
 from .trace import tracing
 
 
@@ -45,15 +49,13 @@ class Outputs:
             return "rgb_array", "--video"
         return ("human", "--render") if self.render else None
 
-    def check(self, folder: RunFolder) -> None:
+    def check(self) -> None:
         if self.drawing:
             check_can_draw(*self.drawing)
         if self.video:
             check_output(self.video, ".mp4", "--video")
         if self.trace:
             check_output(self.trace, ".jsonl", "--trace")
-            if self.trace.resolve() == folder.metrics_file.resolve():
-                raise ConfigError("that is the run's own file. Choose another.", "--trace")
 
 
 def score_run(
@@ -62,11 +64,36 @@ def score_run(
     best: bool,
     checkpoint: int | None,
     outputs: Outputs,
+    trust: bool,
 ) -> Scores:
-    find_users_modules()
-    outputs.check(folder)
-    config, seeds = playback_config(folder.read_config(), overrides)
-    policy, steps = stored_policy(folder, best, checkpoint)
+    info, document = folder.read_info(), folder.read_config()
+    outputs.check()
+    typed = {each.key_or_group for each in parse_overrides(overrides)}
+    env_code = _env_code(document, typed)
+    check_trust(folder, trust, env_code | policy_code(folder))
+    with code_of_run(folder, trust, needed=policy_code(folder)):
+        config, seeds = playback_config(document, overrides)
+    stored = open_policy(folder, best, checkpoint, trust)
+    with code_of_run(folder, trust, overrides, env_code):
+        episodes = _play(config, stored.policy, stored.wrappers, seeds, outputs)
+        drift = drift_since(info, stored.steps, config, for_playback(document), typed)
+    warn_of_capped(episodes, config.eval.max_steps)
+    label, deterministic = config.env.label, config.eval.deterministic
+    return Scores(label, stored.steps, deterministic, episodes, config.log.info, drift)
+
+
+def _env_code(document: Tree, typed: set[str]) -> Code:
+    """What the stored env still names after the user's overrides."""
+    code = within(code_in(document), "env", "eval")
+    if "env" in typed:
+        return set()
+    names = {"env.id", "env.entry_point"}
+    return code - within(code, *typed, *(names if typed & names else ()))
+
+
+def _play(
+    config: RunConfig, policy: Policy, wrappers: State, seeds: range, outputs: Outputs
+) -> list[ScoredEpisode]:
     _check_spaces(config, policy)
     env = config.env
     if outputs.drawing:
@@ -80,12 +107,11 @@ def score_run(
         if outputs.video:
             stack.enter_context(headless_if_needed())
         envs = stack.enter_context(contextlib.closing(VectorEnvs(spec)))
+        envs.adopt_wrappers(wrappers)
         observer = _open_outputs(outputs, envs, stack)
-        episodes = play_episodes(
+        return play_episodes(
             envs, policy, seeds, config.eval.deterministic, config.eval.max_steps, observer
         )
-    warn_of_capped(episodes, config.eval.max_steps)
-    return Scores(config.env.label, steps, config.eval.deterministic, episodes, config.log.info)
 
 
 def _check_spaces(config: RunConfig, policy: Policy) -> None:
@@ -107,12 +133,15 @@ def _shapes(space: Space) -> str:
 
 
 def _open_outputs(outputs: Outputs, envs: VectorEnvs, stack: contextlib.ExitStack) -> StepObserver:
-    add_frame = None
+    add_frame = add_step = None
     if outputs.video:
         from .video import filming  # It needs the video extra.
 
-        add_frame = stack.enter_context(filming(envs, outputs.video))
-    add_step = stack.enter_context(tracing(outputs.trace)) if outputs.trace else None
+        add_frame = stack.enter_context(
+            filming(envs, stack.enter_context(keeping_earlier(outputs.video)))
+        )
+    if outputs.trace:
+        add_step = stack.enter_context(tracing(stack.enter_context(keeping_earlier(outputs.trace))))
 
     def observe(seed: int, observation: Array, action: Array, reward: float) -> None:
         if add_frame:

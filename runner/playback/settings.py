@@ -9,6 +9,7 @@ from ..config.compose import Composer
 from ..config.folders import config_folders
 from ..config.overrides import apply_values, parse_overrides, refuse_sweeps
 from ..config.schema import RunConfig
+from ..config.trees import merged
 from ..config.validation import validate
 from ..config.yaml_files import Tree
 
@@ -20,13 +21,17 @@ _FOR_TRAINING_ONLY = (
 )
 
 
+def for_playback(stored: Tree) -> Tree:
+    return {key: stored[key] for key in _SECTIONS}
+
+
 def playback_config(stored: Tree, lines: Sequence[str]) -> tuple[RunConfig, range]:
     """The config, whose `env` is the one to play on, and the episodes' seeds."""
     overrides = parse_overrides(lines)
     refuse_sweeps(overrides)
-    tree = {key: stored[key] for key in _SECTIONS}
+    tree = for_playback(stored)
     # Merged now, so that a typed `env.kwargs` value outranks a stored `eval.kwargs` one.
-    kwargs = tree["env"]["kwargs"] | tree["eval"]["kwargs"]
+    kwargs = merged(tree["env"]["kwargs"], tree["eval"]["kwargs"])
     tree["env"] = tree["env"] | {"kwargs": kwargs, "on_timeout": "fail"}
     tree["eval"] = tree["eval"] | {"kwargs": {}, "on_training_env": False}
 

@@ -8,13 +8,12 @@ from pathlib import Path
 
 from ...algos.evaluation import StepObserver
 from ...contracts import Array, from_records
-from ..atomic import staged
 
 
 @contextlib.contextmanager
 def tracing(path: Path) -> Iterator[StepObserver]:
     steps: Counter[int] = Counter()
-    with staged(path) as partial, partial.open("w", encoding="utf-8") as file:
+    with path.open("w", encoding="utf-8") as file:
 
         def write(seed: int, observation: Array, action: Array, reward: float) -> None:
             row = {

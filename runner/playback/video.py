@@ -5,10 +5,10 @@ from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 import imageio_ffmpeg  # type: ignore[import-untyped]
-import numpy as np
 
-from ...contracts import Array, Envs, RunError
+from ...contracts import Envs, RunError
 from ..atomic import staged
+from .pictures import Frames
 
 _DEFAULT_FPS = 30
 
@@ -27,7 +27,8 @@ def filming(envs: Envs, path: Path) -> Iterator[Callable[[], None]]:
 
 
 def _encode(envs: Envs, path: Path) -> Generator[None]:
-    frame, metadata = _picture(envs), envs.call("metadata")[0]
+    as_frame = Frames()
+    frame, metadata = as_frame(envs.call("render")[0]), envs.call("metadata")[0]
     fps = metadata.get("render_fps") if isinstance(metadata, dict) else None
     encoder = imageio_ffmpeg.write_frames(
         path,
@@ -44,14 +45,4 @@ def _encode(envs: Envs, path: Path) -> Generator[None]:
         while True:
             encoder.send(frame)
             yield
-            frame = _picture(envs)
-
-
-def _picture(envs: Envs) -> Array:
-    frame = envs.call("render")[0]
-    if np.shape(frame)[2:] != (3,):
-        raise RunError(
-            "the env's render() gave no picture. With render_mode=rgb_array it should return "
-            "an array of height × width × 3 bytes."
-        )
-    return np.ascontiguousarray(frame, np.uint8)
+            frame = as_frame(envs.call("render")[0])

@@ -60,11 +60,11 @@ def test_the_text_has_rows_histograms_and_a_summary(capfd):
     capfd.readouterr()
     assert main(["eval", str(run), "seed=0", "eval.max_steps=8", "--episodes=3"]) == 0
     lines = [" ".join(line.split()) for line in capfd.readouterr().out.splitlines()]
-    table = lines.index("seed return length capped success")
-    assert lines[table + 1 : table + 3] == ["0 5 5 no 1", "1 8 8 yes 0"]
+    table = lines.index("seed return length capped success success_any_step")
+    assert lines[table + 1 : table + 3] == ["0 5 5 no 1 1", "1 8 8 yes 0 0"]
     assert lines.count(f"5 |{'#' * 30} 2") == lines.count(f"8 |{'#' * 15} 1") == 2
-    assert lines[-3].startswith("Mean return 6 ± 1.414")
-    assert lines[-1] == "Success rate 66.7%"
+    assert lines[-4].startswith("Mean return 6 ± 1.414")
+    assert lines[-2:] == ["Success rate 66.7%", "Success at any step 66.7%"]
 
 
 def test_stdout_is_only_json_and_the_run_is_untouched(capfd):
@@ -135,3 +135,39 @@ def test_a_seed_from_a_variable_gives_the_run_s_own_episodes(scores, monkeypatch
     monkeypatch.setenv("TASK", "3")
     folder = train("run", "env=cartpole", "seed=${oc.env:TASK}", "eval.final=true")
     assert scores(folder)["mean_return"] == rows(folder)[-1]["eval/return"]
+
+
+def test_nested_arguments_merge_as_in_training(scores):
+    keys = ["env.kwargs.terms.wage=5", "eval.kwargs.terms.bonus=1"]
+    run = train("run", "env=gym", "env.entry_point=playback_toys:Parts", *keys)
+    assert scores(run)["mean_return"] == 6
+    assert scores(run, "env.kwargs.terms.tip=2")["mean_return"] == 8
+
+
+def test_wrappers_have_their_trained_statistics(scores):
+    keys = ["env.wrappers=[gymnasium.wrappers:NormalizeObservation]", "eval.max_steps=20"]
+    run = train("run", "env=pendulum", *keys, "eval.final=true", "eval.episodes=2")
+    assert scores(run)["mean_return"] == pytest.approx(rows(run)[-1]["eval/return"])
+
+    policy = drillbook.load_policy(run)
+    env = policy.wrap(gymnasium.make("Pendulum-v1"))
+    observation, total = env.reset(seed=4)[0], 0
+    for _ in range(20):
+        observation, reward, *_ = env.step(policy.act(observation))
+        total += reward
+    assert scores(run, "seed=4", "--episodes=1")["mean_return"] == pytest.approx(total)
+    assert 64 <= env.get_wrapper_attr("obs_rms").count < 70
+
+
+def test_an_earlier_trace_is_kept(cartpole, scores):
+    for seed in (1, 2, 3, 3):
+        scores(cartpole, f"seed={seed}", "--episodes=1", "--trace=steps.jsonl")
+    files = map(Path, ("steps.1.jsonl", "steps.2.jsonl", "steps.jsonl"))
+    assert [json.loads(each.read_text().splitlines()[0])["seed"] for each in files] == [1, 2, 3]
+    assert not Path("steps.3.jsonl").exists()
+
+
+def test_earlier_demonstrations_are_kept():
+    Path("fetch.npz").write_text("earlier ones")
+    assert main(["demonstrate", "fetch.npz", "--episodes=1"]) == 0
+    assert Path("fetch.1.npz").read_text() == "earlier ones"

@@ -3,10 +3,15 @@ import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 from running import command, train
 from video_files import actions_shown, read_video
 from watched_envs import own_env
+
+from drillbook import RunError
+from drillbook.runner.playback.pictures import Frames
 
 
 @pytest.fixture(autouse=True)
@@ -74,3 +79,42 @@ def test_a_video_that_cannot_be_written_is_refused(cartpole, refusal):
 def test_a_missing_extra_is_named(cartpole, refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "imageio_ffmpeg", None)  # How Python marks it as absent.
     assert "'.[video]'" in refusal("eval", cartpole, "--video=out.mp4")
+
+
+def test_a_picture_in_floats_and_an_earlier_video(scores):
+    run = train("run", "env=gym", "env.entry_point=playback_toys:Parts")
+    Path("out.mp4").write_text("an earlier video")
+    scores(run, "--video=out.mp4")
+    assert abs(read_video(Path("out.mp4"))[0].mean() - 204) < 3
+    assert Path("out.1.mp4").read_text() == "an earlier video"
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        np.full((5, 6, 3), 204.0),
+        np.full((5, 6, 3), 204).tolist(),
+        np.full((5, 6), 0.8),
+        np.full((5, 6, 4), 204, np.uint8),
+        torch.full((3, 5, 6), 0.8, requires_grad=True),
+    ],
+)
+def test_pictures_of_any_usual_kind(picture):
+    frame = Frames()(picture)
+    assert (frame.shape, frame.dtype, set(frame.flat)) == ((5, 6, 3), np.uint8, {204})
+
+
+@pytest.mark.parametrize(
+    ("picture", "message"),
+    [
+        (np.full((5, 6), -1.0), "values from -1 to -1"),
+        (np.full((5, 6), 4000), "values from 4000"),
+        (np.full((5, 6), np.nan), "values from nan"),
+        (np.zeros((6, 5)), "have one size"),
+    ],
+)
+def test_pictures_that_would_be_garbled_are_refused(picture, message):
+    as_frame = Frames()
+    as_frame(np.zeros((5, 6)))
+    with pytest.raises(RunError, match=message):
+        as_frame(picture)

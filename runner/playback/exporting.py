@@ -1,0 +1,92 @@
+"""Exports a stored policy, with the wrappers that stand between it and the bare env."""
+
+import contextlib
+import importlib.util
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gymnasium import ActionWrapper, ObservationWrapper
+from gymnasium.vector import VectorActionWrapper, VectorObservationWrapper
+
+from ...contracts import State, keys_of
+from ...envs.config import EnvConfig
+from ...envs.factory import make_batched, make_env
+from ...envs.imports import import_path, missing_extra
+from ...envs.wrappers import SHORT_NAMES
+from ...envs.wrappers.chain import wrap_as_trained
+from ..run_folder import RunFolder
+from ..stored import open_policy, policy_code, stored_wrappers
+from ..stored_code import code_in, within
+from ..trust import code_of_run
+from .onnx_file import write_model
+from .outputs import check_output, keeping_earlier
+from .settings import playback_config
+from .stages import Stages, cannot_hold, is_transparent
+
+_CONVERTERS = (ObservationWrapper, ActionWrapper, VectorObservationWrapper, VectorActionWrapper)
+
+
+def export_run(
+    folder: RunFolder, best: bool, checkpoint: int | None, path: Path, bare: bool, trust: bool
+) -> tuple[int, list[str]]:
+    """Returns the step of the checkpoint, and the wrappers that the model holds."""
+    if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime", "onnxscript"))):
+        raise missing_extra("export")
+    folder.read_info()
+    check_output(path, ".onnx", "--out")
+    stored = open_policy(folder, best, checkpoint, trust)
+    stages = Stages() if bare else _stages_of(folder, stored.wrappers, trust)
+    notes = {"wrappers": json.dumps(stored.wrappers, default=_as_plain)} if bare else {}
+    with keeping_earlier(path) as draft:
+        write_model(stored.policy, stages, notes, draft)
+    return stored.steps, stages.names
+
+
+def _stages_of(folder: RunFolder, state: State, trust: bool) -> Stages:
+    document = folder.read_config()
+    code = code_in(document)
+    with code_of_run(folder, trust, needed=within(code, "env.wrappers")):
+        listed = stored_wrappers(folder)
+        names = [str(keys_of(each).get("_target_")) for each in listed.wrappers]
+        kinds = {each: import_path(SHORT_NAMES.get(each, each), "env.wrappers") for each in names}
+    acting = {name: kind for name, kind in kinds.items() if not is_transparent(kind)}
+    for name, kind in acting.items():
+        if listed.library == "pettingzoo" or not isinstance(kind, type):
+            raise cannot_hold(name)
+    # The env's own factory may have put on others. A state goes by its class, and a number.
+    trained = {key.split()[0] for key in state} - {each.__name__ for each in kinds.values()}
+    if not (acting or trained) or listed.library == "pettingzoo":
+        return Stages()
+    with code_of_run(folder, trust, needed=within(code, "env", "eval") | policy_code(folder)):
+        return _read_stages(playback_config(document, [])[0].env, state, trained)
+
+
+def _read_stages(config: EnvConfig, state: State, trained: set[str]) -> Stages:
+    """Of the listed wrappers, and of those inside from the first that has learned something."""
+    unwrapped = replace(config, wrappers=[])
+    bare = make_batched(unwrapped, num_envs=1, seed=0) if config.batched else make_env(unwrapped)
+    with contextlib.closing(bare):
+        # With its library, the env would be adapted a second time.
+        layers = [wrap_as_trained(bare, replace(config, library="gymnasium"), state)]
+        while "env" in vars(layers[0]):
+            layers.insert(0, layers[0].env)
+    if bare not in layers:
+        raise cannot_hold(type(layers[0]).__name__)
+    stages, is_outside = Stages(), False
+    for layer in layers:
+        is_outside |= isinstance(layer, _CONVERTERS) and type(layer).__name__ in trained
+        if is_outside and not (is_transparent(type(layer)) or _only_keeps_books(type(layer))):
+            stages.add(layer)
+        is_outside |= layer is bare
+    return stages
+
+
+def _only_keeps_books(kind: type) -> bool:
+    """drillbook puts some layers of its own between the listed ones."""
+    return kind.__module__.startswith("drillbook.envs.") and kind.__name__ not in SHORT_NAMES
+
+
+def _as_plain(value: Any) -> Any:
+    return value.tolist()
