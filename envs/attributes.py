@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from ..contracts import State
 from .plain_copies import (
     CONSTANT,
@@ -19,6 +21,7 @@ from .plain_copies import (
 _COST_AT_RESET = 5_000
 _COST_AT_CHECKPOINT = 200_000
 _TRIFLING_COST = 20
+_FLAT_BYTES, _FLAT_ITEMS, _FLAT_TYPES = 40_000, 400, NUMBERS | {str}
 
 
 class Attributes:
@@ -39,6 +42,13 @@ class Attributes:
                 )
             except TooLargeError:
                 self._leave_out(name)
+        # Texts, arrays and containers of numbers are quickly seen to be as they were.
+        self._flat = {
+            name: (value, content)
+            for name in self._new
+            if (content := _flat_content(value := self._values[name])) is not None
+        }
+        self._outlines = {name: _outline(copied) for name, copied in self._new.items()}
 
     def at_reset(self) -> State:
         """Leaves out what is too large to be copied so often."""
@@ -59,7 +69,7 @@ class Attributes:
         wanted = {} if only_large else dict(self._new)
         for name, copied in state.get("changed", {}).items():
             # One that began otherwise here was given another argument, which is to act.
-            began_alike = state["began"].get(name) == _outline(self._new.get(name))
+            began_alike = state["began"].get(name) == self._outlines.get(name)
             if began_alike and (not only_large or name in state["large"]):
                 wanted[name] = copied
         for name in wanted.keys() - self._ignored:
@@ -79,6 +89,9 @@ class Attributes:
                 if name not in new or value != new[name]:
                     changed[name] = value
                 continue
+            original, content = self._flat.get(name, (None, None))
+            if value is original and _flat_content(value) == content:
+                continue
             try:
                 copied, cost = self._copier.copy(value, limit)
             except TooLargeError:
@@ -93,7 +106,7 @@ class Attributes:
                 resting.add(name)
         if not changed:
             return {}
-        began = {name: _outline(new[name]) for name in changed if name in new}
+        began = {name: self._outlines[name] for name in changed if name in new}
         # A replay does not bring these back, as the episode's start was saved without them.
         large = [name for name in changed if name in self._resting]
         return {"changed": changed, "began": began, "large": large}
@@ -112,6 +125,19 @@ def without_rows(state: State, count: int) -> State:
         if not (isinstance(shape := state["began"].get(name), list) and shape[:1] == [count])
     }
     return state | {"changed": changed} if "changed" in state else state
+
+
+def _flat_content(value: Any) -> Any:
+    """None for anything that is nested or large."""
+    kind = type(value)
+    if kind is np.ndarray:
+        return value.tobytes() if value.nbytes <= _FLAT_BYTES else None
+    if kind is str:
+        return value
+    if kind not in (list, tuple, dict) or len(value) > _FLAT_ITEMS:
+        return None
+    items = value.values() if kind is dict else value
+    return kind(value) if _FLAT_TYPES.issuperset(map(type, items)) else None
 
 
 def _outline(copied: Any) -> Any:

@@ -177,7 +177,7 @@ class BatchedGroup:
         return {
             key: values[slot]
             for key, values in columns.items()
-            if (isinstance(values, list) or np.ndim(values)) and len(values) == self._count
+            if (isinstance(values, list | tuple) or np.ndim(values)) and len(values) == self._count
             if f"_{key}" not in info or info[f"_{key}"][slot]
         }
 

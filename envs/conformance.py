@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 REWARD_TYPES = frozenset({float, int, np.float64, np.float32})
 FLAG_TYPES = frozenset({bool, np.bool_})
+_SCALARS = REWARD_TYPES | FLAG_TYPES
 
 
 class MismatchError(Exception):
@@ -111,10 +112,11 @@ def observation_check(
         if type(value) is np.ndarray and value.shape == shape and value.dtype in fitting:
             return value
         numbers = _as_numbers(value, shape, name, due)
+        if dtype.kind == "f":
+            return numbers if numbers.dtype in fitting else numbers.astype(dtype)
         with np.errstate(all="ignore"):
             cast = numbers.astype(dtype)
-        if dtype.kind != "f":
-            _refuse_where(cast != numbers, numbers, name, f"{due}, which cannot hold that")
+        _refuse_where(cast != numbers, numbers, name, f"{due}, which cannot hold that")
         return cast
 
     if isinstance(space, Box):
@@ -187,7 +189,7 @@ def _tuple_check(space: Any, name: str, rows: tuple[int, ...]) -> Check:
 def plain(value: Any) -> Any:
     """A tensor as an array, also in a list. Anything else stays as it is."""
     if isinstance(value, list | tuple):
-        return [plain(each) for each in value]
+        return value if _SCALARS.issuperset(map(type, value)) else [plain(each) for each in value]
     return value.numpy(force=True) if hasattr(value, "requires_grad") else value
 
 

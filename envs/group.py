@@ -8,6 +8,8 @@ from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
+from gymnasium.spaces import Box
+from numpy.random.mtrand import set_bit_generator
 
 from ..contracts import Array, EpisodeStart, Spaces, State, from_records
 from .alike import check_alike
@@ -97,6 +99,8 @@ class EnvGroup:
         except BaseException:
             self.close()
             raise
+        seen = self.spaces.observation
+        self._box = (seen.shape, seen.dtype) if isinstance(seen, Box) else (None, None)
         self._streams = Streams(envs)
         is_special = spec.config.per_env or self._timeout or self._streams.are_needed
         is_joinable = isinstance(envs[0], ArrayEnv) and not is_special
@@ -143,27 +147,30 @@ class EnvGroup:
         else:
             actions = out.action.tolist() if out.action.ndim == 1 else list(out.action.copy())
         endings, slot = {}, 0
-        if streams := self._streams.are_needed and self._streams:
-            streams.lend("step")
+        streams, (shape, dtype) = self._streams, self._box
+        swaps_all = streams.are_needed and streams.lend("step")
         try:
             for slot in range(len(actions)) if only is None else [i - self._first for i in only]:
                 single = self._singles[slot]
                 if timeout:
                     out.deadline[slot] = time.monotonic() + timeout
-                if streams:
+                if swaps_all:
                     streams.enter(slot)
+                elif streams.are_needed:
+                    set_bit_generator(streams.numpy[slot])
                 result = single.env.step(actions[slot])
-                if streams:
+                if swaps_all:
                     streams.leave(slot)
                 if timeout:
                     out.deadline[slot] = 0
                 if type(result) is not tuple or len(result) != 5 or type(result[4]) is not dict:
                     result = step_result(result)
-                observation, reward, terminated, truncated, single.info = result
+                seen, reward, terminated, truncated, single.info = result
                 if type(terminated) not in FLAG_TYPES or type(truncated) not in FLAG_TYPES:
                     terminated = as_flag(terminated, "terminated")
                     truncated = as_flag(truncated, "truncated")
-                out.observation[slot] = single.check(observation)
+                fits = type(seen) is np.ndarray and seen.dtype is dtype and seen.shape == shape
+                out.observation[slot] = seen if fits else single.check(seen)
                 out.reward[slot] = reward if type(reward) in REWARD_TYPES else as_reward(reward)
                 out.terminated[slot] = terminated
                 out.truncated[slot] = truncated
@@ -179,7 +186,7 @@ class EnvGroup:
         except SystemExit as request:
             raise exit_error(request, self._name(slot)) from None
         finally:
-            if streams:
+            if streams.are_needed:
                 streams.give_back()
         return endings
 

@@ -12,7 +12,7 @@ from ..contracts import State
 from .attributes import Attributes, needs_a_reset_first, without_rows
 
 # Their envs and wrappers carry nothing over a reset, but for those below and by a `state_dict`.
-_LIBRARIES = ("drillbook", "gymnasium", "gymnasium_robotics", "minigrid", "mpe2", "pettingzoo")
+LIBRARIES = ("drillbook", "gymnasium", "gymnasium_robotics", "minigrid", "mpe2", "pettingzoo")
 _CARRYING = (
     gymnasium.wrappers.NormalizeObservation,
     gymnasium.wrappers.NormalizeReward,
@@ -85,7 +85,7 @@ class Layers:
         for layer in every:
             name = "env" if layer is every[0] else type(layer).__name__
             counts[name] += 1
-            is_known = type(layer).__module__.partition(".")[0] in _LIBRARIES
+            is_known = type(layer).__module__.partition(".")[0] in LIBRARIES
             holds = in_mid_episode or not is_known or isinstance(layer, _CARRYING)
             if hasattr(layer, "__dict__") and (holds or _has_state_methods(layer)):
                 key = name if counts[name] == 1 else f"{name} {counts[name]}"

@@ -62,6 +62,9 @@ class Copier:
         except RecursionError:
             raise TooLargeError from None
 
+    def _holds_a_secret(self, text: str) -> bool:
+        return len(text) >= _SHORTEST_SECRET and any(each in text for each in self._secrets)
+
     def _spend(self, cost: int) -> None:
         self._budget -= cost
         if self._budget < 0:
@@ -71,8 +74,11 @@ class Copier:
         self._spend(1)
         if type(value) in NUMBERS:
             return value
+        if type(value) is np.ndarray and not path and value.dtype.kind in "biuf":  # The usual case.
+            self._spend(value.nbytes // _BYTES_PER_COST)
+            return {"kind": "array", "value": value.copy(), "origin": self._origins.get(id(value))}
         if type(value) is str:
-            return OPAQUE if any(each in value for each in self._secrets) else value
+            return OPAQUE if self._holds_a_secret(value) else value
         if isinstance(value, _CONSTANT_TYPES):
             return CONSTANT
         if id(value) in self._visiting:

@@ -24,7 +24,7 @@ from gymnasium.utils import seeding
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from ..contracts import Space, derive_seed
-from .layers import layers_of
+from .layers import LIBRARIES, layers_of
 
 _NEVER_DRAW = ("drillbook", "gymnasium", "builtins", "abc", "typing")
 _ALWAYS_WATCHED, _WATCH_EVERY = 32, 256  # Calls in which an env is seen to draw.
@@ -95,11 +95,12 @@ class Streams:
     def __init__(self, envs: Sequence[Any]) -> None:
         modules = _modules_behind(envs[0])
         self.are_needed = bool(modules)
-        self._numpy = [np.random.MT19937(0) for _ in envs if modules]
+        self.numpy = [np.random.MT19937(0) for _ in envs if modules]
         self._sources = [(*_SHARED, _Spaces(_spaces_in(each, modules))) for each in envs if modules]
         self._seeds = [0] * len(envs)
         self._states: list[dict[int, Any]] = [{} for _ in envs]
-        texts = [_source_of(each) for each in modules]
+        own = (each for each in modules if _package(getattr(each, "__name__", "")) not in LIBRARIES)
+        texts = [_source_of(each) for each in own]
         self._used = {
             kind
             for kind, source in enumerate((*_SHARED, _Spaces))
@@ -108,8 +109,11 @@ class Streams:
         self._calls = Counter[str]()
         self._swapped: Iterable[int] = ()
 
-    def lend(self, call: str) -> None:
-        """Sets the learner's streams aside, until `give_back`."""
+    def lend(self, call: str) -> bool:
+        """Sets the learner's streams aside, and tells whether any but NumPy's are swapped.
+
+        If not, `set_bit_generator(numpy[slot])` does all that `enter` and `leave` do in a step.
+        """
         self._calls[call] = count = self._calls[call] + 1
         is_watched = count <= _ALWAYS_WATCHED or not count % _WATCH_EVERY
         self._swapped = (0, 1, 2) if is_watched else tuple(self._used)
@@ -117,6 +121,7 @@ class Streams:
         if self._swapped:
             sources = {each[kind] for each in self._sources for kind in self._swapped}
             self._outer = [(source, source.take()) for source in sources]
+        return bool(self._swapped)
 
     def give_back(self) -> None:
         set_bit_generator(self._outer_numpy)
@@ -125,7 +130,7 @@ class Streams:
                 source.put(state)
 
     def enter(self, slot: int, seed: int | None = None) -> None:
-        set_bit_generator(self._numpy[slot])
+        set_bit_generator(self.numpy[slot])
         if seed is not None:
             np.random.seed(seed)
             self._seeds[slot], self._states[slot] = seed, {}
