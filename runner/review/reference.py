@@ -66,14 +66,14 @@ def _algo_tables(schema: Tree) -> Iterator[str]:
                 by_key.setdefault(key, {})[name] = cells
     rows: dict[str, list[Cells]] = {title: [] for title in (_BOTH, *_families(), *BUILT_IN)}
     for key, found in by_key.items():
-        cells = [
+        merged = [
             _by_algo({n: each[at] for n, each in found.items()}) for at in range(len(_COLUMNS))
         ]
         if len(found) == 1:
-            rows[next(iter(found))].append((f"`{key}`", *cells))
+            rows[next(iter(found))].append((f"`{key}`", *merged))
         else:
             covering = (title for title, names in _families().items() if found.keys() <= set(names))
-            rows[next(covering, _BOTH)].append((f"`{key}`", _named(list(found)), *cells))
+            rows[next(covering, _BOTH)].append((f"`{key}`", _named(list(found)), *merged))
     for title, listed in rows.items():
         if listed and title in BUILT_IN:
             yield _markdown(f"`algo`: only {title}", ("Key", *_COLUMNS), listed)
