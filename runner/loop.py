@@ -1,14 +1,17 @@
 """The one loop: iterate, call back, report, save."""
 
 import math
+import random
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ..algos.algorithm import Algorithm
 from ..algos.collector import Collector
-from ..contracts import Communicator, Metrics, RunError
+from ..contracts import Communicator, Metrics, RunError, derive_seed
 from .callbacks.base import Callback, CutShortError, Run
 from .checkpoints import Stage
 from .reporters.base import Reporter
@@ -18,6 +21,12 @@ from .reporters.files import LogFiles
 Save = Callable[[bool], None]
 
 _SECONDS_OF_GRACE = 5.0  # For an evaluation to end by itself after a signal.
+
+
+def seed_global_generators(seed: int, rank: int, steps: int) -> None:
+    """For a user's learner or callback that draws from them. So they have no state to save."""
+    random.seed(own := derive_seed(seed, "learner", rank, steps))
+    np.random.seed(own)
 
 
 @dataclass
@@ -54,6 +63,7 @@ class Loop:
             if self.stage in ("learned", "called back"):
                 self._conclude(save)
             while self.stage != "finished" and not self.signal:
+                seed_global_generators(run.config.seed, self.comm.rank, run.steps)
                 learned = self._iterate()
                 self._pool_progress()
                 run.metrics, self.stage = run.progress.metrics(run.config) | learned, "learned"

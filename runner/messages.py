@@ -1,6 +1,7 @@
 """What the user is told, beside the progress."""
 
 import contextlib
+import functools
 import logging
 import traceback
 from collections.abc import Iterator
@@ -17,6 +18,11 @@ def show_log() -> None:
         logger.addHandler(logging.StreamHandler())
         logger.setLevel(logging.INFO)
         logger.propagate = False
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)
 
 
 def say(text: str, end: str = "\n", file: TextIO | None = None) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 _NAME = re.compile(r"""\$\{\s*oc\.env\s*:[\s\\'"]*([^\s\\'",}]+)""")
+_WORDS = re.compile(r"[a-z_]+")  # A key like this is a name in a program, whatever it contains.
 _SHORTEST = 4  # Anything shorter is no secret, and stands in every text.
 
 
@@ -84,7 +85,10 @@ def _is_start(value: Any) -> bool:
 def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
     value = change(value)
     if isinstance(value, dict):
-        return {_mapped(change, key): _mapped(change, each) for key, each in value.items()}
+        return {
+            key if _WORDS.fullmatch(str(key)) else _mapped(change, key): _mapped(change, each)
+            for key, each in value.items()
+        }
     if isinstance(value, list | tuple):
         items = [_mapped(change, each) for each in value]
         return items if isinstance(value, list) else tuple(items)

@@ -2,9 +2,7 @@
 
 import contextlib
 import errno
-import functools
 import json
-import logging
 import os
 import secrets
 import shutil
@@ -17,9 +15,8 @@ from .atomic import write_atomically
 from .checkpoints import FORMAT, Checkpoints, refuse_newer_format
 from .config.yaml_files import Tree, dump_yaml, read_text, read_yaml
 from .folder_lock import FolderLock
+from .messages import warn_once
 from .upgrade import upgrade_config
-
-log = logging.getLogger(__name__)
 
 # A new run would write over these, whoever left them.
 _ESSENTIALS = ("run.json", "config.yaml", "metrics.jsonl", "monitor.csv", "checkpoints")
@@ -66,11 +63,15 @@ class RunFolder:
         """config.yaml, or if that is damaged, the config that the newest checkpoint holds."""
         document = self._stored_config()
         if (info := self._stored_info())["format"] < FORMAT:
-            upgrade_config(document, self._stored_spaces, info.get("directory"))
+            upgrade_config(document, self.stored_spaces, info.get("directory"))
         return document
 
     def write_config(self, document: Tree) -> None:
         write_atomically(self._config_file, dump_yaml(document).encode())
+
+    def stored_spaces(self) -> Tree | None:
+        manifest = self.checkpoints.find(with_rings=False)
+        return self.checkpoints.load(manifest, "spaces")["spaces"] if manifest else None
 
     def check_usable(self, overwrite: bool) -> None:
         """Refuse, without touching anything, a folder that a new run cannot have."""
@@ -125,9 +126,9 @@ class RunFolder:
         if manifest is None and not self._config_file.is_file():
             raise ConfigError(f"{self._info_file} cannot be read: it is damaged.")
         if manifest and manifest.info:
-            _warn_once(f"{self._info_file} is damaged. The newest checkpoint's copy is used.")
+            warn_once(f"{self._info_file} is damaged. The newest checkpoint's copy is used.")
             return manifest.info
-        _warn_once(f"{self._info_file} is damaged, and how the run was started is lost with it.")
+        warn_once(f"{self._info_file} is damaged, and how the run was started is lost with it.")
         stored = {"format": manifest.format, "steps": manifest.steps} if manifest else {}
         afresh = {"format": FORMAT, "steps": 0, "id": secrets.token_hex(6), "started": 0.0}
         return afresh | {"status": "failed", "error": "its run.json was damaged."} | stored
@@ -145,15 +146,11 @@ class RunFolder:
             whole = dump_yaml(saved)
             text = read_text(self._config_file) if LAST_KEY in document else ""
             if whole.startswith(text) and whole.strip() != text.strip():
-                _warn_once(f"{self._config_file} is damaged. The newest checkpoint's copy is used.")
+                warn_once(f"{self._config_file} is damaged. The newest checkpoint's copy is used.")
                 return saved
         if failure:
             raise failure
         return document
-
-    def _stored_spaces(self) -> Tree | None:
-        manifest = self.checkpoints.find(with_rings=False)
-        return self.checkpoints.load(manifest, "spaces")["spaces"] if manifest else None
 
     def _write_info(self, info: dict[str, Any]) -> None:
         write_atomically(self._info_file, json.dumps(info, indent=2).encode() + b"\n")
@@ -166,11 +163,6 @@ class RunFolder:
                 "Use `drillbook resume` on it, choose another folder, or add overwrite=true.",
                 "hydra.run.dir",
             )
-
-
-@functools.cache
-def _warn_once(message: str) -> None:
-    log.warning(message)
 
 
 def walk_to_runs(top: Path) -> Iterator[tuple[Path, list[str] | None]]:

@@ -13,7 +13,8 @@ import torch
 from ..algos.algorithm import Algorithm, Context
 from ..algos.collector import Collector
 from ..algos.updates.compiler import Compiler
-from ..contracts import Envs, derive_seed, shard
+from ..contracts import Envs, State, derive_seed, shard
+from ..envs.alike import check_alike
 from ..envs.config import EnvConfig
 from ..envs.group import GroupSpec
 from ..envs.vector import VectorEnvs
@@ -26,7 +27,7 @@ from .config.validation import validate
 from .config.yaml_files import Tree
 from .hardware import choose, set_up_torch
 from .launch.ranks import Ranks
-from .loop import Loop
+from .loop import Loop, seed_global_generators
 from .messages import describe_failure, exits_as_failures
 from .pending_resume import PendingResume
 from .progress import Progress
@@ -80,6 +81,8 @@ class _Session:
         if self._leads:
             self._record(ranks=places)
         envs = self._make_envs(config.env, shard(range(config.num_envs), ranks.rank, ranks.size))
+        spaces = ranks.broadcast(ranks.gather((envs.indices.start, envs.spaces)))
+        check_alike(config.env, dict(spaces))
         algorithm = self._make_algorithm(envs)
         collector = Collector(envs, config.seed)
         run = Run(config, folder.path, algorithm.policy, Progress())
@@ -122,6 +125,7 @@ class _Session:
         assert choices is not None
         device = set_up_torch(choices.device, config.launcher.threads or 1, ranks.local_rank)
         torch.manual_seed(derive_seed(config.seed, "weights"))
+        seed_global_generators(config.seed, ranks.rank, steps=0)
         compiler = Compiler(choices.compiled)
         context = Context(
             envs.spaces, config.seed, config.num_envs, envs.indices, ranks, device, compiler
@@ -143,8 +147,19 @@ class _Session:
         if self._ranks.broadcast(bool(state)):
             snapshots.restore(state)
         elif config.init_from:
-            weights = loop.run.policy.weights_from(initial_policy(config)) if self._leads else None
-            loop.run.policy.load_state_dict(self._ranks.broadcast(weights or {}))
+            self._start_from(RunFolder(config.init_from), loop)
+
+    def _start_from(self, source: RunFolder, loop: Loop) -> None:
+        """Its weights, and the wrappers' statistics that their inputs are scaled by."""
+        weights, wrappers, envs = None, {}, loop.collector.envs
+        if self._leads:
+            weights = loop.run.policy.weights_from(initial_policy(self._config))
+            if manifest := source.checkpoints.find(with_rings=False):
+                wrappers = source.checkpoints.load(manifest, "envs")["envs"][0]["wrappers"]
+        loop.run.policy.load_state_dict(self._ranks.broadcast(weights or {}))
+        if wrappers := self._ranks.broadcast(wrappers):
+            state: State = {"wrappers": wrappers, "cores": {}, "episode": None}
+            envs.load_state_dict(dict.fromkeys(envs.indices, state))
 
     def _open_reporters(self, loop: Loop) -> None:
         config, folder = self._config, self._folder

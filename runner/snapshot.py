@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 _BY_ENV = ("envs", "algorithm_envs", "rings")
 # The parts that the config's values can get into.
-_FROM_THE_CONFIG = ("envs", "algorithm_envs", "algorithm", "callbacks", "progress", "iteration")
+_FROM_THE_CONFIG = ("envs", "algorithm_envs", "algorithm", "callbacks", "progress")
 
 
 class Snapshots:
@@ -94,7 +94,7 @@ class Snapshots:
             if name in own["callbacks"]:
                 callback.load_state_dict(own["callbacks"][name])
 
-        afresh = loop.collector.load_env_states(own["envs"])
+        afresh = loop.collector.load_env_states(own["envs"], own["clock"])
         if indices := [index for part in loop.comm.gather(afresh) for index in part]:
             replays = run.config.env.replay_on_resume
             log.warning(
@@ -182,4 +182,4 @@ def _share(state: State, indices: range, num_envs: int) -> State:
     has_new_envs = len(state["envs"]) < num_envs
     dealt = ("envs",) if has_new_envs else _BY_ENV
     own = {key: {i: state[key][i] for i in indices if i in state[key]} for key in dealt}
-    return state | own | {"has_new_envs": has_new_envs}
+    return state | own | {"has_new_envs": has_new_envs, "clock": state["envs"][0]["clock"]}

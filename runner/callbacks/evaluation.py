@@ -12,6 +12,7 @@ import torch
 from ...algos.collector import Collector
 from ...algos.evaluation import ScoredEpisode, play_episodes
 from ...contracts import Communicator, Envs, State, derive_seed, shard
+from ...envs.alike import check_alike
 from ...envs.config import EnvConfig
 from ..config.env_indices import indices_to_evaluate_on
 from ..config.schema import RunConfig
@@ -36,7 +37,7 @@ def warn_of_capped(episodes: Sequence[ScoredEpisode], max_steps: int) -> None:
 
 @contextlib.contextmanager
 def global_randomness_kept() -> Iterator[None]:
-    """Training envs may draw from the same global generators as evaluation envs."""
+    """A user's learner may draw from the same global generators as its policy."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:
         with torch.random.fork_rng(devices=[]):
@@ -99,17 +100,20 @@ class Evaluation(Callback):
             # Every rank makes the same env, but a batched one may take its only seed when made.
             index = config.num_envs + (rank if config.env.batched else 0)
             env = config.evaluation_env.at(indices[rank])
-            with global_randomness_kept():
-                self._envs = self._make_envs(env, range(index, index + 1))
+            self._envs = self._make_envs(env, range(index, index + 1))
+            if config.env.per_env:
+                spaces = {0: self._collector.envs.spaces, index: self._envs.spaces}
+                check_alike(config.env, spaces)
 
     def _evaluate(self, run: Run, is_alone: bool = False) -> float:
         """With `is_alone`, the training envs make way: a simulator may exist only once."""
         config, comm = run.config.eval, self._comm
+        wrappers = comm.broadcast(self._collector.envs.wrapper_state(0) if comm.rank == 0 else {})
         if is_alone and not config.on_training_env:
             self._close_envs()
             comm.broadcast(comm.gather(None))
             self._open_envs()
-        parts = comm.broadcast(comm.gather(self._play(run)))
+        parts = comm.broadcast(comm.gather(self._play(run, wrappers)))
         if None in parts:
             raise CutShortError
         if config.on_training_env:  # Also on a rank that played none, or ranks would matter.
@@ -121,11 +125,11 @@ class Evaluation(Callback):
         summary = summarize(episodes, run.config.log.info)
         summary["return_std"] = pstdev(each.score for each in episodes)
         if "return_before" in summary:
-            summary["return_before_std"] = pstdev(each.info["return_before"] for each in episodes)
+            summary["return_before_std"] = pstdev(each.return_before or 0 for each in episodes)
         run.metrics |= {f"eval/{name}": value for name, value in summary.items()}
         return summary["return"]
 
-    def _play(self, run: Run) -> list[ScoredEpisode] | None:
+    def _play(self, run: Run, wrappers: State) -> list[ScoredEpisode] | None:
         """This rank's share, or None if a signal cut it short."""
         config, comm = run.config.eval, self._comm
         players = comm.size if config.on_training_env else len(indices_to_evaluate_on(run.config))
@@ -137,8 +141,11 @@ class Evaluation(Callback):
             if run.is_cut_short():
                 raise CutShortError
 
+        played = None
+        self._envs.adopt_wrappers(wrappers)
         with global_randomness_kept(), contextlib.suppress(CutShortError):
-            return play_episodes(
+            played = play_episodes(
                 self._envs, run.policy, seeds, config.deterministic, config.max_steps, heed_signals
             )
-        return None
+        self._envs.adopt_wrappers(None)
+        return played

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...algos.evaluation import play_episodes
 from ...algos.spaces import storage_dtype
-from ...contracts import Envs, EpisodeStart, State, derive_seed
+from ...contracts import Envs, RunError, State, derive_seed
 from ...envs.config import EnvConfig
 from ...envs.group import GroupSpec
 from ...envs.vector import VectorEnvs
@@ -46,6 +46,7 @@ class Videos(Callback):
         env, index = (config.env, 0) if is_training else (config.evaluation_env, config.num_envs)
         path = VideoOutbox(run.run_dir).place_for(video.episode, run.steps)
         with contextlib.closing(_twin(config, env, index)) as envs, filming(envs, path) as shoot:
+            envs.adopt_wrappers(self._training_envs.wrapper_state(0))
             if is_training:
                 _replay_and_play_on(envs, self._training_envs.state_dict()[index], run, shoot)
             else:
@@ -62,12 +63,14 @@ def _twin(config: RunConfig, env: EnvConfig, index: int) -> VectorEnvs:
     return VectorEnvs(spec, workers=1)
 
 
-def _replay_and_play_on(envs: Envs, episode: State, run: Run, shoot: Callable[[], None]) -> None:
+def _replay_and_play_on(
+    envs: VectorEnvs, state: State, run: Run, shoot: Callable[[], None]
+) -> None:
     """The steps that training has taken in an episode, and then sampled ones to its end."""
-    if episode["carried"] is not None:
-        envs.call("load_state_dict", episode["carried"])
-    envs.reset({envs.indices.start: EpisodeStart(**episode["start"])})
-    policy, taken = run.policy, episode["actions"]
+    if state["episode"] is None:
+        raise RunError("the training episode is too long to be replayed.")
+    envs.begin_again(envs.indices.start, state)
+    policy, taken = run.policy, state["episode"]["actions"]
     act, layout = policy.actor_with(policy.blank_memory(1)), storage_dtype(envs.spaces.observation)
     rng = np.random.default_rng(derive_seed(run.config.seed, "video", run.steps))
     for step in range(run.config.wandb.video.max_steps):

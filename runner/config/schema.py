@@ -153,7 +153,7 @@ class LogConfig(Section):
     window: Count = 100
     """How many of the latest episodes `episode/*` averages."""
     info: list[str] = field(default_factory=list)
-    """Numbers in the `info` of an episode's last step to log as `info/*` and in monitor.csv."""
+    """Numbers in `info` to log as `info/*` and in monitor.csv: last, sum and maximum."""
     tensorboard: bool = False
     """Also write TensorBoard's event files."""
 

@@ -19,7 +19,7 @@ from ..run_folder import RunFolder
 from .mpiexec import Mpiexec
 from .ranks import Solo
 from .signals import StopRequest
-from .supervisor import note_end, watch_folder
+from .supervisor import watch_folder
 from .world import train_together
 
 if TYPE_CHECKING:
@@ -51,7 +51,6 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
         if mpiexec:
             mpiexec.kill()
         folder.record_stop(signal.SIGINT)
-        note_end(128 + signal.SIGINT)
         command = resume_command(folder.path)
         os.write(2, os.fsencode(f"Ended without saving. Continue with: {command}\n"))
 

@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 
 from ...envs.processes import STOP_SIGNALS
-
-# A SIGINT as the supervisor passes it on. One Ctrl-C reaches both, and must not count as two.
-RELAYED_SIGINT = getattr(signal, "SIGRTMIN", signal.SIGINT)
+from .supervisor import RELAYED_SIGINT, note_end
 
 
 class StopRequest:
@@ -42,6 +40,7 @@ class StopRequest:
                 try:
                     on_second()
                 finally:
+                    note_end(128 + number)
                     os._exit(128 + number)
 
         numbers = {*STOP_SIGNALS, RELAYED_SIGINT}

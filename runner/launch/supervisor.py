@@ -10,8 +10,9 @@ from typing import Any, NoReturn
 
 from ...envs.processes import STOP_SIGNALS, describe_exit, die_with_parent
 from ..messages import say
-from .signals import RELAYED_SIGINT
 
+# A SIGINT as the supervisor passes it on. One Ctrl-C reaches both, and must not count as two.
+RELAYED_SIGINT = getattr(signal, "SIGRTMIN", signal.SIGINT)
 _NOTE_BYTES = 2**18
 _LONGEST_ERROR = 2**14
 

@@ -8,7 +8,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from ...contracts import Episode, Metrics
+from ...contracts import Episode, Metrics, info_columns
 from ...envs.monitor import COLUMNS, MonitorWriter, unescape_cell
 from ..config.schema import RunConfig
 from ..progress import Progress
@@ -32,7 +32,7 @@ class LogFiles:
         """They go on from the episodes of `at`, and from the rows up to the step `logged`."""
         self._paths = (folder.metrics_file, folder.monitor_file)
         self._info_keys = config.log.info
-        self._columns = _columns_in(folder.monitor_file, list(config.log.info))
+        self._columns = _columns_in(folder.monitor_file, info_columns(config.log.info))
         label = KNOWN_SECRETS.redacted(config.env.label)
         header = _monitor_header(label, started, self._columns)
         rewind_metrics(folder.metrics_file, logged)
@@ -63,7 +63,7 @@ class LogFiles:
         self._monitor.close()
 
     def _cells(self, episode: Episode) -> dict[str, float | None]:
-        cells = {key: episode.info.get(key) for key in self._info_keys}
+        cells = episode.info_cells(self._info_keys)
         return {column: cells[column] for column in self._columns}
 
 

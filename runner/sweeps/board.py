@@ -1,17 +1,19 @@
 """Tells the user how the jobs of a sweep are doing."""
 
 import contextlib
+import re
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from ...envs.processes import describe_exit
+from ...envs.processes import STOP_SIGNALS, describe_exit
 from ..messages import say
 from .folder import StoredJob, SweepFolder
 from .job import Task
 
 _LINES_WITHOUT_TRACEBACK = 10
 _BYTES_OF_A_LINE = 500
+_TRACEBACK = re.compile(r"Traceback \(most recent|Fatal Python error")
 
 
 class Board:
@@ -32,19 +34,24 @@ class Board:
             say(f"{task.name}: {lines[-1].strip()}")
 
     def ended(self, task: Task, status: int, was_asked_to_stop: bool) -> None:
-        if status == 0:
+        run = self._sweep.run_of(task.job)
+        stored = run.read_info()["status"] if run.holds_run() else None
+        by = status - 128 if status > 128 else -status
+        # A signal may come too late to stop a run, and an env may end the process with any status.
+        if stored == "finished" and (status == 0 or status > 128):
             self.ends[task.number] = "finished"
             say(f"{task.name} finished.")
-        elif status > 128 or (status < 0 and was_asked_to_stop):
+        elif (status > 128 and stored == "stopped") or (was_asked_to_stop and by in STOP_SIGNALS):
+            run.record_stop(by)
             self.ends[task.number] = "stopped"
             say(f"{task.name} stopped.")
         else:
+            run.record_failure(f"the process {describe_exit(status)} before the run was over.")
             self.failed(task, self._cause(task, status))
 
     def failed(self, task: Task, cause: str) -> None:
         self.ends[task.number] = "failed"
-        with contextlib.suppress(BrokenPipeError):
-            print(f"{task.name} failed:\n{cause}", file=sys.stderr, flush=True)
+        say(f"{task.name} failed:\n{cause}", file=sys.stderr)
 
     def show_table(self, jobs: Sequence[StoredJob]) -> None:
         rows = [["job", "status", "steps", "return", "evaluation", "setting"]]
@@ -63,7 +70,7 @@ class Board:
 
     def _cause(self, task: Task, status: int) -> str:
         lines = self._log_lines(task, self._log_starts[task.number])
-        tracebacks = (at for at, line in enumerate(lines) if "Traceback (most recent" in line)
+        tracebacks = (at for at, line in enumerate(lines) if _TRACEBACK.search(line))
         lines = lines[next(tracebacks, -_LINES_WITHOUT_TRACEBACK) :]
         end = f"It {describe_exit(status)}. All its output is in {self._sweep.log_of(task.job)}"
         return "\n".join([*lines, end])

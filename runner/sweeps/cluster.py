@@ -20,7 +20,7 @@ from ..config.references import resolve
 from ..config.sweep.cores import cores_of
 from ..config.yaml_files import Tree
 from .folder import SweepFolder
-from .job import Task, spawn_job
+from .job import JobProcess, Order, Task
 from .placement import Running
 
 _COMMON_KEYS = {each.name for each in dataclasses.fields(BaseQueueConf)}
@@ -46,10 +46,11 @@ class Submitit:
         for parameters, alike in itertools.groupby(tasks, self._parameters):
             array = list(alike)
             # What starts here inherits the mask. Local submitit would kill its job on a Ctrl-C.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
             try:
                 work = _Work(self._sweep, self.is_local, [os.path.realpath(p) for p in sys.path])
-                jobs = self._executor(parameters).map_array(work, array)
+                orders = [Order.of(self._sweep, task) for task in array]
+                jobs = self._executor(parameters).map_array(work, orders)
             finally:
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             started += [
@@ -86,7 +87,7 @@ class _Work(submitit.helpers.Checkpointable):
     def __init__(self, sweep: SweepFolder, is_local: bool, import_path: list[str]) -> None:
         self._sweep, self._is_local, self._import_path = sweep, is_local, import_path
 
-    def __call__(self, task: Task) -> int:
+    def __call__(self, order: Order) -> int:
         sys.path[:] = self._import_path
         received: list[int] = []
 
@@ -95,8 +96,9 @@ class _Work(submitit.helpers.Checkpointable):
 
         numbers = (signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
         handlers: dict[int, Any] = {number: signal.signal(number, note) for number in numbers}
-        process = spawn_job(self._sweep, task)
-        while process.poll() is None:
+        job = JobProcess(self._sweep, order)
+        process = job.process
+        while job.poll() is None:
             if received:
                 process.send_signal(
                     signal.SIGTERM if signal.SIGTERM in received else signal.SIGUSR1

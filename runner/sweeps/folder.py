@@ -1,5 +1,6 @@
 """A sweep's folder: its lock and its sweep.json."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -12,13 +13,15 @@ from pydantic import TypeAdapter
 
 from ...contracts import ConfigError
 from ..atomic import write_atomically
-from ..checkpoints import refuse_newer_format
+from ..checkpoints import FORMAT, refuse_newer_format
 from ..config.sweep.schema import SearchConfig
 from ..config.yaml_files import Tree
 from ..folder_lock import FolderLock
+from ..messages import warn_once
 from ..run_folder import RunFolder
+from ..upgrade.sweeps import upgrade_record
 
-FORMAT = 1
+_DAMAGE = (OSError, ValueError, TypeError, KeyError)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class StoredJob:
     config: Tree
     notes: tuple[str, ...] = ()
     trial: int | None = None
+    # What the search proposed for that trial.
+    proposal: dict[str, str | int | float] | None = None
 
     def __post_init__(self) -> None:
         path = Path(self.folder)
@@ -71,9 +76,10 @@ class SweepFolder:
         self.study_file = self.path / "study.jsonl"
         self.best_file = self.path / "best.yaml"
         self._record_file = self.path / "sweep.json"
+        self._spare_file = self.path / ".sweep.json.spare"
 
     def holds_sweep(self) -> bool:
-        return self._record_file.exists()
+        return os.path.lexists(self._record_file) or self._spare_file.exists()
 
     def run_of(self, job: StoredJob) -> RunFolder:
         return RunFolder(self.path / job.folder)
@@ -83,15 +89,21 @@ class SweepFolder:
 
     def read(self) -> Record:
         try:
-            stored = json.loads(self._record_file.read_bytes())
-            refuse_newer_format(stored["format"], self.path, FORMAT)
-            return TypeAdapter(Record).validate_python(stored)
-        except (OSError, ValueError, TypeError, KeyError) as error:
-            raise ConfigError(f"{self._record_file} cannot be read: {error}") from None
+            return self._read(self._record_file)
+        except _DAMAGE as error:
+            cause = str(error).splitlines()[0]
+        with contextlib.suppress(*_DAMAGE):
+            record = self._read(self._spare_file)
+            warn_once(f"{self._record_file} is damaged. Its spare copy is used.")
+            return record
+        raise ConfigError(
+            f"{self._record_file} cannot be read: {cause}. Each job's folder resumes by itself."
+        )
 
     def write(self, record: Record) -> None:
         stored = {"format": FORMAT, **dataclasses.asdict(record)}
-        write_atomically(self._record_file, json.dumps(stored, indent=2).encode() + b"\n")
+        for path in (self._record_file, self._spare_file):
+            write_atomically(path, json.dumps(stored, indent=2).encode() + b"\n")
 
     def check_vacant(self, overwrite: bool) -> None:
         if RunFolder(self.path).holds_run():
@@ -115,3 +127,10 @@ class SweepFolder:
         self.study_file.unlink(missing_ok=True)
         self.best_file.unlink(missing_ok=True)
         (self.path / "code.json").unlink(missing_ok=True)
+
+    def _read(self, path: Path) -> Record:
+        stored = json.loads(path.read_bytes())
+        refuse_newer_format(stored["format"], self.path)
+        if stored["format"] < FORMAT:
+            upgrade_record(stored, lambda folder: RunFolder(self.path / folder).stored_spaces())
+        return TypeAdapter(Record).validate_python(stored)

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import signal
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...contracts import ConfigError, RunError
@@ -18,13 +22,16 @@ from ...envs.processes import (
 )
 from ..config.resumption import resumed_config
 from ..config.schema import RunConfig
-from ..messages import describe_failure, show_log
+from ..messages import describe_failure, exits_as_failures, show_log
+from ..redaction import KNOWN_SECRETS, Secrets, variables_in
 from ..resume import resume_run
 from ..start import start_run
 from .folder import Record, StoredJob, SweepFolder
 
 if TYPE_CHECKING:
     from ..launch.mpi_ranks import MpiRanks
+
+_SECONDS_FOR_LAST_WORDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -44,28 +51,61 @@ def run_job(sweep: SweepFolder, record: Record, number: int, world: MpiRanks | N
     """Start the job, or continue it if it has started before. Returns its exit status."""
     job = record.jobs[number]
     run = sweep.run_of(job)
+    KNOWN_SECRETS.names |= variables_in(job.config, record.overrides)
     if run.holds_run():
-        return resume_run(run, record.overrides, None, world).exit_status
+        return resume_run(run, record.overrides, None, world, in_sweep=True).exit_status
     size = world.size if world else None
     config, document, notes = resumed_config(job.config, record.overrides, size)
     all_notes = list(dict.fromkeys([*job.notes, *notes]))
     return start_run(run, config, document, all_notes, record.arguments, world).exit_status
 
 
-def spawn_job(sweep: SweepFolder, task: Task) -> subprocess.Popen[bytes]:
-    log_file = sweep.log_of(task.job)
-    log_file.parent.mkdir(parents=True, exist_ok=True)
-    with log_file.open("ab") as log:
-        return subprocess.Popen(
-            [*python_command(f"{__package__}.job"), str(sweep.path), str(task.number)],
-            env=child_environment(task.config.launcher.threads or 1) | {"PYTHONUNBUFFERED": "1"},
+@dataclass(frozen=True)
+class Order:
+    """All that starts a job. Unlike a task it has no resolved value, so it may be put in a file."""
+
+    number: int
+    log_file: Path
+    threads: int
+    # The environment variables whose values must stay out of the log.
+    variables: frozenset[str]
+
+    @classmethod
+    def of(cls, sweep: SweepFolder, task: Task) -> Order:
+        threads = task.config.launcher.threads or 1
+        return cls(task.number, sweep.log_of(task.job), threads, frozenset(KNOWN_SECRETS.names))
+
+
+class JobProcess:
+    """A job's process, whose output goes to its log without the secrets."""
+
+    def __init__(self, sweep: SweepFolder, order: Order) -> None:
+        order.log_file.parent.mkdir(parents=True, exist_ok=True)
+        self.process = subprocess.Popen(
+            [*python_command(f"{__package__}.job"), str(sweep.path), str(order.number)],
+            env=child_environment(order.threads) | {"PYTHONUNBUFFERED": "1"},
             stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
             # Or a Ctrl-C would reach it twice, from the terminal and from its parent.
             start_new_session=True,
             preexec_fn=_prepare_signals,
         )
+        self._logging = threading.Thread(target=self._write_log, args=(order,), daemon=True)
+        self._logging.start()
+
+    def poll(self) -> int | None:
+        if (status := self.process.poll()) is not None:
+            self._logging.join(_SECONDS_FOR_LAST_WORDS)  # A simulator may keep the pipe open.
+        return status
+
+    def _write_log(self, order: Order) -> None:
+        assert self.process.stdout
+        secrets = Secrets(order.variables)
+        with self.process.stdout as output:
+            for line in output:
+                with contextlib.suppress(OSError), order.log_file.open("ab") as log:
+                    log.write(os.fsencode(secrets.redacted(os.fsdecode(line))))
 
 
 def _prepare_signals() -> None:
@@ -81,7 +121,8 @@ def main() -> int:
     show_log()
     try:
         sweep = SweepFolder(sys.argv[1])
-        return run_job(sweep, sweep.read(), int(sys.argv[2]), None)
+        with exits_as_failures():
+            return run_job(sweep, sweep.read(), int(sys.argv[2]), None)
     except (ConfigError, RunError) as error:
         print(f"Error: {describe_failure(error)}", file=sys.stderr)
         return 1

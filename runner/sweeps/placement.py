@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from .folder import SweepFolder
-from .job import Task, spawn_job
+from .job import JobProcess, Order, Task
 
 
 class Running(Protocol):
@@ -33,16 +33,16 @@ class Processes:
         self._sweep = sweep
 
     def start(self, tasks: Sequence[Task]) -> Sequence[Running]:
-        return [_Process(spawn_job(self._sweep, task)) for task in tasks]
+        return [_Process(JobProcess(self._sweep, Order.of(self._sweep, task))) for task in tasks]
 
 
 class _Process:
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        self._process = process
+    def __init__(self, job: JobProcess) -> None:
+        self._job, self._process = job, job.process
         self._was_asked = False
 
     def poll(self) -> int | None:
-        return self._process.poll()
+        return self._job.poll()
 
     def ask_to_stop(self, number: int) -> None:
         if not self._was_asked:

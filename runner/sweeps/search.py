@@ -24,8 +24,10 @@ from ..config.overrides import apply_values, parse_overrides, value_text
 from ..config.sweep.schema import Interval
 from ..config.validation import to_document, validate
 from ..config.yaml_files import Tree, dump_yaml
-from ..messages import say
+from ..messages import describe_failure, say
+from ..redaction import KNOWN_SECRETS
 from .folder import Record, StoredJob, StoredSearch, SweepFolder
+from .journal import mend_journal
 from .scheduler import Scheduler
 from .stored_jobs import unfinished, with_wandb_group
 
@@ -40,6 +42,7 @@ class Search:
         self.has_failures = False
         self._space = {key: _distribution(values) for key, values in search.config.space.items()}
         optuna.logging.set_verbosity(optuna.logging.WARNING)
+        mend_journal(sweep.study_file)
         # The sweep's lock keeps other writers out, and Optuna's own would outlast a SIGKILL.
         journal = JournalFileBackend(str(sweep.study_file), cast(Any, threading.Lock()))
         self._study = optuna.create_study(
@@ -86,19 +89,32 @@ class Search:
         config, done = self._search.config, len(self._study.trials)
         # Seeded afresh for each batch, so that a resumed search proposes the same.
         self._study.sampler = optuna.samplers.TPESampler(seed=derive_seed(config.seed, done))
-        for _ in range(min(config.parallel, config.trials - done)):
+        # Those that a damaged journal has lost.
+        earlier = {job.trial: job.proposal for job in self._record.jobs}
+        for number in range(done, min(done + config.parallel, config.trials)):
+            if (proposal := earlier.get(number)) and self._is_in_space(proposal):
+                self._study.enqueue_trial(proposal)
             self._study.ask(self._space)
         return self._open_trials()
 
     def _jobs_of(self, trial: FrozenTrial) -> list[int]:
         jobs = self._record.jobs
-        is_whole = trial.params.keys() == self._space.keys()  # A kill can cut a proposal short.
-        if is_whole and not any(job.trial == trial.number for job in jobs):
+        if self._is_in_space(trial.params) and not any(job.trial == trial.number for job in jobs):
             try:
                 jobs += list(self._new_jobs(trial))
             except ConfigError as error:
-                print(f"Trial {trial.number} ({_label(trial)}) failed: {error}", file=sys.stderr)
+                cause = describe_failure(error)
+                say(f"Trial {trial.number} ({_label(trial)}) failed: {cause}", file=sys.stderr)
         return [number for number, job in enumerate(jobs) if job.trial == trial.number]
+
+    def _is_in_space(self, proposal: dict[str, Any]) -> bool:
+        """A kill can cut a proposal short, and a stranger's journal could hold anything."""
+        return proposal.keys() == self._space.keys() and all(
+            proposal[key] in each.choices
+            if isinstance(each, CategoricalDistribution)
+            else isinstance(proposal[key], int | float)
+            for key, each in self._space.items()
+        )
 
     def _new_jobs(self, trial: FrozenTrial) -> Iterator[StoredJob]:
         names = map(str, itertools.count(len(self._record.jobs)))
@@ -113,7 +129,8 @@ class Search:
             name = f"trial {trial.number}"
             document = with_wandb_group(to_document(config, tree), self._sweep, name)
             label = f"{name}: {_label(trial)}" + (f" seed={seed}" if len(seeds) > 1 else "")
-            yield StoredJob(next(free), label, document, tuple(notes), trial.number)
+            said = tuple(map(KNOWN_SECRETS.redacted, notes))
+            yield StoredJob(next(free), label, document, said, trial.number, trial.params)
 
     def _judge(self, trial: int, numbers: list[int], ends: dict[int, str]) -> None:
         runs = [self._sweep.run_of(self._record.jobs[number]) for number in numbers]

@@ -8,6 +8,7 @@ from ..config.resumption import resumed_config
 from ..config.schema import BUDGETS
 from ..config.yaml_files import Tree
 from ..preflight import Preflight
+from ..redaction import KNOWN_SECRETS, variables_in
 from .folder import Record, SweepFolder
 from .job import Task
 
@@ -33,6 +34,7 @@ def unfinished(
         run = sweep.run_of(job)
         run.lock.refuse_if_held()
         info, stored = (run.read_info(), run.read_config()) if run.holds_run() else ({}, job.config)
+        KNOWN_SECRETS.names |= variables_in(stored)
         config, document, _ = resumed_config(stored, record.overrides, world_size)
         # A finished job may have gone past its own budget.
         is_new = config.steps != stored.get("steps")
