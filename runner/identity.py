@@ -1,4 +1,4 @@
-"""What decides an experiment beside config.yaml: the env's code, variables and data files."""
+"""What decides an experiment beside config.yaml: the user's code, variables and data files."""
 
 import functools
 import hashlib
@@ -32,10 +32,16 @@ def describe_identity(config: RunConfig, document: Tree) -> dict[str, Any]:
         for path, value in leaves(values).items()
         if path[0] in _MAY_NAME_DATA and (digests := list(_file_digests(value)))
     }
-    return {"env_code": digest_env_code(config.env), "references": references, "files": files}
+    algo = {"algo": values["algo"]}
+    return {
+        "env_code": _digest_env_code(config.env),
+        "algo_code": digest_sources(import_paths(algo, code_in(algo)), sys.path),
+        "references": references,
+        "files": files,
+    }
 
 
-def digest_env_code(env: EnvConfig) -> str | None:
+def _digest_env_code(env: EnvConfig) -> str | None:
     """Of the user's env and wrappers, or None if all of them are ours or Gymnasium's."""
     named = {"id": env.id, "entry_point": env.entry_point, "wrappers": env.wrappers}
     section = {"env": {"library": env.library, **named}}

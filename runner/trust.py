@@ -27,7 +27,7 @@ from .sources import (
     top_name,
 )
 from .stored_code import Code, code_in, import_paths
-from .upgrade.ownership import was_written_here
+from .upgrade.ownership import names_only_this_project, was_written_here
 from .users_modules import importing_from
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class _Stored:
     code: Code
     paths: list[str]
     # Whether it is known to be the user's own even without a seal.
-    written_here: bool
+    is_own: bool
 
 
 def claim_run(folder: RunFolder) -> None:
@@ -85,9 +85,9 @@ def code_of_run(
 @contextlib.contextmanager
 def code_of_sweep(sweep: SweepFolder, trust: bool, overrides: Sequence[str]) -> Iterator[None]:
     record = sweep.read()
-    runs = [_of_run(run) for run in map(sweep.run_of, record.jobs) if run.holds_run()]
+    runs = [run for run in map(sweep.run_of, record.jobs) if run.holds_run()]
     stored = _of_sweep(sweep, record, runs)
-    for each in (stored, *runs):
+    for each in (stored, *map(_of_run, runs)):
         _check(each, each.code, trust)
     with _importing(stored, stored.paths, trust, overrides):
         yield
@@ -96,11 +96,11 @@ def code_of_sweep(sweep: SweepFolder, trust: bool, overrides: Sequence[str]) -> 
 def _of_run(folder: RunFolder) -> _Stored:
     info, document = folder.read_info(), folder.read_config()
     code = code_in(document)
-    paths, written_here = import_paths(document, code), was_written_here(folder.path, info)
-    return _Stored(folder.path, info.get("directory"), code, paths, written_here)
+    is_own = was_written_here(folder.path, info) or names_only_this_project(folder.path, info, code)
+    return _Stored(folder.path, info.get("directory"), code, import_paths(document, code), is_own)
 
 
-def _of_sweep(sweep: SweepFolder, record: Record, runs: Sequence[_Stored]) -> _Stored:
+def _of_sweep(sweep: SweepFolder, record: Record, runs: Sequence[RunFolder]) -> _Stored:
     trees = [job.config for job in record.jobs]
     if search := record.search:
         lines = [
@@ -117,9 +117,12 @@ def _of_sweep(sweep: SweepFolder, record: Record, runs: Sequence[_Stored]) -> _S
     paths = sorted({path for tree, own in found for path in import_paths(tree, own)})
     # Many of submitit's values end up in a shell script.
     code |= {(f"hydra.launcher.{key}", str(each)) for key, each in (record.submitit or {}).items()}
-    inside = (run for run in runs if run.folder.resolve().is_relative_to(sweep.path.resolve()))
-    written_here = any(run.written_here and run.directory == record.directory for run in inside)
-    return _Stored(sweep.path, record.directory, code, paths, written_here)
+    is_own = any(
+        was_written_here(run.path, info) and info["directory"] == record.directory
+        for run, info in ((run, run.read_info()) for run in runs)
+        if run.path.resolve().is_relative_to(sweep.path.resolve())
+    )
+    return _Stored(sweep.path, record.directory, code, paths, is_own)
 
 
 def _as_trees(overrides: Sequence[str]) -> list[Tree]:
@@ -149,7 +152,7 @@ def _check(stored: _Stored, needed: Code, trust: bool) -> None:
     if trust or not needed:
         return
     seal = read_seal(stored.folder)
-    if seal is None and stored.written_here:
+    if seal is None and stored.is_own:
         return
     if seal and is_mine(stored.folder, seal) and stored.directory in (None, seal.directory):
         needed = needed - set(seal.code)

@@ -76,7 +76,9 @@ def _observation_stage(layer: Any) -> Stage:
     kind = type(layer)
     if kind in _NORMALIZERS:
         mean, std = _tensor(layer.obs_rms.mean), _tensor((layer.obs_rms.var + layer.epsilon) ** 0.5)
-        original = layer.observations if isinstance(layer, VectorWrapper) else layer.observation
+        original = (
+            layer.observation if kind is wrappers.NormalizeObservation else layer.observations
+        )
         return Stage(lambda seen: (seen.float() - mean) / std, original)
     if kind is wrappers.RescaleObservation:
         return _affine(layer.observation, layer.env.observation_space)
@@ -93,7 +95,8 @@ def _observation_stage(layer: Any) -> Stage:
 
 
 def _action_stage(layer: Any) -> Stage:
-    if type(layer) is wrappers.RescaleAction:
+    kind = type(layer)
+    if kind is wrappers.RescaleAction:
         return _affine(layer.action, layer.action_space)
     low, high = _tensor(layer.env.action_space.low), _tensor(layer.env.action_space.high)
     return Stage(lambda actions: actions.clamp(low, high), layer.action)

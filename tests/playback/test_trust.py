@@ -45,7 +45,7 @@ class Encoder(torch.nn.Linear):
     wage = WAGE
 
     def __init__(self, space):
-        super().__init__(2, 3)
+        super().__init__(space.shape[0], 3)
 
 
 gymnasium.register("Shop-v0", Shop)
@@ -221,6 +221,32 @@ def test_a_run_of_format_1_is_one_s_own_where_it_was_written(trained, scores, re
     # How a copy looks, whose files are younger than the run.
     (run / "run.json").write_text(json.dumps(info | {"started": info["started"] - 60}))
     assert "--trust" in refusal("eval", run)
+
+
+def test_a_copy_of_format_1_is_one_s_own_in_the_project_whose_code_it_names(
+    trained, go_to, scores, refusal, tmp_path
+):
+    run = shutil.copytree(trained(*SHOP), tmp_path / "copy")
+    (run / "code.json").unlink()
+    replace_in(run / "run.json", '"format": 2', '"format": 1')
+    info = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(info | {"resumes": [{"steps": 64, "started": 0}]}))
+    assert "--trust" in refusal("eval", run)
+    go_to(tmp_path / "project")
+    assert scores(run)["mean_return"] == 1
+    replace_in(run / "config.yaml", "shop:Shop", "shop:pathlib")
+    assert "--trust" in refusal("eval", run)
+
+
+def test_an_edited_encoder_gives_another_identity(trained, go_to, tmp_path):
+    run = trained(
+        "env=bitflip", "steps=64", "env.wrappers=[FlattenObservation]", "env.kwargs.bits=2", ENCODER
+    )
+    go_to(write_project(tmp_path / "project", wage=5))
+    drillbook.resume(run, ["steps=128"])
+    info = json.loads((run / "run.json").read_text())
+    assert info["identity"]["env_code"] is None
+    assert info["identity"]["algo_code"] != info["resumes"][0]["identity"]["algo_code"]
 
 
 def test_sweeps(go_to, become, refusal, tmp_path):
