@@ -202,5 +202,5 @@ def test_a_recipes_first_noise_does_not_replace_a_trained_one(job_of):
     def log_std(overrides):
         return job_of(f"env=hopper {overrides}").config.algo.network.log_std
 
-    assert log_std("init_from=old") == log_std("use_recipes=false") != log_std("")
+    assert (log_std(""), log_std("init_from=old")) == (-0.3, None)
     assert log_std("init_from=old algo.network.log_std=-2") == -2
