@@ -9,12 +9,12 @@ from typing import Any
 from ...contracts import ConfigError
 from ..config.compose import Composer, Composition
 from ..config.folders import BUILT_IN_FOLDER, choices
-from ..config.jobs import Job, make_plan
+from ..config.jobs import Job, make_plan, settle
 from ..config.layers import merge
 from ..config.references import Keys, environment_hidden, resolve
 from ..config.schema import RunConfig
 from ..config.trees import dotted, leaves, without
-from ..config.validation import validate_as_data
+from ..config.validation import to_document, validate_as_data
 from ..config.yaml_files import Tree, read_text
 from .json_schema import current_schema, every_key, for_algo, with_defaults
 
@@ -40,10 +40,18 @@ class Reviewer(Composer):
     def jobs(self, command: str) -> list[Job]:
         lines = command.split()
         with environment_hidden():
-            env = self.compose(lines).tree.get("env") if " env=" in command else None
+            if " env=" not in command:
+                return make_plan(self, lines, multirun=False).jobs
+            composition = self.compose(lines)
+            env = composition.tree.get("env")
             if isinstance(env, dict) and not (env.get("id") or env.get("entry_point")):
                 lines.append("env.id=any/id")  # A choice such as env=gym leaves it to the user.
-            return make_plan(self, lines, multirun=False).jobs
+                composition = self.compose(lines)
+            if "sweep" in composition.tree:
+                return make_plan(self, lines, multirun=False).jobs
+            # These are hundreds, and naming a folder for each would take a third of the time.
+            config, _ = settle(self, composition)
+            return [Job(config, to_document(config, composition.tree), Path(), composition)]
 
     def validate(self, composition: Composition) -> RunConfig:
         if self._schema is None:
