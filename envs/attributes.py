@@ -11,7 +11,7 @@ from .plain_copies import (
     NUMBERS,
     OPAQUE,
     Copier,
-    TooLargeError,
+    NoCopyError,
     are_equal,
     contains,
     is_pure_python,
@@ -40,7 +40,7 @@ class Attributes:
                 self._new[name], _ = self._copier.copy(
                     self._values[name], _COST_AT_CHECKPOINT, name
                 )
-            except TooLargeError:
+            except NoCopyError:
                 self._leave_out(name)
         # Texts, arrays and containers of numbers are quickly seen to be as they were.
         self._flat = {
@@ -94,7 +94,7 @@ class Attributes:
                 continue
             try:
                 copied, cost = self._copier.copy(value, limit)
-            except TooLargeError:
+            except NoCopyError:
                 self._large.add(name)
                 resting.add(name)
                 if limit == _COST_AT_CHECKPOINT:

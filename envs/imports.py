@@ -4,6 +4,8 @@ import difflib
 import functools
 import inspect
 import pkgutil
+import site
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -38,6 +40,16 @@ def import_path(path: str, key: str) -> Any:
             "installed or in the working directory.",
             key,
         ) from error
+
+
+@functools.cache
+def is_users_module(name: str) -> bool:
+    """Whether an imported module is neither ours, nor Python's, nor an installed package's."""
+    if name.partition(".")[0] in ("drillbook", *sys.stdlib_module_names):
+        return False
+    file = getattr(sys.modules.get(name), "__file__", None)
+    installed = (*site.getsitepackages(), site.getusersitepackages())
+    return name == "__main__" or bool(file and not file.startswith(installed))
 
 
 def check_arguments(

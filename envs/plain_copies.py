@@ -18,6 +18,7 @@ import gymnasium
 import numpy as np
 
 from ..contracts import State
+from .imports import is_users_module
 
 # The cost of a copy is counted in values visited. Flat containers and arrays are cheaper.
 _ITEMS_PER_COST, _BYTES_PER_COST = 20, 2_000
@@ -43,8 +44,8 @@ CONSTANT = {"kind": "constant"}
 OPAQUE = {"kind": "opaque"}  # A socket, a simulator's handle: it stays as it is.
 
 
-class TooLargeError(Exception):
-    pass
+class NoCopyError(Exception):
+    """It would cost too much, or cannot be read."""
 
 
 class Copier:
@@ -59,8 +60,8 @@ class Copier:
         self._budget, self._visiting = limit, set[int]()
         try:
             return self._copy(value, path), limit - self._budget
-        except RecursionError:
-            raise TooLargeError from None
+        except (RuntimeError, TypeError):  # Nested too deeply, changed by a thread, or sparse.
+            raise NoCopyError from None
 
     def _holds_a_secret(self, text: str) -> bool:
         return len(text) >= _SHORTEST_SECRET and any(each in text for each in self._secrets)
@@ -68,7 +69,7 @@ class Copier:
     def _spend(self, cost: int) -> None:
         self._budget -= cost
         if self._budget < 0:
-            raise TooLargeError
+            raise NoCopyError
 
     def _copy(self, value: Any, path: str | None) -> Any:
         self._spend(1)
@@ -128,6 +129,8 @@ class Copier:
         if not is_pure_python(kind) or isinstance(value, gymnasium.Env):
             return OPAQUE
         items = self._copy_items(vars(value).values(), path)
+        if not is_users_module(kind.__module__) and contains(items, lambda each: each is OPAQUE):
+            return OPAQUE  # A library's client, whose counters belong to its connection.
         return {"kind": "object", "class": name, "keys": [*vars(value)], "items": items}
 
     def _copy_items(self, items: Collection[Any], path: str | None) -> list[Any]:
@@ -242,7 +245,7 @@ def are_equal(one: Any, other: Any) -> bool:
     if type(one) is not type(other):
         return False
     if isinstance(one, np.ndarray):
-        return one.shape == other.shape and one.tobytes() == other.tobytes()
+        return bool(one.shape == other.shape and one.tobytes() == other.tobytes())
     if isinstance(one, dict):
         return one.keys() == other.keys() and all(are_equal(one[k], other[k]) for k in one)
     if isinstance(one, list) and not NUMBERS.issuperset(map(type, [*one, *other])):

@@ -7,11 +7,10 @@ The others are swapped only for envs whose source names them, or that have been 
 import contextlib
 import functools
 import importlib.machinery
-import inspect
 import itertools
+import linecache
 import random
 import re
-import site
 import sys
 import types
 from collections import Counter
@@ -24,6 +23,7 @@ from gymnasium.utils import seeding
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
 from ..contracts import Space, derive_seed
+from .imports import is_users_module
 from .layers import LIBRARIES, layers_of
 
 _NEVER_DRAW = ("drillbook", "gymnasium", "builtins", "abc", "typing")
@@ -196,6 +196,7 @@ def _modules_behind(env: Any) -> list[Any]:
     classes = [each for layer in layers for each in type(layer).__mro__]
     named = {getattr(each, "__module__", None) for each in (*classes, *functions)}
     waiting = [name for name in named if name and _package(name) not in _NEVER_DRAW]
+    projects = {_package(type(each).__module__) for each in layers} - {*_NEVER_DRAW}
     found: dict[str, Any] = {}
     while waiting:
         name = waiting.pop()
@@ -203,10 +204,12 @@ def _modules_behind(env: Any) -> list[Any]:
             continue
         found[name] = module = sys.modules.get(name)
         for value in getattr(module, "__dict__", {}).copy().values():
-            is_module = isinstance(value, types.ModuleType)
-            is_code = isinstance(value, type | types.FunctionType)
-            other = value.__name__ if is_module else value.__module__ if is_code else None
-            if isinstance(other, str) and (_package(other) == _package(name) or _is_users(other)):
+            is_module = issubclass(type(value), types.ModuleType)
+            is_code = issubclass(type(value), type | types.FunctionType)
+            other = (
+                vars(value).get("__name__") if is_module else value.__module__ if is_code else None
+            )
+            if isinstance(other, str) and (_package(other) in projects or is_users_module(other)):
                 waiting.append(other)
     return list(found.values())
 
@@ -215,18 +218,11 @@ def _package(module: str) -> str:
     return module.partition(".")[0]
 
 
-def _is_users(module: str) -> bool:
-    file = getattr(sys.modules.get(module), "__file__", None)
-    installed = (*site.getsitepackages(), site.getusersitepackages())
-    return bool(file and not file.startswith(installed) and _package(module) not in _NEVER_DRAW)
-
-
 @functools.cache
 def _source_of(module: Any) -> str | None:
-    try:
-        return inspect.getsource(module)
-    except (OSError, TypeError):  # Compiled, or typed into a notebook.
-        return None
+    """None if it is compiled, or was typed into a notebook."""
+    file = str(getattr(module, "__dict__", {}).get("__file__"))
+    return "".join(linecache.getlines(file)) or None if file.endswith(".py") else None
 
 
 def _spaces_in(env: Any, modules: Sequence[Any]) -> Iterable[Space]:

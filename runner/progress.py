@@ -7,6 +7,7 @@ from statistics import fmean
 
 from ..contracts import Episode, Metrics, State
 from .config.schema import RunConfig
+from .start_order import StartOrder
 
 ACTIVITIES = ("envs", "acting", "learning", "waiting", "logging", "other")
 
@@ -20,6 +21,9 @@ class Progress:
     # Rank 0's seconds of training by activity. Evaluating and compiling are left out.
     times: dict[str, float] = field(default_factory=lambda: dict.fromkeys(ACTIVITIES, 0.0))
     window: list[Episode] = field(default_factory=list)
+    # For `stop.mean_return`: a window of returns in the order of their episodes' start.
+    order: StartOrder = field(default_factory=StartOrder)
+    returns_in_order: list[float] = field(default_factory=list)
     eval_return: float | None = None
     best_return: float | None = None
     best_steps: int | None = None
@@ -54,8 +58,19 @@ class Progress:
         return None
 
     def _full_window_return(self, config: RunConfig) -> float | None:
-        latest = self.window[-config.log.window :]
-        return fmean(each.score for each in latest) if len(latest) == config.log.window else None
+        windows = [[each.score for each in self.window]]
+        if self.order.ends:
+            windows.append(self.returns_in_order)
+        size = config.log.window
+        is_full = all(len(each) >= size for each in windows)
+        return min(fmean(each[-size:]) for each in windows) if is_full else None
+
+    def note_episodes(self, episodes: list[Episode], config: RunConfig) -> None:
+        self.episodes += len(episodes)
+        self.window = (self.window + episodes)[-config.log.window :]
+        if episodes and config.stop.mean_return is not None and not config.eval.every:
+            ready = self.order.pass_on(((each, each.score) for each in episodes), config.num_envs)
+            self.returns_in_order = (self.returns_in_order + ready)[-config.log.window :]
 
     def note_evaluation(self, mean_return: float) -> None:
         self.eval_return = mean_return
@@ -79,7 +94,8 @@ class Progress:
 
     @classmethod
     def from_state(cls, state: State) -> "Progress":
-        return cls(**{**state, "window": [Episode(**each) for each in state["window"]]})
+        window = [Episode(**each) for each in state["window"]]
+        return cls(**{**state, "window": window, "order": StartOrder(**state["order"])})
 
 
 def summarize(episodes: Sequence[Episode], info_keys: list[str]) -> Metrics:

@@ -1,6 +1,6 @@
 """Draws the lessons that episodes start with, and moves on as they are passed."""
 
-from bisect import bisect_left
+from dataclasses import asdict
 from statistics import fmean
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ...algos.collector import Collector
 from ...contracts import Array, Episode, RunError, State, derive_seed
 from ..config.schema import CurriculumConfig
+from ..start_order import StartOrder
 from .base import Callback, Run
 
 
@@ -28,15 +29,14 @@ class Curriculum(Callback):
         self._config, self._seed, self._collector = config, seed, collector
         self._frontier = self._iterations = 0
         self._scores: list[list[float]] = [[] for _ in config.lessons]
-        # Episodes that have ended before an earlier one: their start, env, lesson and score.
-        self._waiting: list[tuple[int, int, int, float]] = []
-        # When each env's latest episode ended.
-        self._ends: dict[int, int] = {}
+        self._order = StartOrder()
         self._set_lesson(0)
 
     def on_iteration(self, run: Run) -> None:
         config = self._config
-        self._count_in_order(run.episodes, run.config.num_envs)
+        ended = ((each, (each.lesson, self._score(each))) for each in run.episodes)
+        for lesson, score in self._order.pass_on(ended, run.config.num_envs):
+            self._scores[lesson] = [*self._scores[lesson], score][-config.window :]
         if self._frontier < len(config.lessons) and self._is_passed(self._frontier):
             self._frontier += 1
             if self._frontier == len(config.lessons) and config.finish:
@@ -56,28 +56,13 @@ class Curriculum(Callback):
 
     def state_dict(self) -> State:
         counters = {"frontier": self._frontier, "iterations": self._iterations}
-        order = {"waiting": self._waiting, "ends": self._ends}
+        order = {"order": asdict(self._order)}
         return {**counters, **order, "scores": self._scores, "lesson": self._collector.lesson}
 
     def load_state_dict(self, state: State) -> None:
         self._frontier, self._iterations = state["frontier"], state["iterations"]
-        self._scores, self._waiting, self._ends = state["scores"], state["waiting"], state["ends"]
+        self._scores, self._order = state["scores"], StartOrder(**state["order"])
         self._set_lesson(state["lesson"])
-
-    def _count_in_order(self, episodes: list[Episode], num_envs: int) -> None:
-        """That of their start. Short ones end first, and would else crowd out the others."""
-        for each in episodes:
-            assert each.lesson is not None
-            self._waiting.append((each.began, each.env, each.lesson, self._score(each)))
-            self._ends[each.env] = each.began + each.length
-        oldest_open = min((self._ends.get(env, 0), env) for env in range(num_envs))
-        self._waiting.sort()
-        ready = bisect_left(self._waiting, oldest_open)
-        for _, _, lesson, score in self._waiting[:ready]:
-            self._scores[lesson].append(score)
-        del self._waiting[:ready]
-        for scores in self._scores:
-            del scores[: -self._config.window]
 
     def _score(self, episode: Episode) -> float:
         if self._config.score == "return":

@@ -19,13 +19,14 @@ def upgrade_state(state: State) -> None:
     for own in state.get("envs", {}).values():
         if "wrappers" not in own:
             _upgrade_env(own)
+    if progress := state.get("progress"):
+        progress.setdefault("order", {})
     for episode in state.get("progress", {}).get("window", ()):
         if "totals" not in episode:  # Only the last step was known.
             info = episode["info"]
             episode["totals"] = {key: [info[key]] * 3 for key in SUCCESS_KEYS if key in info}
     if curriculum := state.get("callbacks", {}).get("curriculum"):
-        curriculum.setdefault("waiting", [])
-        curriculum.setdefault("ends", {})
+        curriculum.setdefault("order", {})
 
 
 def _upgrade_env(own: State) -> None:

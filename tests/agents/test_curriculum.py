@@ -53,3 +53,9 @@ def test_short_episodes_do_not_crowd_out_long_ones(threshold, passed):
     folder = train("run", *config, f"curriculum.threshold={threshold}", "steps=16384")
     assert rows(folder)[-1]["curriculum/passed"] == passed
     assert rows(folder)[-1]["steps"] > 64 * 100
+
+
+def test_nor_do_they_reach_a_stopping_return():
+    config = ["env=gym", "env.entry_point=odd_envs:Gamble", "stop.mean_return=0.9", "log.window=20"]
+    config += ["num_envs=64", "algo.batch_size=1024", "algo.minibatch_size=1024", "algo.epochs=1"]
+    assert info(train("run", *config, "steps=8192"))["reason"] == "the budget is used"

@@ -19,6 +19,7 @@ STATEFUL = {
     "gymnasium": {"id": "CartPole-v1", "wrappers": NORMALIZED},
     "in_a_factory": {"entry_point": "odd_envs:normalized_inside"},
     "own": {"id": "CartPole-v1", "wrappers": ["odd_envs:Centring", "odd_envs:Fading"]},
+    "network": {"id": "CartPole-v1", "wrappers": ["odd_envs:Curious"]},
     "counters": {"entry_point": "odd_envs:Ageing"},
     "in_a_worker": {"entry_point": "odd_envs:Ageing", "wrappers": NORMALIZED, "workers": 1},
     "global_draws": {"entry_point": "odd_envs:Drawing", "kwargs": {"source": "random"}},
@@ -80,6 +81,13 @@ def test_a_replay_stops_at_the_first_difference(noisy, moves):
         assert Collector(envs, 0).load_env_states(states) == [0]
         assert envs.call("episodes") == [1]
     assert len(Path("moves").read_text()) == moves
+
+
+def test_an_attribute_that_is_too_large_for_each_reset_comes_from_the_checkpoint():
+    states, *_ = stop_after(71, **STATEFUL["network"])
+    with open_envs(**STATEFUL["network"]) as envs:
+        Collector(envs, 0).load_env_states(states)
+        assert [*map(len, envs.call("diary"))] == [7100, 7100]
 
 
 def test_rewards_that_a_replay_does_not_repeat_make_it_inexact():

@@ -275,6 +275,26 @@ class Forgetful(gymnasium.RewardWrapper):
         return reward + next(self.steps)
 
 
+class Curious(gymnasium.Wrapper):
+    """Pays the error of a network that it trains, and keeps a long diary."""
+
+    def __init__(self, env):
+        import torch
+
+        super().__init__(env)
+        self.network, self.diary = torch.nn.Linear(4, 1), []
+
+    def step(self, action):
+        import torch
+
+        seen, _, *rest = self.env.step(action)
+        error = self.network(torch.tensor(seen)).square().sum()
+        with torch.no_grad():
+            self.network.weight -= 0.1 * torch.autograd.grad(error, self.network.weight)[0]
+        self.diary += [{"action": action}] * 100
+        return seen, error, *rest
+
+
 def normalized_inside():
     return gymnasium.wrappers.NormalizeObservation(gymnasium.make("CartPole-v1"))
 
