@@ -62,6 +62,12 @@ def claim_run(folder: RunFolder) -> None:
     _claim(_of_run(folder))
 
 
+def claim_config(folder: RunFolder, document: Tree, directory: str | None) -> None:
+    """Mark what a run's config names as the user's own: before it is written, in case of a kill."""
+    code = code_in(document)
+    _claim(_Stored(folder.path, directory, code, import_paths(document, code), is_own=True))
+
+
 def claim_sweep(sweep: SweepFolder, record: Record) -> None:
     _claim(_of_sweep(sweep, record, []))
 
@@ -85,7 +91,9 @@ def code_of_run(
 @contextlib.contextmanager
 def code_of_sweep(sweep: SweepFolder, trust: bool, overrides: Sequence[str]) -> Iterator[None]:
     record = sweep.read()
-    runs = [run for run in map(sweep.run_of, record.jobs) if run.holds_run()]
+    # Also those that it does not list, as a later trial may be given one.
+    places = {*(sweep.run_of(job).path for job in record.jobs), *sweep.path.glob("*/")}
+    runs = [run for run in map(RunFolder, sorted(places)) if run.holds_run()]
     stored = _of_sweep(sweep, record, runs)
     for each in (stored, *map(_of_run, runs)):
         _check(each, each.code, trust)

@@ -19,11 +19,13 @@ def was_written_here(folder: Path, info: State) -> bool:
         config = (folder / "config.yaml").lstat()
         delay = config.st_ctime - [info, *info.get("resumes", [])][-1]["started"]
         directory = Path(info["directory"])
+        saves = [each.lstat().st_ctime for each in folder.glob("checkpoints/step-*")]
     except (OSError, KeyError, TypeError):
         return False
     is_outside = directory.is_absolute() and not _is_inside(directory, folder)
     is_untouched = config.st_uid == os.geteuid() and abs(delay) < _LONGEST_WRITE
-    return info["format"] == 1 and is_outside and is_untouched
+    precedes_training = config.st_ctime <= max(saves, default=config.st_ctime)
+    return info["format"] == 1 and is_outside and is_untouched and precedes_training
 
 
 def names_only_this_project(folder: Path, info: State, code: Iterable[tuple[str, str]]) -> bool:

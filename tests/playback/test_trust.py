@@ -215,11 +215,15 @@ def test_a_run_of_format_1_is_one_s_own_where_it_was_written(trained, scores, re
     run = trained(*SHOP)
     (run / "code.json").unlink()
     assert "--trust" in refusal("eval", run)
-    info = json.loads((run / "run.json").read_text()) | {"format": 1}
+    info = json.loads((run / "run.json").read_text())
+    info |= {"format": 1, "started": (run / "config.yaml").stat().st_ctime}
     (run / "run.json").write_text(json.dumps(info))
     assert scores(run)["mean_return"] == 1
     # How a copy looks, whose files are younger than the run.
     (run / "run.json").write_text(json.dumps(info | {"started": info["started"] - 60}))
+    assert "--trust" in refusal("eval", run)
+    (run / "run.json").write_text(json.dumps(info))
+    replace_in(run / "config.yaml", "shop:Shop", "outputs.run.shop:Shop")
     assert "--trust" in refusal("eval", run)
 
 
@@ -257,6 +261,9 @@ def test_sweeps(go_to, become, refusal, tmp_path):
     assert not Path("imported").exists()
 
     go_to(tmp_path)
+    planted = shutil.copytree(sweep / "0", sweep / "1")
+    replace_in(planted / "config.yaml", "shop:Shop", "os:system")
+    assert "os:system" in refusal("resume", sweep)
     replace_in(sweep / "sweep.json", '"overrides": []', '"overrides": ["launcher.mpiexec=sh"]')
     assert "launcher.mpiexec=sh" in refusal("resume", sweep)
     become("someone")
