@@ -18,6 +18,7 @@ _CARRYING = (
     gymnasium.wrappers.NormalizeReward,
     gymnasium.wrappers.MaxAndSkipObservation,
 )
+_INNER_NAMES = ("env", "_env", "aec_env")  # PettingZoo's and old Gym's envs are found by these.
 _FIXED = ("_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs", "_cached_spec", "spec", "metadata")
 _SEEDED_AT_RESET = ("_np_random", "_np_random_seed")
 
@@ -40,7 +41,7 @@ def _inner_layers(layer: Any) -> dict[str, list[Any]]:
     inner = {}
     for name, value in getattr(layer, "__dict__", {}).items():
         held = value if isinstance(value, list) else [value]
-        is_by_name = name in ("env", "_env", "aec_env") and hasattr(value, "step")
+        is_by_name = name in _INNER_NAMES and hasattr(value, "step") and hasattr(value, "reset")
         if is_by_name or (held and all(isinstance(e, gymnasium.Env | VectorEnv) for e in held)):
             inner[name] = held
     return inner
@@ -53,8 +54,9 @@ def _has_state_methods(layer: Any) -> bool:
 
 class _Layer:
     def __init__(self, layer: Any, in_mid_episode: bool) -> None:
-        self.layer, self.is_wrapper = layer, "env" in vars(layer)
-        ignored = (*_FIXED, *_inner_layers(layer), *(() if in_mid_episode else _SEEDED_AT_RESET))
+        inner = _inner_layers(layer)
+        self.layer, self.is_wrapper = layer, "env" in inner
+        ignored = (*_FIXED, *inner, *(() if in_mid_episode else _SEEDED_AT_RESET))
         self.attributes = None if _has_state_methods(layer) else Attributes(layer, ignored)
 
     def state(self, at_reset: bool = False) -> State:

@@ -194,6 +194,7 @@ def _modules_behind(env: Any) -> list[Any]:
     held = [each for layer in layers for each in getattr(layer, "__dict__", {}).values()]
     functions = [getattr(each, "func", each) for each in held if callable(each)]
     classes = [each for layer in layers for each in type(layer).__mro__]
+    classes += [type(each) for each in held if is_users_module(type(each).__module__)]
     named = {getattr(each, "__module__", None) for each in (*classes, *functions)}
     waiting = [name for name in named if name and _package(name) not in _NEVER_DRAW]
     projects = {_package(type(each).__module__) for each in layers} - {*_NEVER_DRAW}

@@ -42,6 +42,12 @@ class BatchScoreKeeper(VectorWrapper[Any, Any, Any, Any, Any]):
         # Of all steps since they were last taken, as an outer wrapper may repeat actions.
         self._rewards = np.zeros(count)
 
+    def __getattr__(self, name: str) -> Any:
+        """The next wrapper expects the env itself here, with all its methods."""
+        if name == "env":
+            raise AttributeError(name)
+        return getattr(self.env, name)
+
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         result = step_result(self.env.step(actions))
         self._rewards += as_reward(result[1], self._rewards.shape)
