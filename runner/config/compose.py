@@ -22,7 +22,6 @@ from pydantic import TypeAdapter, ValidationError
 from ...contracts import ConfigError
 from ...envs.imports import suggest
 from ..registry import REGISTERED
-from ..run_folder import RunFolder
 from .declared import with_texts_as_written
 from .folders import GIVEN_FILE, GROUPS, NO_SEARCH_PATH, FolderSource, choices, index_files
 from .layers import Layer, Layers, merge, without_initial_values
@@ -65,6 +64,8 @@ class Composer:
         if file and not tree:
             raise _sets_nothing(file)
         if file and _is_whole_config(tree):
+            from ..run_folder import RunFolder  # It brings numpy, which `plan` does without.
+
             if file.name == "config.yaml" and (run := RunFolder(file.parent)).holds_run():
                 tree = run.read_config()
                 tree.pop("overwrite", None)  # That was said of the run's own folder.
