@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from jobs import WANDER
-from running import assert_same_run, episodes, info, rows, train, weights
+from running import assert_same_run, contents, episodes, info, rows, train, weights
 from wandb_files import history, records, wandb_files
 
 import drillbook
@@ -18,10 +18,6 @@ from drillbook.runner.encoding import decode, encode
 from drillbook.runner.run_folder import RunFolder
 
 SAVING = [*WANDER, "checkpoint.every=64", "checkpoint.keep=9"]
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def test_a_moved_run_is_extended_as_if_it_had_been_longer():

@@ -1,5 +1,6 @@
 """The Optuna search."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -61,6 +62,18 @@ def test_a_search_goes_on_and_its_best_setting_runs(experiment, moody):
     assert text in output
     again = [experiment(text, "best"), "sweep=null", "seed=1", "launcher.threads=1"]
     assert_same_run(drillbook.train(again).run_dir, f"search/{2 * best.number}")
+
+    # Damage costs no trial, and trains none again.
+    trained = {path: path.read_bytes() for path in Path("search").glob("*/run.json")}
+    lines = Path("search/study.jsonl").read_bytes().splitlines(keepends=True)
+    os.truncate("search/sweep.json", 500)
+    for damaged in ([*lines[:-1], lines[-1][:20]], [lines[0], b"\n", lines[1][:9], *lines[2:]]):
+        Path("search/study.jsonl").write_bytes(b"".join(damaged))
+        drillbook.resume("search", ["sweep.search.parallel=1"])
+        assert [(t.params, t.value) for t in trials("search")] == [
+            (t.params, t.value) for t in found
+        ]
+    assert {path: path.read_bytes() for path in Path("search").glob("*/run.json")} == trained
 
 
 def test_a_failed_trial_does_not_end_the_search(experiment, moody):

@@ -47,7 +47,7 @@ def test_ctrl_c_saves_and_a_moved_sweep_resumes_exactly(held_sweep, moody):
 
 def test_a_second_ctrl_c_ends_a_job_that_cannot_save(held_sweep):
     sweep = held_sweep(*TINY)
-    (job,) = psutil.Process(sweep.pid).children()
+    job = psutil.Process(info("sweep/0")["ranks"][0]["pid"])
     sweep.terminate()
     wait_until_asked_to_stop("sweep/0")
     sweep.send_signal(signal.SIGINT)
@@ -56,9 +56,18 @@ def test_a_second_ctrl_c_ends_a_job_that_cannot_save(held_sweep):
     wait_until(lambda: is_gone(job))
 
 
+def test_a_hangup_saves_the_jobs(held_sweep):
+    sweep = held_sweep(*TINY)
+    os.killpg(sweep.pid, signal.SIGHUP)
+    wait_until_asked_to_stop("sweep/0")
+    Path("hold").unlink()
+    assert sweep.wait(120) == 128 + signal.SIGHUP
+    assert (info("sweep/0")["status"], info("sweep/0")["steps"]) == ("stopped", 64)
+
+
 def test_no_job_outlives_a_killed_sweep(held_sweep):
     sweep = held_sweep(*TINY, until="sweep/0/run.json")
-    jobs = [each for each in psutil.Process(sweep.pid).children() if not is_gone(each)]
+    jobs = psutil.Process(sweep.pid).children(recursive=True)
     assert jobs
     sweep.kill()
     wait_until(lambda: all(map(is_gone, jobs)))
