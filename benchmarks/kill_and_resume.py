@@ -1,4 +1,4 @@
-"""Kill runs with SIGKILL at random moments, resume them, and compare each with an unbroken one."""
+"""End runs by SIGKILL or SIGHUP at random moments, resume them, and compare with unbroken ones."""
 
 import argparse
 import contextlib
@@ -8,6 +8,7 @@ import json
 import logging
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -30,19 +31,44 @@ COMMON = [
     ),
     *("checkpoint.every=256", "checkpoint.keep=2", "eval.every=1024", "eval.episodes=1"),
 ]
+NORMALISED = "gymnasium.wrappers:NormalizeObservation,gymnasium.wrappers:NormalizeReward"
+OWN = "stateful_wrappers:FadingBonus,stateful_wrappers:Drift"
+BY_THE_CLOCK = ["checkpoint.every=0", "checkpoint.seconds=0.02", "eval.every=0"]
 # Each with its share of the kills.
 SETTINGS = [
-    (["algo=ppo", "env=cartpole", "launcher=local"], 4),
-    (["algo=trpo", "env=pendulum", "launcher=local"], 3),
-    (["algo=ppo", "env=pendulum", "launcher=subproc", "launcher.num_cpu=2"], 2),
-    (["algo=trpo", "env=cartpole", "launcher=mpi", "launcher.num_cpu=2"], 1),
+    (["algo=ppo", "env=pendulum", "launcher=local", f"env.wrappers=[{NORMALISED}]"], 2),
+    (["algo=trpo", "env=cartpole", "launcher=local", f"env.wrappers=[{OWN}]", *BY_THE_CLOCK], 2),
+    (["algo=ppo", "env=cartpole", "launcher=local"], 2),
+    (["algo=trpo", "env=pendulum", "launcher=local"], 1),
+    (
+        [
+            "algo=ppo",
+            "env=pendulum",
+            "launcher=subproc",
+            "launcher.num_cpu=2",
+            f"env.wrappers=[{OWN},{NORMALISED}]",
+        ],
+        2,
+    ),
+    (["algo=trpo", "env=cartpole", "launcher.num_cpu=2", f"env.wrappers=[{NORMALISED}]"], 2),
 ]
+
+
+def heed_hangups():
+    """This program itself may be running under `nohup`."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def start(overrides, path):
     """Returns once the run has begun to train."""
     command = [*DRILLBOOK, "train", *COMMON, *overrides, f"hydra.run.dir={path}"]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=Path(__file__).parent,
+        preexec_fn=heed_hangups,
+    )
     while not (path / "metrics.jsonl").exists():
         if process.poll() is not None:
             sys.exit(f"This failed: {' '.join(command)}")
@@ -68,18 +94,23 @@ def is_saving(path):
     return any(path.glob("checkpoints/.*.partial")) or any(path.glob("checkpoints/*/.*.partial"))
 
 
-def kill_and_resume(overrides, path, delay, waits_for_save):
+def kill_and_resume(overrides, path, delay, waits_for_save, number):
     """Returns the kind of moment that the kill hit, and the outcome after resuming."""
     process, folder = start(overrides, path), RunFolder(path)
     time.sleep(delay)
     while waits_for_save and not is_saving(path) and process.poll() is None:
         pass
-    process.kill()
+    process.send_signal(number)
     process.wait()
     while folder.lock.is_held():  # Ranks take a moment to follow their parent.
         time.sleep(0.01)
-    if folder.read_info()["status"] == "finished":
+    status = folder.read_info()["status"]
+    if status == "finished":
         moment = "after the end"
+    elif number == signal.SIGHUP:
+        if (status, process.returncode) != ("stopped", 128 + number):
+            return "by a hangup", None
+        moment = "by a hangup"
     elif is_saving(path):
         moment = "in a save"
     else:
@@ -93,10 +124,11 @@ def trial(number, scratch, reference):
     logging.disable(logging.INFO)
     overrides, expected, seconds = reference
     rng, path = random.Random(number), scratch / f"killed-{number}"
-    moment = "after the end"
+    moment, sent = "after the end", signal.SIGHUP if number % 4 == 3 else signal.SIGKILL
     while moment == "after the end":  # That would prove nothing, so it is drawn again.
         shutil.rmtree(path, ignore_errors=True)
-        moment, found = kill_and_resume(overrides, path, rng.uniform(0, seconds), number % 3 == 0)
+        delay = rng.uniform(0, seconds)
+        moment, found = kill_and_resume(overrides, path, delay, number % 3 == 0, sent)
     print(
         f"{number + 1}: killed {moment}: {'exact' if found == expected else 'DIFFERENT'}",
         flush=True,

@@ -24,7 +24,7 @@ from .preflight import Preflight
 from .progress import Progress
 from .provenance import describe_start, package_versions
 from .redaction import KNOWN_SECRETS, variables_in
-from .run_folder import LAST_KEY, RunFolder
+from .run_folder import RunFolder
 from .stored import stored_spaces
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ def resume_run(
         reason = progress.reason_to_finish(config)
         if reason and info["status"] == "finished" and progress.steps == info["steps"]:
             _refuse_idle_changes(() if in_sweep else list(changed), reason)
+            folder.mend()
             say(f"{folder.path} is finished, as {reason}. To train on, raise that limit.")
             return Result(folder.path)
         let_threads_spin(config.launcher.spin)  # The checks may import torch.
@@ -91,11 +92,7 @@ def resume_run(
 
 def _whole_config(folder: RunFolder, overrides: Sequence[str]) -> Tree:
     stored = folder.read_config()
-    if LAST_KEY not in stored:
-        raise ConfigError(
-            f"{folder.path / 'config.yaml'} is cut short, and no checkpoint holds a copy. "
-            "Restore it, or start the run again with the command in run.json."
-        )
+    folder.refuse_cut_config(stored)
     KNOWN_SECRETS.names |= variables_in(stored, overrides)
     document: Tree = plain(resumed_config(stored, (), None)[1])
     return document

@@ -22,7 +22,7 @@ from .upgrade import upgrade_config
 _ESSENTIALS = ("run.json", "config.yaml", "metrics.jsonl", "monitor.csv", "checkpoints")
 _CONTENTS = (*_ESSENTIALS, "superseded", "tensorboard", "wandb", "policy.onnx", "code.json")
 _NOT_RUNS = {"superseded", "wandb"}
-LAST_KEY = "callbacks"  # Of config.yaml.
+_LAST_KEY = "callbacks"  # Of config.yaml.
 _NO_CAUSE = "its process ended without a word, as after SIGKILL or a power cut."
 
 
@@ -39,6 +39,7 @@ class RunFolder:
         self._info_file = self.path / "run.json"
         self._config_file = self.path / "config.yaml"
         self.lock = FolderLock(self.path, "hydra.run.dir")
+        self._recovered: set[Path] = set()
 
     def holds_run(self) -> bool:
         return os.path.lexists(self._info_file) or self.checkpoints.exist()
@@ -65,6 +66,20 @@ class RunFolder:
         if (info := self._stored_info())["format"] < FORMAT:
             upgrade_config(document, self.stored_spaces, info.get("directory"))
         return document
+
+    def refuse_cut_config(self, document: Tree) -> None:
+        if _LAST_KEY not in document:
+            raise ConfigError(
+                f"{self._config_file} is cut short, and no checkpoint holds a copy. Restore it, or "
+                "start the run again with the command in run.json."
+            )
+
+    def mend(self) -> None:
+        """Write the files anew that were found damaged."""
+        if self._info_file in self._recovered:
+            self.update_info()
+        if self._config_file in self._recovered:
+            self.write_config(self.read_config())
 
     def write_config(self, document: Tree) -> None:
         write_atomically(self._config_file, dump_yaml(document).encode())
@@ -126,7 +141,7 @@ class RunFolder:
         if manifest is None and not self._config_file.is_file():
             raise ConfigError(f"{self._info_file} cannot be read: it is damaged.")
         if manifest and manifest.info:
-            warn_once(f"{self._info_file} is damaged. The newest checkpoint's copy is used.")
+            self._note_recovery(self._info_file)
             return manifest.info
         warn_once(f"{self._info_file} is damaged, and how the run was started is lost with it.")
         stored = {"format": manifest.format, "steps": manifest.steps} if manifest else {}
@@ -139,18 +154,24 @@ class RunFolder:
             document, failure = read_yaml(self._config_file), None
         except ConfigError as error:
             document, failure = {}, error
-        if document.get(LAST_KEY) == []:
+        if document.get(_LAST_KEY) == []:
             return document
         manifest = self.checkpoints.newest_manifest()
         if saved := manifest and self.checkpoints.config_of(manifest):
             whole = dump_yaml(saved)
-            text = read_text(self._config_file) if LAST_KEY in document else ""
+            text = read_text(self._config_file) if _LAST_KEY in document else ""
             if whole.startswith(text) and whole.strip() != text.strip():
-                warn_once(f"{self._config_file} is damaged. The newest checkpoint's copy is used.")
+                self._note_recovery(self._config_file)
                 return saved
         if failure:
             raise failure
+        if manifest:
+            self.refuse_cut_config(document)
         return document
+
+    def _note_recovery(self, path: Path) -> None:
+        self._recovered.add(path)
+        warn_once(f"{path} is damaged. The newest checkpoint's copy is used.")
 
     def _write_info(self, info: dict[str, Any]) -> None:
         write_atomically(self._info_file, json.dumps(info, indent=2).encode() + b"\n")

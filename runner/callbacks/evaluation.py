@@ -65,12 +65,15 @@ class Evaluation(Callback):
         # The return and the steps of a final evaluation that was the best. It is kept apart, so
         # that the stopping rules of an extended run see what an unbroken run's would.
         self._best_final: tuple[float, int] | None = None
+        # What each rank's own env carries on, such as a counter, as of the latest evaluation.
+        self._cores: list[State] = []
         if config.eval.every and not config.eval.on_training_env:
             self._open_envs()
 
     def on_iteration(self, run: Run) -> None:
         if run.passed_multiple_of(run.config.eval.every):
             run.progress.note_evaluation(score := self._evaluate(run))
+            self._cores = self._comm.gather(self._own_cores())
             if self._best_final and score > self._best_final[0]:
                 self._best_final = None
             if self._best_final:
@@ -89,10 +92,23 @@ class Evaluation(Callback):
             self._best_final, run.progress.best_steps = (score, run.steps), run.steps
 
     def state_dict(self) -> State:
-        return {"best_final": self._best_final} if self._best_final else {}
+        state = {"best_final": self._best_final, "cores": self._cores}
+        return {key: value for key, value in state.items() if value}
 
     def load_state_dict(self, state: State) -> None:
-        self._best_final = state.get("best_final")
+        self._best_final, self._cores = state.get("best_final"), state.get("cores", [])
+        cores = dict(enumerate(self._cores)).get(self._comm.rank)
+        if cores and (envs := self._own_envs()):
+            envs.load_state_dict(
+                {envs.indices.start: {"wrappers": {}, "cores": cores, "episode": None}}
+            )
+
+    def _own_envs(self) -> Envs | None:
+        return None if self._config.eval.on_training_env or self._config.env.batched else self._envs
+
+    def _own_cores(self) -> State:
+        envs = self._own_envs()
+        return dict(envs.state_dict()[envs.indices.start]["cores"]) if envs else {}
 
     def _open_envs(self) -> None:
         config, rank = self._config, self._comm.rank

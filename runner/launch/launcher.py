@@ -19,13 +19,11 @@ from ..run_folder import RunFolder
 from .mpiexec import Mpiexec
 from .ranks import Solo
 from .signals import StopRequest
-from .supervisor import watch_folder
+from .supervisor import STDERR, watch_folder
 from .world import train_together
 
 if TYPE_CHECKING:
     from .mpi_ranks import MpiRanks
-
-_STDERR = 2
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
 
     watch_folder(folder.path)
     if not faulthandler.is_enabled():
-        faulthandler.enable(_STDERR)
+        faulthandler.enable(STDERR)
     try:
         with forgiving_output(), stop.listening(ask_to_stop, None if world else end_at_once):
             if mpiexec:

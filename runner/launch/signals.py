@@ -4,12 +4,11 @@ import contextlib
 import os
 import signal
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator
 from types import FrameType
 
 from ...envs.processes import STOP_SIGNALS
-from .supervisor import RELAYED_SIGINT, note_end
+from .supervisor import RELAYED_SIGINT, is_new_interrupt, note_end
 
 
 class StopRequest:
@@ -23,13 +22,10 @@ class StopRequest:
         on_second: Callable[[], None] | None = None,
     ) -> Iterator[None]:
         """With `on_second`, a further Ctrl-C calls it and ends the process at once."""
-        counts: Counter[int] = Counter()
 
         def handle(number: int, frame: FrameType | None) -> None:
             if number in (signal.SIGINT, RELAYED_SIGINT):
-                presses = max(counts.values(), default=0)
-                counts[number] += 1
-                if counts[number] <= presses:
+                if not is_new_interrupt(number):
                     return
                 number = signal.SIGINT
             if not self.signal:

@@ -6,6 +6,8 @@ import mmap
 import os
 import signal
 import sys
+from collections import Counter
+from types import FrameType
 from typing import Any, NoReturn
 
 from ...envs.processes import STOP_SIGNALS, describe_exit, die_with_parent
@@ -13,24 +15,35 @@ from ..messages import say
 
 # A SIGINT as the supervisor passes it on. One Ctrl-C reaches both, and must not count as two.
 RELAYED_SIGINT = getattr(signal, "SIGRTMIN", signal.SIGINT)
+STDERR = 2  # `sys.stderr` may have no descriptor.
 _NOTE_BYTES = 2**18
 _LONGEST_ERROR = 2**14
 
 # What the child leaves for its parent. Memory, because the child may run out of files.
 _notes = mmap.mmap(-1, _NOTE_BYTES)
+_interrupts: Counter[int] = Counter()
 
 
 def fork_under_supervisor() -> None:
     """Returns in a child. Call it before anything has started a thread."""
     awaited = {*STOP_SIGNALS, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If it is ignored, there is no status to read.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    sys.stdout.flush()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*awaited, RELAYED_SIGINT})
     if child := os.fork():
         _supervise(child, awaited)
     die_with_parent()
+    is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+    for number in (signal.SIGINT, RELAYED_SIGINT):
+        signal.signal(number, signal.SIG_IGN if is_ignored else _interrupt)
+    faulthandler.enable(STDERR)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    faulthandler.enable()
+
+
+def is_new_interrupt(number: int) -> bool:
+    """Count a SIGINT or a relayed one. It is no news if the other kind has told of it."""
+    known = max(_interrupts.values(), default=0)
+    _interrupts[number] += 1
+    return _interrupts[number] > known
 
 
 def watch_folder(path: os.PathLike[str] | None) -> None:
@@ -40,6 +53,11 @@ def watch_folder(path: os.PathLike[str] | None) -> None:
 
 def note_end(status: int, error: str | None = None) -> None:
     _note(status=status, error=error and error[-_LONGEST_ERROR:])
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    if is_new_interrupt(number):
+        raise KeyboardInterrupt
 
 
 def _note(**facts: Any) -> None:

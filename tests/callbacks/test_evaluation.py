@@ -132,6 +132,12 @@ def test_evaluation_resumes_exactly(where):
     assert weights(resumed, best=True).equal(weights(whole, best=True))
 
 
+def test_the_evaluation_s_env_goes_on_counting_after_a_resume():
+    keys = ["env=gym", "env.entry_point=toys:Keeping", "eval.every=64", "eval.episodes=1"]
+    resumed = drillbook.resume(train("run", *keys, "steps=128"), ["steps=256"]).run_dir
+    assert evaluations(resumed) == {64: 15, 128: 40, 192: 65, 256: 90}
+
+
 def test_info_values_become_metrics():
     run = train("run", *own_env("Counting", length=3), "log.info=[count,absent]")
     final = rows(run)[-1]

@@ -89,6 +89,15 @@ def test_a_checkpoint_stands_in_for_a_damaged_file(name, change, sound, caplog):
     assert info(folder)["id"] == before["id"]
 
 
+def test_a_resume_mends_a_finished_run():
+    before = contents(folder := train("run"))
+    for name in ("run.json", "config.yaml"):
+        os.truncate(folder / name, 99)
+    drillbook.resume(folder)
+    assert (info(folder)["status"], info(folder)["last_row"]) == ("finished", rows(folder)[-1])
+    assert (folder / "config.yaml").read_bytes() == before[folder / "config.yaml"]
+
+
 def test_a_cut_config_without_a_checkpoint_is_not_filled_with_defaults():
     folder = train("run")
     RunFolder(folder).checkpoints.manifest_file(256).unlink()

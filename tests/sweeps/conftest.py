@@ -17,7 +17,7 @@ def moody(in_empty_folder):
 def experiment(in_empty_folder):
     def write(text, name="mine"):
         Path("conf/experiment").mkdir(parents=True, exist_ok=True)
-        Path(f"conf/experiment/{name}.yaml").write_text(text)
+        Path(f"conf/experiment/{name}.yaml").write_text(text or "# Sets nothing.\n")
         return f"+experiment={name}"
 
     return write
