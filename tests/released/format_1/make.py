@@ -32,7 +32,8 @@ OFF_POLICY = (
 )
 SHORT = "env.kwargs.max_episode_steps=25"
 PENDULUM = f"env=pendulum {SHORT}"
-SMALL_SCREEN = "env.kwargs.screen_size=36 env.kwargs.max_frames=240 algo.network.encoder=cnn_tiny"
+# At this size no pixel of Pong is halfway between two greys, which processors round differently.
+SMALL_SCREEN = "env.kwargs.screen_size=40 env.kwargs.max_frames=240 algo.network.encoder=cnn_tiny"
 
 RUNS = {
     "feed_forward": f"{PPO} {PENDULUM} algo.normalize_returns=true algo.schedule=linear "

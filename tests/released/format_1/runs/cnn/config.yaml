@@ -83,7 +83,7 @@ env:
   id: ALE/Pong-v5
   entry_point: null
   kwargs:
-    screen_size: 36
+    screen_size: 40
     max_frames: 240
   per_env: {}
   wrappers: []

@@ -59,7 +59,7 @@ env:
   id: Pong
   entry_point: null
   kwargs:
-    screen_size: 36
+    screen_size: 40
     max_frames: 240
   per_env: {}
   wrappers: []
