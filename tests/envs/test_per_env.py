@@ -50,7 +50,7 @@ def test_every_live_env_on_every_rank_has_an_address_of_its_own():
 def test_a_run_without_evaluation_needs_no_spare_address():
     keys = [*KEYS, "eval.final=false", "steps=64", "compile=false"]
     one = train("runs/one", *keys, "env.per_env.host=[a,b]")
-    assert connections() == ["a:9000", "a:9000", "b:9001"]
+    assert connections() == ["a:9000", "b:9001"] * 2  # To check them, and to train.
     assert main(["eval", str(one), "--episodes", "1"]) == 0
     assert set(connections()) == {"a:9000"}
 
