@@ -84,6 +84,11 @@ class Group(Protocol):
     def close(self) -> None: ...
 
 
+def _make(spec: GroupSpec, index: int) -> Any:
+    with seeded(spec.seed + index):
+        return make_env(spec.config, index)
+
+
 class EnvGroup:
     may_idle = False
 
@@ -91,7 +96,7 @@ class EnvGroup:
         self._spec = spec
         self._first = spec.indices.start
         self._timeout = spec.config.step_timeout
-        self._singles = [SingleEnv(partial(self._make, i), spec.info_keys) for i in spec.indices]
+        self._singles = [SingleEnv(partial(_make, spec, i), spec.info_keys) for i in spec.indices]
         envs = [each.env for each in self._singles]
         self.spaces = spaces_of(envs[0])
         try:
@@ -105,10 +110,6 @@ class EnvGroup:
         is_special = spec.config.per_env or self._timeout or self._streams.are_needed
         is_joinable = isinstance(envs[0], ArrayEnv) and not is_special
         self._worlds: Steppable | None = join(envs) if is_joinable else None
-
-    def _make(self, index: int) -> Any:
-        with seeded(self._spec.seed + index):
-            return make_env(self._spec.config, index)
 
     def attach(self, buffers: Buffers) -> None:
         self._buffers = buffers

@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import gymnasium
@@ -25,16 +25,14 @@ _SEEDED_AT_RESET = ("_np_random", "_np_random_seed")
 
 def layers_of(env: Any) -> list[Any]:
     """The env and all envs inside it, innermost first."""
-    found: dict[int, Any] = {}
+    return list({id(each): each for each in _layers_in(env, ())}.values())
 
-    def visit(layer: Any, outer: tuple[int, ...]) -> None:
+
+def _layers_in(layer: Any, outer: tuple[int, ...]) -> Iterator[Any]:
+    if id(layer) not in outer:
         for inner in (each for held in _inner_layers(layer).values() for each in held):
-            if id(inner) not in outer:
-                visit(inner, (*outer, id(inner)))
-        found.setdefault(id(layer), layer)
-
-    visit(env, (id(env),))
-    return list(found.values())
+            yield from _layers_in(inner, (*outer, id(layer)))
+        yield layer
 
 
 def _inner_layers(layer: Any) -> dict[str, list[Any]]:

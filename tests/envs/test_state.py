@@ -1,4 +1,6 @@
+import gc
 import json
+import weakref
 from pathlib import Path
 
 import gymnasium
@@ -8,6 +10,7 @@ from stepping import make_learner, open_envs
 
 from drillbook.algos.collector import Collector
 from drillbook.algos.evaluation import play_episodes
+from drillbook.contracts import EpisodeStart
 from drillbook.envs import single
 from drillbook.envs.config import EnvConfig
 from drillbook.envs.wrappers.chain import wrap_as_trained
@@ -153,3 +156,16 @@ def test_a_bare_env_is_wrapped_with_the_trained_statistics_frozen():
     seen = [env.step(0)[0] for _ in range(3)][-1]
     expected = (env.unwrapped.state - trained.mean) / np.sqrt(trained.var + 1e-8)
     np.testing.assert_allclose(seen, expected, rtol=1e-5)
+
+
+def test_closed_envs_are_freed_without_a_garbage_collection():
+    """The process exits without one, and native simulators then report a leak."""
+    gc.disable()
+    try:
+        with open_envs(entry_point="odd_envs:Ageing", wrappers=["odd_envs:Centring"]) as envs:
+            envs.reset({0: EpisodeStart(0)})
+            env = weakref.ref(envs.call_one(0, "unwrapped"))
+        del envs
+        assert env() is None
+    finally:
+        gc.enable()
