@@ -39,7 +39,7 @@ class Algorithm(ABC):
         self.context = context
         self.policy = self.make_policy(config, context.spaces)
         self.policy.load_state_dict(context.comm.broadcast(self.policy.state_dict()))
-        self.policy.to(context.device)
+        self.policy.to(context.device).compiler = context.compiler
 
     @classmethod
     @abstractmethod

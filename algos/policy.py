@@ -9,6 +9,7 @@ from torch import nn
 
 from ..contracts import Array, ConfigError, Envs, Spaces, State, dtype_of, from_records, to_record
 from .spaces import parts_of, storage_dtype
+from .updates.compiler import Compiler
 
 # Takes a batch of observations and a batch of noise. Zero noise gives the likeliest action.
 Actor = Callable[[Array, Array], Array]
@@ -29,6 +30,7 @@ class Policy(nn.Module, ABC):
         super().__init__()
         self.observation_space = spaces.observation
         self.action_space = spaces.action
+        self.compiler = Compiler(enabled=False)
 
     @abstractmethod
     def actor(self, batch_size: int) -> Actor:

@@ -9,15 +9,15 @@ from typing import Any
 import torch
 from threadpoolctl import threadpool_limits
 
-from ..algos.updates.compiler import find_cpp_compiler
 from ..contracts import Spaces
 from .config.schema import RunConfig
 
 log = logging.getLogger(__name__)
 
-# Compiling takes about half a minute, and saves about a millisecond on each update.
-_UPDATES_THAT_PAY = 25_000
-_SECONDS_THAT_PAY = 120
+# Compiling takes about a second. These are the seconds that it saves each time.
+_SAVED_BY_UPDATE, _SAVED_BY_ACTION = 1e-3, 5e-5
+_SECONDS_THAT_PAY = 5
+_MOST_THREADS_FOR_LARGE_LAYERS = 4  # Compiled loops have one, and torch's have them all.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
@@ -41,11 +41,8 @@ def choose(config: RunConfig, spaces: Spaces, recorded: dict[str, Any]) -> Choic
 
     compiled = recorded.get("compiled") if config.compile == "auto" else config.compile
     if compiled is None:
-        # A CUDA graph is captured at once. On a CPU, large layers gain little from compiling.
-        compiled = device == "cuda" or (not heavy and _compiling_pays(config))
-    if compiled and device == "cpu" and not find_cpp_compiler():
-        log.warning("No C++ compiler was found (g++, or $CXX), so the update runs eagerly.")
-        compiled = False
+        is_outrun = heavy and (config.launcher.threads or 1) > _MOST_THREADS_FOR_LARGE_LAYERS
+        compiled = device == "cuda" or (_compiling_pays(config) and not is_outrun)
     return Choices(device, bool(compiled))
 
 
@@ -55,7 +52,8 @@ def _compiling_pays(config: RunConfig) -> bool:
         return amount >= _SECONDS_THAT_PAY
     # An episode's length is not known yet, and 200 steps are a modest guess.
     steps_per_unit = {"steps": 1, "iterations": config.algo.steps_per_iteration(), "episodes": 200}
-    return amount * steps_per_unit[unit] * config.algo.updates_per_step() >= _UPDATES_THAT_PAY
+    saved = config.algo.updates_per_step() * _SAVED_BY_UPDATE + _SAVED_BY_ACTION / config.num_envs
+    return amount * steps_per_unit[unit] * saved >= 1
 
 
 def set_up_torch(device: str, threads: int, local_rank: int) -> torch.device:

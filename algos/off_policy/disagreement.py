@@ -12,6 +12,7 @@ from torch import Tensor
 from ...contracts import Array, Envs, EpisodeStart, Metrics, derive_seed
 from ..collector import Collector
 from ..config import scheduled
+from ..updates.compiler import Stage, run_in_turns
 from ..updates.flat import flatten_parameters
 from ..updates.transfer import to_device
 from ..updates.updater import Batch
@@ -72,7 +73,9 @@ class Ensemble:
         networks = learner.networks
         members = networks.online.ensemble.parameters()
         self.updater = learner.make_updater(networks, members, ensemble_loss, chunk=self._size)
-        self._target = flatten_parameters([*networks.target.ensemble.parameters()])
+        target = flatten_parameters([*networks.target.ensemble.parameters()])
+        move = partial(target.lerp_, self.updater.weights, learner.config.tau)
+        self._moving_target = Stage(move, learner.context.compiler)
         self.chosen = {i: deque[Array](maxlen=_GOALS_KEPT) for i in learner.context.env_indices}
 
     def choose_goals_for(self, collector: Collector) -> None:
@@ -85,16 +88,17 @@ class Ensemble:
             updates, self._config.members * self._config.batch_size
         )
         lr, rng = scheduled(self._config.lr, own.schedule, progress), learner.rng("ensemble")
-        rows = torch.arange(count * self._size, device=learner.context.device)
+        minibatches = torch.arange(count * self._size, device=learner.context.device).view(
+            count, -1
+        )
         for _ in range(updates // count):
-            at = learner.replay.draw(len(rows), rng)
+            at = learner.replay.draw(minibatches.numel(), rng)
             data = learner.as_batch(transitions(learner.replay, at, own.gamma, own.n_step), rng)
-            descent = self.updater.descent(data, self._size, lr, learner.share, learner.settings())
-            for minibatch in rows.split(self._size):
-                descent.step(minibatch)
-                if self.updater.steps % own.target_every == 0:
-                    self._target.lerp_(self.updater.weights, own.tau)
-            losses.append(descent.metrics()["loss"])
+            step = self.updater.prepare(data, minibatches, lr, learner.share, learner.settings())
+            first = self.updater.steps + 1
+            moving = (own.target_every, [self._moving_target])
+            run_in_turns([(1, step), moving], range(first, first + count))
+            losses.append(self.updater.metrics()["loss"])
         return {"ensemble_loss": fmean(losses), "ensemble_updates": self.updater.steps}
 
     def _choose(self, envs: Envs, index: int, start: EpisodeStart) -> Array:

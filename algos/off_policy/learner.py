@@ -18,6 +18,7 @@ from ..config import scheduled
 from ..parts.normalizers import Standardize, pooled_mean
 from ..ring import Ring
 from ..spaces import storage_dtype
+from ..updates.compiler import Action, Stage, run_in_turns
 from ..updates.flat import flatten_parameters
 from ..updates.optimizers import Adam, Optimizer
 from ..updates.transfer import to_device
@@ -66,8 +67,7 @@ class OffPolicy(Algorithm):
         space = context.spaces.observation
         row_bytes = storage_dtype(space).itemsize * math.prod(space.shape or ())
         self._rows_per_draw = min(_DRAW_BYTES // row_bytes, _DRAW_ROWS)
-        self._minibatches: tuple[Tensor, ...] = ()
-        self._rows = 0
+        self._moving_targets = Stage(self._move_targets, context.compiler)
         self.start_afresh(context.seed)
 
     @abstractmethod
@@ -219,29 +219,26 @@ class OffPolicy(Algorithm):
 
     def descend(self, data: Batch, progress: float) -> Metrics:
         """Take the trainers' steps on each minibatch of `data`, and move the targets."""
-        config, settings, rows = self.config, self.settings(), len(data["rewards"])
-        if self._rows != rows:
-            self._rows, self._minibatches = rows, self.minibatches(rows).unbind()
-        descents, size = {}, len(self._minibatches[0])
+        config, settings = self.config, self.settings()
+        minibatches, first = self.minibatches(len(data["rewards"])), self.updates + 1
+        turns: dict[str, tuple[int, list[Action]]] = {}
         for name, trainer in self.trainers.items():
-            if self.updates % trainer.every + len(self._minibatches) >= trainer.every:
+            if len(own := minibatches[-first % trainer.every :: trainer.every]):
                 lr = scheduled(trainer.lr, config.schedule, progress)
-                descents[name] = trainer.updater.descent(data, size, lr, self.share, settings)
-        steps = [(each.step, self.trainers[name].every) for name, each in descents.items()]
-
-        for minibatch in self._minibatches:
-            self.updates += 1
-            for step, every in steps:
-                if self.updates % every == 0:
-                    step(minibatch)
-            if self.updates % config.target_every == 0:
-                for target, online in self._followers:
-                    target.lerp_(online, config.tau)
+                step = trainer.updater.prepare(data, own, lr, self.share, settings)
+                turns[name] = trainer.every, step
+        self.updates += len(minibatches)
+        moving = (config.target_every, [self._moving_targets])
+        run_in_turns([*turns.values(), moving], range(first, self.updates + 1))
         return {
             f"{name}_{key}" if key in ("loss", "grad_norm") else key: value
-            for name, descent in descents.items()
-            for key, value in descent.metrics().items()
+            for name in turns
+            for key, value in self.trainers[name].updater.metrics().items()
         }
+
+    def _move_targets(self) -> None:
+        for target, online in self._followers:
+            target.lerp_(online, self.config.tau)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """This rank's generator for this iteration."""

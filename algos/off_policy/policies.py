@@ -75,8 +75,7 @@ class ReplayPolicy(Policy):
 
     def array_function(self, layers: Iterable[nn.Module], batch_size: int) -> Forward:
         """From raw observations, through `input` and some layers."""
-        shape = (batch_size, *(self.network_space.shape or ()))
-        forward = array_function([*self.input, *layers], shape, next(self.parameters()).device)
+        forward = array_function(self, [*self.input, *layers], batch_size)
         if self.network_space is self.observation_space:
             return forward
         return lambda observations: forward(self.view(observations))

@@ -17,11 +17,10 @@ from ..options import NetworkConfig, PhasesConfig
 from ..policy import Actor, Policy
 from ..rollout import Rollout
 from ..spaces import parts_of
-from ..updates.transfer import as_tensor
 from .cues import Cues, ForHead, run
 from .fields import Field, Mask
 from .heads import make_head
-from .inference import array_function
+from .inference import array_function, on_arrays
 from .inputs import make_input
 from .memory import Memory
 from .networks import make_output, make_tower
@@ -143,17 +142,16 @@ class ActorCritic(Policy):
         return self.actor_with(self.blank_memory(batch_size))
 
     def actor_with(self, memory: Array) -> Actor:
-        sample, device = self.head.sampler(), next(self.parameters()).device
+        sample = self.head.sampler()
         if not self.memory_size:
-            shape = (len(memory), *(self.observation_space.shape or ()))
-            outputs = array_function(self.acting_layers(), shape, device)
+            outputs = array_function(self, self.acting_layers(), len(memory))
             return lambda observations, noise: sample(outputs(observations), noise)
+        step = on_arrays(self, lambda *given: torch.cat(self._step(*given), 1), len(memory), self)
 
-        @torch.inference_mode()
         def act(observations: Array, noise: Array) -> Array:
-            given = (as_tensor(each).to(device) for each in (observations, memory))
-            outputs, memory[:] = (each.numpy(force=True) for each in self._step(*given))
-            return sample(outputs, noise)
+            both = step(observations, memory)
+            memory[:] = both[:, -memory.shape[1] :]
+            return sample(both[:, : -memory.shape[1]], noise)
 
         return act
 

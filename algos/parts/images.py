@@ -15,7 +15,7 @@ from ...contracts import Array
 from .normalizers import StandardizeImages
 
 _BLOCK = 4  # The first convolution's stride, and half of its kernel.
-_FEWEST_IMAGES = 16
+FEWEST_SPARSE = 16
 _FEW_CHANNELS = 8
 _MOST_CHANGED = 0.3  # Beyond this share of the blocks, the plain convolution is quicker.
 
@@ -43,7 +43,7 @@ class ImageInput(StandardizeImages):
 
     def forward(self, images: Tensor) -> Tensor | SparseImages:  # type: ignore[override]
         if self.data_dependent and not torch.compiler.is_compiling():
-            suits = images.is_cpu and images.dtype == torch.uint8 and len(images) >= _FEWEST_IMAGES
+            suits = images.is_cpu and images.dtype == torch.uint8 and len(images) >= FEWEST_SPARSE
             if suits and (sparse := self._sparse(images.contiguous().numpy())):
                 return sparse
         return self._dense(images)

@@ -9,9 +9,6 @@ from .cues import Cued, Cues
 class Memory(Cued):
     """Its state is `width` numbers of the policy's memory, from `offset` on."""
 
-    # Each step of a sequence would be compiled anew, for minutes in all.
-    stays_eager = True
-
     def __init__(self, kind: str, features: int, size: int, offset: int) -> None:
         super().__init__()
         self.cell = (nn.LSTMCell if kind == "lstm" else nn.GRUCell)(features, size)

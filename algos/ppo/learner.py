@@ -17,6 +17,7 @@ from ..config import OnPolicyConfig, scheduled
 from ..on_policy import OnPolicy
 from ..parts.actor_critic import ActorCritic
 from ..rollout import Rollout
+from ..updates.compiler import run_in_order
 from ..updates.flat import flatten
 from ..updates.optimizers import Adam, Muon, Optimizer, OwnRates
 from ..updates.updater import Batch
@@ -120,14 +121,14 @@ class PPO(OnPolicy):
         if config.desired_kl:
             lr = self._adapted_lr or lr
         minibatches, share = self.draw_minibatches(rows)
-        descent = self.updater.descent(batch, minibatches.shape[1], lr, share, settings)
-        for minibatch in minibatches:
-            descent.step(minibatch)
-            steps.append(descent.metrics())
+        step = self.updater.prepare(batch, minibatches, lr, share, settings)
+        for _ in minibatches:
+            run_in_order(step)
+            steps.append(self.updater.metrics())
             # The first minibatch meets the old policy itself, which tells nothing.
             if config.desired_kl and len(steps) > 1:
                 lr = self._adapted_lr = adapted_lr(lr, steps[-1]["kl"], config.desired_kl)
-                descent.set_lr(lr)
+                self.updater.lr.fill_(lr)
             if config.stop_kl and steps[-1]["kl"] > config.stop_kl:
                 break
         return {name: fmean(each[name] for each in steps) for name in steps[0]} | {"lr": lr}

@@ -48,9 +48,6 @@ class REINFORCEConfig(OnPolicyConfig):
     def steps_per_iteration(self) -> int:
         return 1
 
-    def updates_per_step(self) -> float:
-        return 0.0  # Its batches differ in size, so they are never compiled.
-
     def overtime_bytes(self, spaces: Spaces) -> tuple[str, int]:
         _, usual = self.buffer_bytes(spaces)
         return "algo.max_overtime", usual * self.max_overtime // self.batch_size

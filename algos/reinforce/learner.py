@@ -1,7 +1,5 @@
 """REINFORCE (Williams, 1992, "Simple Statistical Gradient-Following Algorithms")."""
 
-from dataclasses import replace
-
 from torch import Tensor
 
 from ...contracts import Metrics
@@ -10,7 +8,6 @@ from ..algorithm import Context
 from ..collector import Collector
 from ..on_policy import OnPolicy
 from ..rollout import Rollout
-from ..updates.compiler import Compiler
 from ..updates.updater import Batch
 from .config import REINFORCEConfig
 
@@ -22,10 +19,11 @@ class REINFORCE(OnPolicy):
     config: REINFORCEConfig
 
     def __init__(self, config: REINFORCEConfig, context: Context) -> None:
-        # Each batch has a size of its own, and would be compiled anew.
-        super().__init__(config, replace(context, compiler=Compiler(enabled=False)))
+        super().__init__(config, context)
         parameters = self.policy.parameters()
         self.updater = self.make_updater(parameters, actor_critic_loss, config.max_grad_norm)
+        # Each batch has a size of its own, and one so large that its arithmetic takes the time.
+        self.updater.compiles_gradient = False
 
     def collect(self, collector: Collector) -> Rollout:
         length = self.config.batch_size // self.context.num_envs

@@ -13,14 +13,16 @@ from ..on_policy import OnPolicy
 from ..padding import counted, counted_means
 from ..parts.actor_critic import ActorCritic
 from ..updates.flat import flatten, flatten_parameters, trained_parameters
-from ..updates.natural_gradient import Product, conjugate_gradient, fisher_product
+from ..updates.natural_gradient import Product, conjugate_gradient
 from ..updates.transfer import sum_over_ranks
 from ..updates.updater import Batch
 from .config import TRPOConfig
+from .fisher import FisherProducts
 from .past_gradients import PastGradients
 
 _KL_SLACK = 1.5  # The quadratic model of the KL divergence may be off by this factor.
-_VALUE_COLUMNS = ("observations", "memory", "counts", "returns")
+_FISHER_COLUMNS = ("observations", "memory", "counts")
+_VALUE_COLUMNS = (*_FISHER_COLUMNS, "returns")
 
 
 def value_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
@@ -39,6 +41,7 @@ class TRPO(OnPolicy):
         self._parameters = trained_parameters(self._layers)
         self._weights = flatten_parameters(self._parameters)
         self.updater = self.make_updater(self.policy.value_parameters(), value_loss)
+        self._fisher_products = FisherProducts(self.policy, self._layers, context.compiler)
         self._past = PastGradients(config.reuse, self.policy, context)
         self._stored_past: State = {}
 
@@ -125,10 +128,9 @@ class TRPO(OnPolicy):
         comm, products = self.context.comm, []
         own = counted(self._weights.new_ones(len(rows)), _counts(batch, rows)).sum(0, keepdim=True)
         count = float(sum_over_ranks(own, comm)) or 1
-        for chunk in rows.split(self.chunk_size) if len(rows) else ():
-            cues = self.policy.cues(*_inputs(batch, chunk))
-            kl = functools.partial(self._counted_kl, _counts(batch, chunk))
-            products.append(fisher_product(self._layers, cues.observations, kl, cues))
+        for number, chunk in enumerate(rows.split(self.chunk_size) if len(rows) else ()):
+            samples = {key: batch[key][chunk] for key in _FISHER_COLUMNS if key in batch}
+            products.append(self._fisher_products.over(samples, number, self.config.cg_iterations))
 
         def damped(vector: Tensor) -> Tensor:
             images = [product(vector) for product in products] or [torch.zeros_like(vector)]
@@ -136,9 +138,6 @@ class TRPO(OnPolicy):
             return total.div_(count).add_(vector, alpha=self.config.damping)
 
         return damped
-
-    def _counted_kl(self, counts: Batch, old: Tensor, new: Tensor) -> Tensor:
-        return counted(self.policy.head.kl(old, new), counts)
 
     def state_dict(self) -> State:
         return super().state_dict() | {"past": self._past.state_dict()}

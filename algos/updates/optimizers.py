@@ -13,8 +13,6 @@ TINY = 1e-18
 
 
 class Optimizer(Protocol):
-    """Its `repr` must hold its settings, because compiled code is cached under it."""
-
     def initial_state(self, weights: Tensor) -> list[Tensor]: ...
 
     def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
@@ -46,8 +44,7 @@ class Adam:
         # The same averages of a constant 1 are the bias corrections, 1 − βᵗ.
         filled[0].mul_(self.beta1).add_(1 - self.beta1)
         filled[1].mul_(self.beta2).add_(1 - self.beta2)
-        # Stacked, they are worked out once. Compiled code would do so for every weight.
-        unbias, correction = torch.stack([1 / filled[0], filled[1].rsqrt()])
+        unbias, correction = 1 / filled[0], filled[1].rsqrt()
         weights.addcdiv_(
             mean * (lr * unbias), square.sqrt().mul_(correction).add_(self.eps), value=-1
         )

@@ -1,66 +1,58 @@
 """Turns a plain-torch loss into gradient steps that are the same on every rank."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ...contracts import Communicator, Metrics, State
-from .compiler import Compiler, Stage
-from .fingerprint import fingerprint
-from .flat import flatten, flatten_parameters, unflatten
+from .compiler import Action, Compiler, Stage, run_in_order
+from .flat import flatten, flatten_parameters
 from .optimizers import Optimizer
 from .transfer import sum_over_ranks
 
 Batch = dict[str, Tensor]
 # From the network, a minibatch and scalar settings to named means, one of them "loss".
-# It must depend on nothing else, and not branch on a tensor's value.
 Loss = Callable[[Any, Batch, Batch], Batch]
 
-
-class _Objective(nn.Module):
-    def __init__(self, network: nn.Module, loss: Loss) -> None:
-        super().__init__()
-        self.network, self.loss = network, loss
-
-    def forward(self, batch: Batch, settings: Batch) -> Batch:
-        return self.loss(self.network, batch, settings)
+_MOST_LAYOUTS = 8
 
 
-class Descent:
-    """A series of steps on the same data."""
+def adapts_to_data(network: nn.Module) -> bool:
+    """Whether a layer chooses its work on a CPU by what the data holds, and so stays eager."""
+    adapts = any(getattr(layer, "data_dependent", False) for layer in network.modules())
+    return adapts and next(network.parameters()).is_cpu
 
-    def __init__(
-        self,
-        updater: Updater,
-        step: Callable[[Tensor], None],
-        scalars: Tensor,
-        totals: Tensor,
-        names: list[str],
-    ) -> None:
-        self.step = step
-        self._updater, self._scalars, self._totals, self._names = updater, scalars, totals, names
-        self._steps_before = updater.steps
 
-    def set_lr(self, lr: float) -> None:
-        self._scalars[0] = lr
+class _Feed:
+    """Deals out the minibatches of data of one layout, from tensors that stay where they are."""
 
-    def metrics(self) -> Metrics:
-        """The means over the steps since the last call."""
-        steps, self._steps_before = self._updater.steps - self._steps_before, self._updater.steps
-        means = [total / max(steps, 1) for total in self._totals.tolist()]
-        self._totals.zero_()
-        return dict(zip(self._names, means, strict=True))
+    def __init__(self, data: Batch, indices: int, copies: bool) -> None:
+        self._copies = copies
+        self._data = {name: torch.empty_like(each) for name, each in data.items() if copies}
+        self._order = next(iter(data.values())).new_zeros(indices, dtype=torch.int64)
+        self._position = self._order.new_zeros(())
+
+    def load(self, data: Batch, minibatches: Tensor) -> None:
+        for name, column in data.items():
+            self._data[name] = self._data[name].copy_(column) if self._copies else column
+        self._order[: minibatches.numel()] = minibatches.flatten()
+        self._position.zero_()
+
+    def take(self, count: int) -> Batch:
+        places = torch.arange(count, device=self._order.device) + self._position
+        rows = self._order.index_select(0, places)
+        self._position += count
+        return {name: column.index_select(0, rows) for name, column in self._data.items()}
 
 
 class Updater:
-    """A step has two stages, `_gradient` and `_apply`, with the sum over ranks between them.
+    """A step is `_add_gradient` for each chunk of a minibatch, the sum over ranks, and `_apply`.
 
-    Both are functions of tensors alone, which change some of them in place. So one text serves
-    as the eager path and as the source of the compiled one, and settings never recompile.
+    Both stages change tensors in place, and all that varies between steps is in tensors. So one
+    text serves as the eager path and as the source of the compiled one.
     """
 
     def __init__(
@@ -74,27 +66,25 @@ class Updater:
         chunk_size: int,
         max_grad_norm: float | None = None,
     ) -> None:
-        self._objective = _Objective(network, loss)
+        self._loss = partial(loss, network)
         self._parameters = [each for each in parameters if each.requires_grad]
-        self._optimizer = optimizer
-        self._comm = comm
-        self._compiler = compiler
-        self._chunk_size = chunk_size
-        self._max_grad_norm = max_grad_norm
-
-        named = dict(self._objective.named_parameters()) | dict(self._objective.named_buffers())
-        names = {id(tensor): name for name, tensor in named.items()}
-        self._trained = [names[id(parameter)] for parameter in self._parameters]
-        self._fixed = {name: each for name, each in named.items() if name not in self._trained}
+        self._optimizer, self._max_grad_norm = optimizer, max_grad_norm
+        self._comm, self._compiler, self._chunk_size = comm, compiler, chunk_size
         self.weights = flatten_parameters(self._parameters)
         self.optimizer_state = optimizer.initial_state(self.weights)
-        # A layer may choose its work on a CPU by what the data holds. Then only `_apply` compiles.
-        adapts = any(getattr(layer, "data_dependent", False) for layer in network.modules())
-        is_slow = any(getattr(layer, "stays_eager", False) for layer in network.modules())
-        self._traceable = not ((adapts or is_slow) and self.weights.is_cpu)
-        self.steps = 0
-        self._stages: dict[object, Stage] = {}
+        self.compiles_gradient = compiler.enabled and not adapts_to_data(network)
+        self.lr, self._share = self.weights.new_zeros(2)
+        self._steps = torch.zeros((), dtype=torch.int64, device=self.weights.device)
+        self._steps_at_metrics = 0
+        self._settings: Batch = {}
         self._metric_names: list[str] = []
+        self._layouts: dict[object, tuple[_Feed, list[Stage]]] = {}
+        # One for all layouts, which may differ between ranks: the weights must not.
+        self._applying = Stage(self._apply, compiler)
+
+    @property
+    def steps(self) -> int:
+        return int(self._steps)
 
     def descend(
         self,
@@ -106,119 +96,92 @@ class Updater:
     ) -> Metrics:
         """Take one step for each row of indices into `data`, and return the mean metrics.
 
-        `share` is this rank's weight in the sum. `data` and `settings` keep their keys.
+        `share` is this rank's weight in the sum. The loss's metrics keep their names.
         """
-        descent = self.descent(data, minibatches.shape[1], lr, share, settings)
-        for rows in minibatches.unbind():
-            descent.step(rows)
-        return descent.metrics()
+        run_in_order(self.prepare(data, minibatches, lr, share, settings) * len(minibatches))
+        return self.metrics()
 
-    def descent(
-        self, data: Batch, size: int, lr: float, share: float, settings: Mapping[str, float]
-    ) -> Descent:
-        """Steps on `size` rows each, to be taken one by one. `data` may change in place."""
-        scalars = self.weights.new_tensor([lr, share / size, *settings.values()])
+    def prepare(
+        self,
+        data: Batch,
+        minibatches: Tensor,
+        lr: float,
+        share: float,
+        settings: Mapping[str, float],
+    ) -> list[Action]:
+        """For the same steps. Each time that the caller runs these actions, it takes the next."""
+        self.lr.fill_(lr)
+        self._share.fill_(share)
+        for name, value in settings.items():
+            self._settings.setdefault(name, torch.empty_like(self.lr)).fill_(value)
+        given = {name: self._settings[name] for name in settings}
         if not self._metric_names:
-            sample = {name: each[: min(size, self._chunk_size)] for name, each in data.items()}
-            self._learn_names(sample, list(settings), scalars)
-        # The gradient with the metrics behind it, so that one message carries both.
-        summed = self.weights.new_zeros(len(self.weights) + len(self._metric_names))
-        totals = self.weights.new_zeros(len(self._metric_names) + 1)
-        shared, outputs = [scalars, self.weights, summed], [totals, *self.optimizer_state]
-        inputs = [*data.values(), *(each.detach() for each in self._fixed.values())]
-        example = torch.zeros(size, dtype=torch.int64, device=self.weights.device)
+            self._allocate_sums(data, minibatches[0, : self._chunk_size], given)
+        feed, gradients = self._layout_for(data, minibatches, given)
+        feed.load(data, minibatches)
+        for stage in {*gradients, self._applying}:
+            stage.begin(len(minibatches))
+        summing = [partial(sum_over_ranks, self._summed, self._comm)] * (self._comm.size > 1)
+        return [*gradients, *summing, self._applying]
 
-        if self._comm.size == 1 and size <= self._chunk_size and self._traceable:
-            arguments = [*shared, *outputs, *inputs]
-            fused = self._stage(self._fused, [example, *arguments])
-
-            def step(rows: Tensor) -> None:
-                fused([rows, *arguments])
-                self.steps += 1
-
-        else:
-            apply = self._stage(self._apply, [*shared, *outputs])
-            pieces = example.split(self._chunk_size)
-            stages = [self._stage(self._gradient, [each, *shared, *inputs]) for each in pieces]
-
-            def step(rows: Tensor) -> None:
-                chunks = rows.split(self._chunk_size) if len(stages) > 1 else (rows,)
-                for gradient, chunk in zip(stages, chunks, strict=True):
-                    gradient([chunk, *shared, *inputs])
-                sum_over_ranks(summed, self._comm)
-                apply([*shared, *outputs])
-                self.steps += 1
-
-        return Descent(self, step, scalars, totals, [*self._metric_names, "grad_norm"])
+    def metrics(self) -> Metrics:
+        """The means over the steps since the last call."""
+        steps, self._steps_at_metrics = self.steps - self._steps_at_metrics, self.steps
+        means = [total / max(steps, 1) for total in self._totals.tolist()]
+        self._totals.zero_()
+        return dict(zip([*self._metric_names, "grad_norm"], means, strict=True))
 
     def state_dict(self) -> State:
         return {"steps": self.steps, "optimizer": self.optimizer_state}
 
     def load_state_dict(self, state: State) -> None:
-        self.steps = state["steps"]
+        self._steps_at_metrics = int(self._steps.fill_(state["steps"]))
         for tensor, stored in zip(self.optimizer_state, state["optimizer"], strict=True):
             tensor.copy_(torch.as_tensor(stored))
 
-    def _gradient(
-        self, rows: Tensor, scalars: Tensor, weights: Tensor, summed: Tensor, *inputs: Tensor
-    ) -> None:
-        _, weight_of_a_row, *settings = scalars.unbind()
-        columns, fixed = inputs[: len(self._columns)], inputs[len(self._columns) :]
-        batch = {k: v.index_select(0, rows) for k, v in zip(self._columns, columns, strict=True)}
-        arguments = (batch, dict(zip(self._settings, settings, strict=True)))
-        weight = weight_of_a_row * len(rows)
+    def _add_gradient(self, feed: _Feed, count: int, size: int, settings: Batch) -> None:
+        batch, weight = feed.take(count), self._share * (count / size)
         with torch.enable_grad():
-            if weights is self.weights:
-                trained, metrics = self._parameters, self._objective(*arguments)
-            else:  # The compiler brings tensors of its own.
-                trained = [
-                    each.requires_grad_() for each in unflatten(weights.detach(), self._parameters)
-                ]
-                tensors = dict(zip([*self._trained, *self._fixed], [*trained, *fixed], strict=True))
-                metrics = torch.func.functional_call(self._objective, tensors, arguments)
+            metrics = self._loss(batch, settings)
             gradients = torch.autograd.grad(
-                weight * metrics["loss"], trained, materialize_grads=True
+                weight * metrics["loss"], self._parameters, materialize_grads=True
             )
-        summed += flatten([*gradients, weight * torch.stack(list(metrics.values()))])
+        self._summed += flatten([*gradients, weight * torch.stack(list(metrics.values()))])
 
-    def _apply(
-        self, scalars: Tensor, weights: Tensor, summed: Tensor, totals: Tensor, *state: Tensor
-    ) -> None:
-        gradient, measured = summed.split([len(weights), len(self._metric_names)])
+    def _apply(self) -> None:
+        gradient, measured = self._summed.split([len(self.weights), len(self._metric_names)])
         norm = torch.linalg.vector_norm(gradient)
-        totals += torch.cat([measured, norm[None]])
+        self._totals += torch.cat([measured, norm[None]])
         if self._max_grad_norm is not None:
-            # Stacked, it is worked out once. Compiled code would do so for every weight.
-            factor, _ = torch.stack([(self._max_grad_norm / (norm + 1e-6)).clamp(max=1), norm])
-            gradient = gradient * factor
-        self._optimizer.step(weights, gradient, list(state), lr=scalars[0])
-        summed.zero_()
-
-    def _fused(
-        self, rows: Tensor, scalars: Tensor, weights: Tensor, summed: Tensor, *rest: Tensor
-    ) -> None:
-        outputs, inputs = (
-            rest[: 1 + len(self.optimizer_state)],
-            rest[1 + len(self.optimizer_state) :],
-        )
-        summed = torch.zeros_like(summed)  # A local one need never be written to memory.
-        self._gradient(rows, scalars, weights, summed, *inputs)
-        self._apply(scalars, weights, summed, *outputs)
+            gradient = gradient * (self._max_grad_norm / (norm + 1e-6)).clamp(max=1)
+        self._optimizer.step(self.weights, gradient, self.optimizer_state, self.lr)
+        self._summed.zero_()
+        self._steps += 1
 
     @torch.no_grad()
-    def _learn_names(self, sample: Batch, settings: list[str], scalars: Tensor) -> None:
-        self._columns, self._settings = list(sample), settings
-        values = dict(zip(settings, scalars[2:], strict=True))
-        self._metric_names = list(self._objective(sample, values))
+    def _allocate_sums(self, data: Batch, rows: Tensor, settings: Batch) -> None:
+        with torch.random.fork_rng([]):
+            self._metric_names = list(self._loss({k: v[rows] for k, v in data.items()}, settings))
+        # The gradient with the metrics behind it, so that one message carries both.
+        self._summed = self.weights.new_zeros(len(self.weights) + len(self._metric_names))
+        self._totals = self.weights.new_zeros(len(self._metric_names) + 1)
 
-    def _stage(self, function: Callable[..., None], example: list[Tensor]) -> Stage:
-        if function == self._gradient and not self._traceable:
-            return lambda arguments: function(*arguments)
-        signature = (function.__name__, *[(each.shape, each.dtype) for each in example])
-        if signature not in self._stages:
-            facts = (self._optimizer, self._max_grad_norm, self._trained, self._settings)
-            identity = (self._objective.network, self._objective.loss, facts, self._columns)
-            self._stages[signature] = self._compiler.prepare(
-                function, example, lambda: fingerprint(*identity, signature)
-            )
-        return self._stages[signature]
+    def _layout_for(
+        self, data: Batch, minibatches: Tensor, settings: Batch
+    ) -> tuple[_Feed, list[Stage]]:
+        count, size = minibatches.shape
+        room = 2 ** count.bit_length()  # Series of about the same length share their code.
+        layout = (*((k, v.shape, v.dtype) for k, v in data.items()), *settings, room, size)
+        if layout in self._layouts:
+            return self._layouts[layout]
+        compiles = self.compiles_gradient and len(self._layouts) < _MOST_LAYOUTS
+        if self.compiles_gradient and not compiles:
+            self._compiler.say_eager("its batches keep changing their shape")
+        feed = _Feed(data, room * size, copies=compiles)
+        chunks = [min(self._chunk_size, size - at) for at in range(0, size, self._chunk_size)]
+        gradient = partial(self._add_gradient, feed, size=size, settings=settings)
+        stages = {n: Stage(partial(gradient, n), self._compiler, not compiles) for n in chunks}
+        made = feed, [stages[each] for each in chunks]
+        if compiles:
+            self._layouts[layout] = made
+        return made

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...algos.evaluation import ScoredEpisode, StepObserver, play_episodes
 from ...algos.policy import Policy
 from ...algos.spaces import parts_of, spaces_fit
+from ...algos.updates.compiler import Compiler
 from ...contracts import Array, ConfigError, Space, Spaces, State
 from ...envs.factory import probe_spaces
 from ...envs.group import GroupSpec
@@ -74,6 +75,8 @@ def score_run(
     with code_of_run(folder, trust, needed=policy_code(folder)):
         config, seeds = playback_config(document, overrides)
     stored = open_policy(folder, best, checkpoint, trust)
+    # As in the run's own evaluations, whose scores would otherwise differ by rounding.
+    stored.policy.compiler = Compiler(bool(info.get("compiled")))
     with code_of_run(folder, trust, overrides, env_code):
         episodes = _play(config, stored.policy, stored.wrappers, seeds, outputs)
         drift = drift_since(info, stored.steps, config, for_playback(document), typed)

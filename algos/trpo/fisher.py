@@ -1,0 +1,64 @@
+"""Products with the Fisher matrix of the policy, on some samples."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ..padding import counted
+from ..parts.actor_critic import ActorCritic
+from ..updates.compiler import Compiler, Stage
+from ..updates.flat import flatten, trained_parameters
+from ..updates.natural_gradient import Product, fisher_product
+from ..updates.updater import Batch, adapts_to_data
+
+
+class FisherProducts:
+    """Eager products share one forward pass. A compiled one repeats it, and is still quicker."""
+
+    def __init__(
+        self, policy: ActorCritic, layers: Sequence[nn.Module], compiler: Compiler
+    ) -> None:
+        self._policy, self._layers, self._compiler = policy, layers, compiler
+        self._compiles = compiler.enabled and not adapts_to_data(policy)
+        self._vector = flatten(trained_parameters(layers))
+        self._product = torch.empty_like(self._vector)
+        self._stages: dict[tuple[int, int], tuple[Batch, Stage]] = {}
+
+    def over(self, samples: Batch, chunk: int, calls: int) -> Product:
+        """The sum over the samples. It holds until the next call with the same `chunk` number."""
+        if not self._compiles:
+            return self._eager(samples)
+        samples = samples if "counts" in samples else _padded(samples)
+        if (key := (chunk, len(samples["counts"]))) not in self._stages:
+            own = {name: each.clone() for name, each in samples.items()}
+            stage = Stage(
+                lambda: self._product.copy_(self._eager(own)(self._vector)), self._compiler
+            )
+            self._stages[key] = own, stage
+        own, stage = self._stages[key]
+        for name, column in samples.items():
+            own[name].copy_(column)
+        stage.begin(calls)
+
+        def product(vector: Tensor) -> Tensor:
+            self._vector.copy_(vector)
+            stage()
+            return self._product.clone()
+
+        return product
+
+    def _eager(self, samples: Batch) -> Product:
+        def kl(old: Tensor, new: Tensor) -> Tensor:
+            return counted(self._policy.head.kl(old, new), samples)
+
+        cues = self._policy.cues(samples["observations"], samples.get("memory"))
+        return fisher_product(self._layers, cues.observations, kl, cues)
+
+
+def _padded(samples: Batch) -> Batch:
+    """Their number varies where envs spend steps on resets. Rounded up, it seldom does."""
+    observations = samples["observations"]
+    count, unit = len(observations), 2 ** max(len(observations).bit_length() - 3, 4)
+    rows = torch.arange(-(-count // unit) * unit, device=observations.device)
+    return {"observations": observations[rows % count], "counts": (rows < count).float()}

@@ -1,0 +1,162 @@
+"""A recording as kernels and calls of torch at fixed addresses, and its check."""
+
+import ctypes
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .expressions import View
+from .fuser import Piece, fuse
+from .machine import KernelType, host
+from .recorder import Call, Memory, Recording, UntraceableError, map_tensors, tensors_in
+from .rules import lower
+from .statements import Builder
+
+Entry = tuple[int, int]  # The address of a kernel, and of its argument.
+
+_ALIGNMENT = 64
+_TOLERANCE = 1e-2  # Of a result's length. One element at a kink may fall either way.
+_CANCELLATION = 1e-5  # Of the largest input.
+_raised: list[BaseException] = []  # An exception cannot pass through machine code.
+
+
+class Table:
+    """Entries that one native call runs in their order. It is an `entry` itself."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self._rows = np.array([*entries, (0, 0)], np.uint64)
+        self.entry = (host().run_address, self._rows.ctypes.data)
+        self._run = partial(KernelType(self.entry[0]), ctypes.c_void_p(self.entry[1]))
+
+    def __call__(self) -> None:
+        if self._run():
+            raise _raised.pop() if _raised else IndexError("an index is out of range.")
+
+
+class Program(Table):
+    def __init__(self, recording: Recording) -> None:
+        pieces = fuse(lower(recording), host().lanes)
+        addresses = host().addresses(each.kernel for each in pieces if each.kernel)
+        places = _allocate(pieces)
+        self._alive: list[object] = list(places.values())
+        self.torch_calls = [each.statements[0].call.name for each in pieces if not each.kernel]
+        entries = []
+        for piece in pieces:
+            if piece.kernel:
+                starts = [
+                    places[v.memory].data_ptr() + v.offset * v.dtype.itemsize for v in piece.views
+                ]
+                self._alive.append(pointers := np.array(starts, np.uint64))
+                entries.append((addresses[piece.kernel], pointers.ctypes.data))
+            else:
+                self._alive.append(
+                    callback := _callback(recording, piece.statements[0].call, places)
+                )
+                entries.append((ctypes.cast(callback, ctypes.c_void_p).value or 0, 0))
+        super().__init__(entries)
+        try:
+            with torch.random.fork_rng([]):
+                _check(recording, pieces, [Table([each]) for each in entries], places)
+        finally:
+            recording.rewind()
+
+
+def _allocate(pieces: list[Piece]) -> dict[Memory, Tensor]:
+    """The bytes of each memory. A temporary takes over from one that is no longer needed."""
+    last_use = {view.memory: piece for piece in pieces for view in piece.views}
+    places = {each: each.data for each in last_use if each.is_external}
+    free = defaultdict[int, list[Tensor]](list)
+    for piece in pieces:
+        used = dict.fromkeys(v.memory for v in piece.views if not v.memory.is_external)
+        for memory in (each for each in used if each not in places):
+            size = -(-len(memory.data) // _ALIGNMENT) * _ALIGNMENT
+            places[memory] = (
+                free[size].pop() if free[size] else torch.zeros(size, dtype=torch.uint8)
+            )
+        for memory in (each for each in used if last_use[each] is piece):
+            free[len(places[memory])].append(places[memory])
+    return places
+
+
+def _callback(recording: Recording, call: Call, places: dict[Memory, Tensor]) -> Any:
+    def placed(tensor: Tensor) -> Tensor:
+        view = Builder(recording, call).view(tensor)
+        return view.tensor_in(places[view.memory])
+
+    arguments, options = map_tensors(placed, (call.arguments, call.options))
+    operator, with_grad = call.operator, call.with_grad
+    outputs = [*map(placed, tensors_in(call.result))]
+    if call.name in ("mm", "addmm") and not call.mutated:  # Large results are not worth copying.
+        operator, options = getattr(torch, call.name), options | {"out": outputs[0]}
+
+    def run(_: object) -> int:
+        try:
+            with torch.set_grad_enabled(with_grad):  # An LSTM keeps more for a backward pass.
+                results = tensors_in(operator(*arguments, **options))
+            for output, result in zip(outputs, results, strict=True):
+                if output.data_ptr() != result.data_ptr():
+                    output.copy_(result)
+        except BaseException as error:
+            _raised.append(error)
+            return 1
+        return 0
+
+    return KernelType(run)
+
+
+def _check(
+    recording: Recording, pieces: list[Piece], runs: list[Table], places: dict[Memory, Tensor]
+) -> None:
+    """Hold what each piece writes against the eager step, and go on from the eager values.
+
+    So rounding never adds up, where after a ReLU or in Adam's first step it could flip a sign.
+    """
+
+    def tensor(view: View, data: Tensor | None = None) -> Tensor:
+        return view.without_repeats().tensor_in(places[view.memory] if data is None else data)
+
+    for piece, run in zip(pieces, runs, strict=True):
+        # A rule may fill its result with a number first, which the eager step never showed.
+        computed = [each for each in piece.statements if each.reads or not piece.kernel]
+        written = [(view, each.call) for each in computed for view in each.writes]
+        inputs = [view for view in piece.views if view.dtype.is_floating_point]
+        outputs = {view for view, _ in written if not view.memory.is_external}
+        scale = max((_largest(tensor(v)) for v in inputs if v not in outputs), default=0)
+        before = [tensor(v).clone() if v.memory.is_external else None for v, _ in written]
+        run()
+        for (view, call), old in zip(written, before, strict=True):
+            if view.memory not in call.versions:  # A rule's own temporary.
+                continue
+            found, expected = tensor(view), tensor(view, view.memory.at(call.versions[view.memory]))
+            is_opaque = call.is_random or (not piece.kernel and view.dtype == torch.uint8)
+            if not is_opaque and not _agree(found, expected, old, scale):
+                raise UntraceableError(f"compiled, {call.name} gave another result at {call.place}")
+            found.copy_(expected)
+    for memory in recording.memories.values():
+        if memory.is_external and memory.history and not memory.data.equal(memory.history[-1]):
+            raise UntraceableError("compiled, it left other values behind")
+
+
+def _largest(values: Tensor) -> float:
+    return float(values.abs().nan_to_num(0, 0).max()) if values.numel() else 0
+
+
+def _agree(found: Tensor, expected: Tensor, before: Tensor | None, scale: float) -> bool:
+    """What is changed in place is judged by the size of its change."""
+    if found.equal(expected):
+        return True
+    found, expected = found.double(), expected.double()
+    is_same = (found == expected) | (found.isnan() & expected.isnan())
+    error = torch.where(is_same, 0, found - expected).norm()
+    change = (
+        expected
+        if before is None
+        else torch.minimum(expected.abs(), (expected - before.double()).abs())
+    )
+    allowed = _TOLERANCE * change.nan_to_num(0, 0, 0).norm()
+    return bool(error <= allowed + _CANCELLATION * scale * found.numel() ** 0.5)
