@@ -1,9 +1,8 @@
-"""Measure start-up, compiling, memory, growth with size, and the headline job."""
+"""Measure start-up, memory, growth with size, and the headline job."""
 
 import argparse
 import contextlib
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -62,21 +61,8 @@ def startup():
     print(f"first metrics row of a CartPole run: {median:.2f} s")
 
 
-def compiling():
-    with tempfile.TemporaryDirectory() as cache:
-        caches = {"DRILLBOOK_CACHE": cache, "TORCHINDUCTOR_CACHE_DIR": f"{cache}/inductor"}
-        os.environ.update(caches)
-        for state in ("empty", "filled"):
-            row = train("+experiment=bench_ppo_cheetah", "steps=4096")
-            print(
-                f"first metrics row of bench_ppo_cheetah, cache {state}: {row['first_row']:.1f} s"
-            )
-        for name in caches:
-            del os.environ[name]
-
-
 def growth():
-    base = ["+experiment=bench_ppo_cartpole", "launcher.num_cpu=1", "compile=false", "steps=30720"]
+    base = ["+experiment=bench_ppo_cartpole", "launcher.num_cpu=1", "steps=30720"]
     changes = [
         [],
         ["num_envs=80", "algo.batch_size=10240"],
@@ -99,7 +85,7 @@ def headline():
 
 
 def main():
-    parts = {part.__name__: part for part in (startup, compiling, growth, headline)}
+    parts = {part.__name__: part for part in (startup, growth, headline)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     for name in parser.parse_args().parts:
