@@ -262,6 +262,7 @@ class EnvGroup:
         for single in self._singles:
             with contextlib.suppress(SystemExit):  # As after `pygame.quit()`. The run has ended.
                 single.env.close()
+        self._singles.clear()  # An emulator that is still alive at exit reports a leak.
 
     @contextlib.contextmanager
     def _running(self, slot: int, call: str, seed: int | None = None) -> Iterator[None]:

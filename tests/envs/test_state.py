@@ -165,7 +165,6 @@ def test_closed_envs_are_freed_without_a_garbage_collection():
         with open_envs(entry_point="odd_envs:Ageing", wrappers=["odd_envs:Centring"]) as envs:
             envs.reset({0: EpisodeStart(0)})
             env = weakref.ref(envs.call_one(0, "unwrapped"))
-        del envs
         assert env() is None
     finally:
         gc.enable()
