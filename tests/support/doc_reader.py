@@ -95,7 +95,7 @@ class Reader:
             Path("sb3-logs").mkdir(exist_ok=True)
             shutil.copy(self._run / "monitor.csv", "sb3-logs")
         if "steady." in text or '"vanilla_pg' in text:
-            shutil.copytree("examples", ".", dirs_exist_ok=True)
+            shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
         if re.search(r"diff .*HEAD|drillbook check\s*$", text, re.MULTILINE):
             # They compose every algorithm on every env. A copy of conf/ stands in for ours.
             for name in ("config.yaml", "schema.json", "algo/ppo.yaml", "env/cartpole.yaml"):
