@@ -149,8 +149,7 @@ class Loop:
         progress.steps += sum(each.steps for each in tallies)
         progress.env_restarts += sum(each.env_restarts for each in tallies)
         progress.iterations += 1
-        progress.episodes += len(episodes)
-        progress.window = (progress.window + episodes)[-self.run.config.log.window :]
+        progress.note_episodes(episodes, self.run.config)
         for activity, seconds in spent[0].items():
             progress.times[activity] += seconds
         if self.files and episodes:

@@ -16,7 +16,7 @@ from .config.scalars import plain
 from .config.yaml_files import Tree
 from .encoding import decode, encode
 from .run_folder import RunFolder
-from .trust import claim_run
+from .trust import claim_config
 
 log = logging.getLogger(__name__)
 
@@ -55,10 +55,10 @@ class PendingResume:
 
     def commit(self, folder: RunFolder) -> None:
         _set_aside(folder, self.checkpoint or 0)
+        claim_config(folder, self.document, folder.read_info().get("directory"))
         folder.update_info(**self.info)
         folder.write_config(self.document)
         folder.update_info(format=FORMAT)
-        claim_run(folder)
         folder.pending_file.unlink()
 
 

@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -94,8 +94,14 @@ class RunFolder:
         self._check_vacant(overwrite, ours=self.lock.file.exists())
 
     @contextlib.contextmanager
-    def create(self, document: Tree, info: dict[str, Any], overwrite: bool) -> Iterator[None]:
-        """Start a run here, and hold the folder."""
+    def create(
+        self,
+        document: Tree,
+        info: dict[str, Any],
+        overwrite: bool,
+        claim: Callable[[], None] = lambda: None,
+    ) -> Iterator[None]:
+        """Start a run here, and hold the folder. `claim` comes first, in case of a kill."""
         with self.hold():
             self._check_vacant(overwrite, ours=True)
             for path in (self.path / name for name in _CONTENTS if overwrite):
@@ -103,6 +109,7 @@ class RunFolder:
                     shutil.rmtree(path)
                 else:
                     path.unlink(missing_ok=True)
+            claim()
             self.write_config(document)
             self._write_info({"format": FORMAT, "status": "running", "steps": 0, **info})
             yield

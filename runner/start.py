@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,7 @@ from .provenance import describe_start
 from .redaction import KNOWN_SECRETS, variables_in
 from .run_folder import RunFolder
 from .sweeps.folder import SweepFolder
-from .trust import claim_run
+from .trust import claim_config
 
 if TYPE_CHECKING:
     from .launch.mpi_ranks import MpiRanks
@@ -66,8 +67,8 @@ def start_run(
     notes = [KNOWN_SECRETS.redacted(note) for note in notes]
     info = {"world_size": config.launcher.ranks, "notes": notes, **describe_start(arguments)}
     info["identity"] = describe_identity(config, document)
-    with folder.create(document, info, config.overwrite):
-        claim_run(folder)
+    claim = partial(claim_config, folder, document, info["directory"])
+    with folder.create(document, info, config.overwrite, claim):
         for note in notes:
             log.info(note)
         log.info("Training %s on %s in %s", config.algo.name, config.env.label, folder.path)

@@ -57,11 +57,6 @@ class _Stored:
     is_own: bool
 
 
-def claim_run(folder: RunFolder) -> None:
-    """Mark what config.yaml now names as the user's own. Call it whenever that is written."""
-    _claim(_of_run(folder))
-
-
 def claim_config(folder: RunFolder, document: Tree, directory: str | None) -> None:
     """Mark what a run's config names as the user's own: before it is written, in case of a kill."""
     code = code_in(document)

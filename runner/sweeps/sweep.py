@@ -56,8 +56,8 @@ def start_sweep(plan: Plan, arguments: Sequence[str], world: MpiRanks | None) ->
         sweep.check_vacant(overwrite)
         if overwrite:
             sweep.clear(record.jobs)
-        sweep.write(record)
         claim_sweep(sweep, record)
+        sweep.write(record)
         for note in dict.fromkeys(note for job in record.jobs for note in job.notes):
             log.info(note)
         return _run(sweep, record, tasks, placement, world)
@@ -71,8 +71,8 @@ def resume_sweep(sweep: SweepFolder, overrides: Sequence[str], world: MpiRanks |
         amend(record, overrides, world_size)
         tasks = unfinished(sweep, record, range(len(record.jobs)), world_size)
         placement = _checked_placement(sweep, record, tasks, world)
-        sweep.write(record)
         claim_sweep(sweep, record)
+        sweep.write(record)
         return _run(sweep, record, tasks, placement, world)
 
 
