@@ -135,8 +135,10 @@ class Loop:
         """Add up what the ranks did, so that all of them decide alike what happens next."""
         began, tally = time.perf_counter(), self.collector.take_tally()
         self._spent["envs"] += tally.env_seconds
-        self._spent["acting"] += tally.acting_seconds
-        self._spent["learning"] -= tally.env_seconds + tally.acting_seconds
+        # The collector's clock also runs while its policy is compiled.
+        acting = min(tally.acting_seconds, self._spent["learning"] - tally.env_seconds)
+        self._spent["acting"] += acting
+        self._spent["learning"] -= tally.env_seconds + acting
         own = (tally, self.stop_signal(), time.monotonic() >= self.save_by, self._spent)
         tallies, signals, due, spent = zip(*self.comm.broadcast(self.comm.gather(own)), strict=True)
         self.signal, self._is_save_due = int(max(signals)), due[0]

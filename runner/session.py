@@ -101,10 +101,7 @@ class _Session:
         if self._leads:
             facts = outcome(loop)
             facts["last_row"] = facts["last_row"] or last_row(folder.metrics_file)
-            folder.update_info(
-                **facts,
-                compiled=algorithm.context.compiler.enabled,
-            )
+            folder.update_info(**facts)
 
     def _record(self, **facts: Any) -> None:
         if self._pending:
@@ -126,7 +123,7 @@ class _Session:
         device = set_up_torch(choices.device, config.launcher.threads or 1, ranks.local_rank)
         torch.manual_seed(derive_seed(config.seed, "weights"))
         seed_global_generators(config.seed, ranks.rank, steps=0)
-        compiler = Compiler(choices.compiled)
+        compiler = Compiler(choices.compiled, quiet=not self._leads)
         context = Context(
             envs.spaces, config.seed, config.num_envs, envs.indices, ranks, device, compiler
         )

@@ -205,7 +205,7 @@ class RunConfig(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` takes a GPU for images and very wide networks, where it is the faster one."""
     compile: bool | Literal["auto"] = "auto"
-    """Compile the update. `auto` does when the budget pays back the compiler's time."""
+    """Compile updates and acting, which takes about a second. `auto` does where that pays."""
     use_recipes: bool = True
     """Apply the tuned values for this algorithm on this env and its family."""
     init_from: str | None = None

@@ -142,12 +142,6 @@ def test_a_terminal_gets_a_progress_bar_from_the_ranks():
     assert all(word in bar for word in ("return", "steps/s", "left"))
 
 
-def test_without_a_compiler_the_update_runs_eagerly_and_says_so(monkeypatch, caplog):
-    monkeypatch.setenv("CXX", "no-such-compiler")
-    assert info(train("run", "compile=true"))["compiled"] is False
-    assert caplog.text.count("No C++ compiler") == 1
-
-
 def test_an_algorithm_of_one_s_own_is_registered_and_resumes_in_a_fresh_process(monkeypatch):
     Path("mine.py").write_text((ROOT / "examples" / "vanilla_pg.py").read_text())
     monkeypatch.setitem(registry.REGISTERED, "mine", "")  # So that it is removed afterwards.

@@ -93,8 +93,8 @@ def test_a_world_runs_the_jobs_in_turn_and_a_new_sweep_needs_overwrite(monkeypat
     assert OmegaConf.load(only / "config.yaml").wandb.group == "mine"
 
     stored = json.loads(Path("s/sweep.json").read_text())
-    Path("s/sweep.json").write_text(json.dumps(stored | {"format": 2}))
-    with pytest.raises(ConfigError, match=r"format 2.*upgrade drillbook"):
+    Path("s/sweep.json").write_text(json.dumps(stored | {"format": 3}))
+    with pytest.raises(ConfigError, match=r"format 3.*upgrade drillbook"):
         drillbook.resume("s")
 
 
