@@ -89,7 +89,7 @@ def test_wandb_gets_the_config_and_every_row_but_no_secret(monkeypatch):
     monkeypatch.setenv("HOME", str(Path.cwd()))  # Not logged in.
     monkeypatch.delenv("WANDB_API_KEY", raising=False)
     monkeypatch.setenv("SECRET", "31337.5")
-    config = ["env=gym", "env.entry_point=toys:Counting", "env.kwargs.truncates=${oc.env:SECRET}"]
+    config = ["env=gym", "env.entry_point=toys:Faulty", "env.kwargs.fault=${oc.env:SECRET}"]
     folder = train("run", *config, "wandb.mode=auto", "wandb.project=p", "wandb.tags=[a]")
     (path,) = wandb_files(folder)
     run = records(path, "run")[0]
@@ -97,13 +97,13 @@ def test_wandb_gets_the_config_and_every_row_but_no_secret(monkeypatch):
     stored = {each.key: json.loads(each.value_json) for each in run.config.update}
     assert (stored["algo"]["batch_size"], stored["env"]["kwargs"]) == (
         64,
-        {"truncates": "${oc.env:SECRET}"},
+        {"fault": "${oc.env:SECRET}"},
     )
     assert [row["steps"] for row in history(path)] == [64, 128, 192, 256]
     assert "steps" in {each.step_metric for each in records(path, "metric")}
     assert [p for p in folder.rglob("*") if p.is_file() and b"31337.5" in p.read_bytes()] == []
     monkeypatch.delenv("SECRET")
-    assert drillbook.load_policy(folder).act([1.0]) in (0, 1)
+    assert drillbook.load_policy(folder).act([1.0, 5.0]) in (0, 1)
 
 
 def test_three_jobs_in_one_process_make_three_wandb_runs():

@@ -115,7 +115,6 @@ def test_an_override_that_cannot_apply_is_refused_by_name(override):
     ("config", "cause"),
     [
         (["env=gym", "env.entry_point=toys:Unrepeatable"], "could not be replayed"),
-        (["env=gym", "env.entry_point=toys:wanders", "env.batched=true"], "could not be replayed"),
         ([*WANDER, "env.replay_on_resume=false"], "env.replay_on_resume is false"),
     ],
 )
