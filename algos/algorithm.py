@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import torch
 
 from ..contracts import Communicator, Metrics, Spaces, State
-from .collector import Collector
+from .backend.compiler import Compiler
 from .config import AlgoConfig
+from .data.circular_buffer import Ring
+from .data.collector import Collector
 from .policy import Policy
-from .ring import Ring
-from .updates.compiler import Compiler
 
 
 @dataclass(frozen=True)

@@ -242,7 +242,7 @@ class OnPolicyConfig(AlgoConfig):
 
     def check_start(self, spaces: Spaces) -> None:
         if self.network.has_own_encoder:
-            from .parts.own_encoder import check_encoder_repeats
+            from .networks.own_encoder import check_encoder_repeats
 
             check_encoder_repeats(spaces.observation, self.network)
 

@@ -9,23 +9,23 @@ import torch
 from torch import Tensor
 
 from ..contracts import Array, Metrics, Spaces, State, derive_seed
-from .agents.spaces import agent_count
 from .algorithm import Algorithm, Context
-from .collector import Collector
+from .backend.optimizers import Adam, Optimizer
+from .backend.transfer import to_device
+from .backend.updater import Batch, Loss, Updater
+from .components.hard_seeds import HardSeeds
+from .components.mirror import Mirror
 from .config import OnPolicyConfig, scheduled
-from .parts.actor_critic import ActorCritic
-from .parts.cues import Cues
-from .parts.hard_seeds import HardSeeds
-from .parts.images import ImageInput
-from .parts.inputs import normalizers
-from .parts.mirror import Mirror
-from .parts.noisy import redraw_noise
-from .parts.normalizers import RewardScaler, pooled_mean, standardized
-from .parts.returns import explained_variance, generalized_advantages
-from .rollout import Rollout
-from .updates.optimizers import Adam, Optimizer
-from .updates.transfer import to_device
-from .updates.updater import Batch, Loss, Updater
+from .data.collector import Collector
+from .data.rollout import Rollout
+from .functional.returns import explained_variance, generalized_advantages
+from .multi_agent.spaces import agent_count
+from .networks.actor_critic import ActorCritic
+from .networks.context import Cues
+from .networks.images import ImageInput
+from .networks.inputs import normalizers
+from .networks.noisy import redraw_noise
+from .networks.normalizers import RewardScaler, pooled_mean, standardized
 
 _IMAGE_CHUNK = 256  # The activations of this many images still fit the processor's cache.
 _CHUNK = 8192

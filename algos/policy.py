@@ -8,8 +8,8 @@ import numpy as np
 from torch import nn
 
 from ..contracts import Array, ConfigError, Envs, Spaces, State, dtype_of, from_records, to_record
+from .backend.compiler import Compiler
 from .spaces import parts_of, storage_dtype
-from .updates.compiler import Compiler
 
 # Takes a batch of observations and a batch of noise. Zero noise gives the likeliest action.
 Actor = Callable[[Array, Array], Array]

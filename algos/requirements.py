@@ -46,7 +46,7 @@ def _is_continuous(space: Space) -> bool:
 
 def _check_encoder(network: NetworkConfig, space: Space, shown: Collection[Space]) -> None:
     if network.has_own_encoder:
-        from .parts.own_encoder import OwnEncoder
+        from .networks.own_encoder import OwnEncoder
 
         OwnEncoder(space, network)
         return

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..algos.algorithm import Algorithm
-from ..algos.collector import Collector
+from ..algos.data.collector import Collector
 from ..contracts import Communicator, Metrics, RunError, derive_seed
 from .callbacks.base import Callback, CutShortError, Run
 from .checkpoints import Stage

@@ -6,7 +6,7 @@ from typing import Any
 
 import psutil
 
-from ..algos.agents.spaces import agent_count
+from ..algos.multi_agent.spaces import agent_count
 from ..algos.spaces import spaces_fit
 from ..contracts import ConfigError, Spaces
 from ..envs.alike import check_alike

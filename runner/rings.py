@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..algos.ring import Ring
+from ..algos.data.circular_buffer import Ring
 from ..contracts import Communicator, State
 from .checkpoints import Checkpoints
 

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from ..algos.algorithm import Algorithm, Context
-from ..algos.collector import Collector
-from ..algos.updates.compiler import Compiler
+from ..algos.backend.compiler import Compiler
+from ..algos.data.collector import Collector
 from ..contracts import Envs, State, derive_seed, shard
 from ..envs.alike import check_alike
 from ..envs.config import EnvConfig

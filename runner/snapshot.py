@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..algos.ring import Ring
+from ..algos.data.circular_buffer import Ring
 from ..contracts import Episode, RunError, State
 from .config.yaml_files import Tree
 from .loop import Loop

@@ -6,15 +6,15 @@ from torch import Tensor
 
 from ...contracts import Array, Metrics, Spaces
 from ..algorithm import Context
+from ..backend.optimizers import RMSprop
+from ..backend.updater import Batch
+from ..components.prediction import PredictingActorCritic
 from ..config import OnPolicyConfig
+from ..data.rollout import Rollout
+from ..functional.padding import counted, counted_means
+from ..networks.actor_critic import ActorCritic
 from ..on_policy import OnPolicy
-from ..padding import counted, counted_means
-from ..parts.actor_critic import ActorCritic
-from ..rollout import Rollout
-from ..updates.optimizers import RMSprop
-from ..updates.updater import Batch
 from .config import A2CConfig
-from .prediction import PredictingActorCritic
 
 
 def actor_critic_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from ..parts.images import ImageInput
+from ..networks.images import ImageInput
 
 _SMALLEST_EIGENVALUE = 1e-6
 

@@ -7,11 +7,11 @@ from torch import Tensor
 from ...contracts import Metrics, State, derive_seed
 from ..a2c.learner import actor_critic_loss
 from ..algorithm import Context
+from ..backend.flat import flatten, unflatten
+from ..backend.optimizers import TINY
+from ..backend.transfer import sum_over_ranks, to_device
+from ..backend.updater import Batch
 from ..on_policy import OnPolicy
-from ..updates.flat import flatten, unflatten
-from ..updates.optimizers import TINY
-from ..updates.transfer import sum_over_ranks, to_device
-from ..updates.updater import Batch
 from .config import ACKTRConfig
 from .kfac import KFAC, Recording, block_shapes, eigenbases
 

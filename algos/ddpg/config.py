@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...contracts import NonNegative, Positive, Section
-from ..off_policy.config import ContinuousConfig
+from ..off_policy_config import ContinuousConfig
 from ..sizes import Networks
 
 

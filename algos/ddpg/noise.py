@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Array, Communicator
-from ..off_policy.explorer import Explorer
-from ..parts.inference import Forward
-from ..parts.normalizers import pooled_mean
+from ..backend.acting import Forward
+from ..data.explorer import Explorer
+from ..networks.normalizers import pooled_mean
 from ..policy import Actor
 from .config import NoiseConfig
 from .policy import DeterministicPolicy

@@ -7,9 +7,9 @@ from torch import Tensor
 
 from ...contracts import Spaces
 from ..algorithm import Context
-from ..off_policy.learner import OffPolicy
-from ..off_policy.losses import WithTarget, bellman_targets, weighted_mean
-from ..updates.updater import Batch
+from ..backend.updater import Batch
+from ..functional.bellman import WithTarget, bellman_targets, weighted_mean
+from ..off_policy import OffPolicy
 from .config import DQNConfig
 from .policy import GreedyPolicy
 

@@ -7,8 +7,8 @@ from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
 from ...contracts import Array, Spaces
-from ..off_policy.layers import make_network
-from ..off_policy.policies import ReplayPolicy
+from ..networks.q_functions import make_network
+from ..networks.replay_policies import ReplayPolicy
 from ..policy import Actor
 from .config import DQNConfig
 

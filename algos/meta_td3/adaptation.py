@@ -10,15 +10,15 @@ from torch import Tensor
 
 from ...contracts import Alone, Array, Spaces
 from ..algorithm import Context
-from ..collector import Collector
+from ..backend.compiler import Compiler
+from ..backend.optimizers import Optimizer
+from ..backend.updater import Batch
+from ..data.collector import Collector
+from ..data.rollout import Rollout
 from ..ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
 from ..ddpg.policy import DeterministicPolicy
 from ..policy import Actor, Policy
-from ..rollout import Rollout
 from ..td3.learner import TD3
-from ..updates.compiler import Compiler
-from ..updates.optimizers import Optimizer
-from ..updates.updater import Batch
 from .config import MetaTD3Config
 from .implicit import Proximal, implicit_gradient
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..updates.flat import flatten
-from ..updates.natural_gradient import conjugate_gradient
-from ..updates.optimizers import Optimizer
+from ..backend.flat import flatten
+from ..backend.optimizers import Optimizer
+from ..functional.natural_gradient import conjugate_gradient
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ import torch
 
 from ...contracts import Metrics, Spaces, State, derive_seed
 from ..algorithm import Algorithm, Context
-from ..collector import Collector
+from ..backend.flat import flatten_parameters
+from ..backend.optimizers import SGD, Adam
+from ..backend.transfer import sum_over_ranks
 from ..config import scheduled
-from ..parts.normalizers import pooled_mean
-from ..updates.flat import flatten_parameters
-from ..updates.optimizers import SGD, Adam
-from ..updates.transfer import sum_over_ranks
+from ..data.collector import Collector
+from ..networks.normalizers import pooled_mean
 from .adaptation import SideBySide
 from .config import MetaTD3Config
 from .policy import MetaPolicy

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...contracts import Envs, Spaces, derive_seed
-from ..collector import Collector
+from ..data.collector import Collector
 from ..ddpg.policy import DeterministicPolicy
 from ..policy import Policy
 from .adaptation import Adapter, SideBySide, Task

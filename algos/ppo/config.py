@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ...contracts import ConfigError, NonNegative, Positive, Spaces
-from ..agents.config import AgentsConfig
 from ..config import OnPolicyConfig, Schedule
+from ..multi_agent.config import AgentsConfig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +42,12 @@ class PPOConfig(OnPolicyConfig):
     refuses_memory = None
 
     def check(self, spaces: Spaces) -> None:
-        from ..agents.requirements import spaces_to_check
+        from ..multi_agent.requirements import spaces_to_check
 
         super().check(spaces_to_check(self, spaces))
 
     def check_start(self, spaces: Spaces) -> None:
-        from ..agents.requirements import spaces_to_check
+        from ..multi_agent.requirements import spaces_to_check
 
         super().check_start(spaces_to_check(self, spaces))
 

@@ -8,19 +8,19 @@ import torch
 from torch import Tensor
 
 from ...contracts import Array, Metrics, Spaces, State, derive_seed
-from ..agents.spaces import agent_count
-from ..agents.teaching import labels, planner_rollout
-from ..agents.team import Team
 from ..algorithm import Context
-from ..collector import Collector
+from ..backend.compiler import run_in_order
+from ..backend.flat import flatten
+from ..backend.optimizers import Adam, Muon, Optimizer, OwnRates
+from ..backend.updater import Batch
 from ..config import OnPolicyConfig, scheduled
+from ..data.collector import Collector
+from ..data.rollout import Rollout
+from ..multi_agent.spaces import agent_count
+from ..multi_agent.teaching import labels, planner_rollout
+from ..multi_agent.team import Team
+from ..networks.actor_critic import ActorCritic
 from ..on_policy import OnPolicy
-from ..parts.actor_critic import ActorCritic
-from ..rollout import Rollout
-from ..updates.compiler import run_in_order
-from ..updates.flat import flatten
-from ..updates.optimizers import Adam, Muon, Optimizer, OwnRates
-from ..updates.updater import Batch
 from .config import PPOConfig
 from .losses import ppo_loss, team_loss
 

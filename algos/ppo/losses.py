@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor
 
-from ..agents.teaching import taught_losses
-from ..agents.team import Team
-from ..padding import counted_means
-from ..parts.actor_critic import ActorCritic
-from ..parts.heads import Head
-from ..updates.updater import Batch
+from ..backend.updater import Batch
+from ..functional.padding import counted_means
+from ..multi_agent.teaching import taught_losses
+from ..multi_agent.team import Team
+from ..networks.actor_critic import ActorCritic
+from ..networks.heads import Head
 
 
 def ppo_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:

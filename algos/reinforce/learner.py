@@ -5,10 +5,10 @@ from torch import Tensor
 from ...contracts import Metrics
 from ..a2c.learner import actor_critic_loss
 from ..algorithm import Context
-from ..collector import Collector
+from ..backend.updater import Batch
+from ..data.collector import Collector
+from ..data.rollout import Rollout
 from ..on_policy import OnPolicy
-from ..rollout import Rollout
-from ..updates.updater import Batch
 from .config import REINFORCEConfig
 
 

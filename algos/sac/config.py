@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ...contracts import ConfigError, Positive
-from ..off_policy.config import ContinuousConfig
+from ..off_policy_config import ContinuousConfig
 
 
 @dataclass(frozen=True, kw_only=True)

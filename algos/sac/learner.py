@@ -7,9 +7,9 @@ from torch import Tensor
 
 from ...contracts import Array, Spaces
 from ..algorithm import Context
-from ..off_policy.continuous import Continuous
-from ..off_policy.losses import WithTarget, actor_loss, bellman_targets, critic_loss
-from ..updates.updater import Batch
+from ..backend.updater import Batch
+from ..functional.bellman import WithTarget, actor_loss, bellman_targets, critic_loss
+from ..off_policy_actor_critic import Continuous
 from .config import SACConfig
 from .policy import SquashedPolicy
 

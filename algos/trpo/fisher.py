@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from ..padding import counted
-from ..parts.actor_critic import ActorCritic
-from ..updates.compiler import Compiler, Stage
-from ..updates.flat import flatten, trained_parameters
-from ..updates.natural_gradient import Product, fisher_product
-from ..updates.updater import Batch, adapts_to_data
+from ..backend.compiler import Compiler, Stage
+from ..backend.flat import flatten, trained_parameters
+from ..backend.updater import Batch, adapts_to_data
+from ..functional.natural_gradient import Product, fisher_product
+from ..functional.padding import counted
+from ..networks.actor_critic import ActorCritic
 
 
 class FisherProducts:

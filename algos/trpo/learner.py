@@ -8,14 +8,14 @@ from torch import Tensor
 
 from ...contracts import Metrics, State
 from ..algorithm import Context
+from ..backend.flat import flatten, flatten_parameters, trained_parameters
+from ..backend.transfer import sum_over_ranks
+from ..backend.updater import Batch
 from ..config import scheduled
+from ..functional.natural_gradient import Product, conjugate_gradient
+from ..functional.padding import counted, counted_means
+from ..networks.actor_critic import ActorCritic
 from ..on_policy import OnPolicy
-from ..padding import counted, counted_means
-from ..parts.actor_critic import ActorCritic
-from ..updates.flat import flatten, flatten_parameters, trained_parameters
-from ..updates.natural_gradient import Product, conjugate_gradient
-from ..updates.transfer import sum_over_ranks
-from ..updates.updater import Batch
 from .config import TRPOConfig
 from .fisher import FisherProducts
 from .past_gradients import PastGradients

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from ...contracts import State
 from ..algorithm import Context
-from ..parts.actor_critic import ActorCritic
-from ..updates.transfer import sum_over_ranks
+from ..backend.transfer import sum_over_ranks
+from ..networks.actor_critic import ActorCritic
 from .config import ReuseConfig
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...algos.collector import Collector
+from ...algos.data.collector import Collector
 from ...contracts import Communicator, Envs
 from ...envs.config import EnvConfig
 from ..config.schema import RunConfig

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from ...algos.collector import Collector
+from ...algos.data.collector import Collector
 from ...contracts import Array, Episode, RunError, State, derive_seed
 from ..config.schema import CurriculumConfig
 from ..start_order import StartOrder

@@ -9,7 +9,7 @@ from statistics import pstdev
 import numpy as np
 import torch
 
-from ...algos.collector import Collector
+from ...algos.data.collector import Collector
 from ...algos.evaluation import ScoredEpisode, play_episodes
 from ...contracts import Communicator, Envs, State, derive_seed, shard
 from ...envs.alike import check_alike

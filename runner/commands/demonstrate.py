@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ...algos.demonstrations import save_demonstrations
+    from ...algos.data.demonstrations import save_demonstrations
     from ..playback.outputs import check_output, keeping_earlier
     from ..playback.scripted import record_pick_and_place
 

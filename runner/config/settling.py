@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...algos.off_policy.config import ContinuousConfig, OffPolicyConfig
+from ...algos.off_policy_config import ContinuousConfig, OffPolicyConfig
 from ...envs.stacks import stacked_frames
 from ...envs.tasks.pathfinding import FILE_ARGUMENTS, is_pathfinding
 from .schema import RunConfig

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...algos.backend.compiler import Compiler
 from ...algos.evaluation import ScoredEpisode, StepObserver, play_episodes
 from ...algos.policy import Policy
 from ...algos.spaces import parts_of, spaces_fit
-from ...algos.updates.compiler import Compiler
 from ...contracts import Array, ConfigError, Space, Spaces, State
 from ...envs.factory import probe_spaces
 from ...envs.group import GroupSpec

@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from ...algos.demonstrations import Demonstration
+from ...algos.data.demonstrations import Demonstration
 from ...algos.spaces import storage_dtype
 from ...contracts import derive_seed, to_record
 from ...envs.config import EnvConfig

@@ -53,9 +53,9 @@ def _plain_config(folder: RunFolder) -> RunConfig:
 
 
 def view_of(run: StoredRun) -> MazeView:
-    from ...algos.off_policy.config import ContinuousConfig
-    from ...algos.off_policy.disagreement import value_variance
-    from ...algos.off_policy.policies import ContinuousPolicy
+    from ...algos.components.value_disagreement import value_variance
+    from ...algos.networks.replay_policies import ContinuousPolicy
+    from ...algos.off_policy_config import ContinuousConfig
     from ...contracts import EpisodeStart
     from ...envs.group import GroupSpec
     from ...envs.vector import VectorEnvs

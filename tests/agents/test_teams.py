@@ -11,11 +11,11 @@ from running import rows
 from stepping import batch_of, iterate, learner_with, open_envs
 
 import drillbook
-from drillbook.algos.agents.spaces import member_spaces
-from drillbook.algos.collector import Collector
+from drillbook.algos.backend.transfer import as_tensor
+from drillbook.algos.data.collector import Collector
 from drillbook.algos.evaluation import play_episodes
+from drillbook.algos.multi_agent.spaces import member_spaces
 from drillbook.algos.spaces import image_shape
-from drillbook.algos.updates.transfer import as_tensor
 from drillbook.contracts import ConfigError, EpisodeStart, derive_seed
 from drillbook.runner.cli import main
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from stepping import make_learner, open_envs, roll_out
 
-from drillbook.algos.collector import Collector
+from drillbook.algos.data.collector import Collector
 from drillbook.contracts import EpisodeStart
 
 

@@ -4,8 +4,8 @@ from stepping import make_learner, open_envs
 from torch import nn
 
 from drillbook.algos.acktr.kfac import KFAC, Recording, block_shapes, eigenbases
-from drillbook.algos.collector import Collector
-from drillbook.algos.updates.flat import flatten
+from drillbook.algos.backend.flat import flatten
+from drillbook.algos.data.collector import Collector
 
 
 def factors_of(network, inputs, weights):

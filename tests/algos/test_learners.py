@@ -3,11 +3,11 @@ import pytest
 import torch
 from stepping import batch_of, iterate, make_learner, open_envs
 
-from drillbook.algos.collector import Collector
+from drillbook.algos.backend.flat import flatten_parameters
+from drillbook.algos.data.collector import Collector
+from drillbook.algos.functional.natural_gradient import conjugate_gradient, fisher_product
 from drillbook.algos.options import NetworkConfig
 from drillbook.algos.ppo.losses import ppo_loss
-from drillbook.algos.updates.flat import flatten_parameters
-from drillbook.algos.updates.natural_gradient import conjugate_gradient, fisher_product
 
 SMALL = {"batch_size": 64, "minibatch_size": 32, "epochs": 2}
 

@@ -2,8 +2,8 @@ import pytest
 import torch
 from stepping import iterate, learner_with, open_envs
 
-from drillbook.algos.updates.flat import flatten, unflatten
-from drillbook.algos.updates.optimizers import Muon, orthogonalized
+from drillbook.algos.backend.flat import flatten, unflatten
+from drillbook.algos.backend.optimizers import Muon, orthogonalized
 
 
 @pytest.mark.parametrize("shape", [(12, 40), (40, 12)])

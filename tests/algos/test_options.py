@@ -11,11 +11,11 @@ from stepping import batch_of, iterate, learner_with, open_envs
 from torch import nn
 
 import drillbook
-from drillbook.algos.collector import Collector
+from drillbook.algos.components.mirror import Mirror
+from drillbook.algos.data.collector import Collector
 from drillbook.algos.evaluation import play_episodes
+from drillbook.algos.networks.noisy import NoisyLinear, redraw_noise
 from drillbook.algos.options import MirrorConfig
-from drillbook.algos.parts.mirror import Mirror
-from drillbook.algos.parts.noisy import NoisyLinear, redraw_noise
 from drillbook.algos.ppo.learner import adapted_lr
 from drillbook.algos.ppo.losses import ppo_loss
 from drillbook.contracts import ConfigError, EpisodeStart, Spaces

@@ -4,7 +4,7 @@ import pytest
 import torch
 from stepping import learner_with, open_envs
 
-from drillbook.algos.collector import Collector
+from drillbook.algos.data.collector import Collector
 
 MEMORY = {"network": {"memory": "gru", "memory_size": 4, "hidden": [8]}, "sequence_length": 8}
 CONFIGS = {

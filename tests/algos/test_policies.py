@@ -4,10 +4,10 @@ import torch
 from gymnasium.spaces import Box, Discrete, MultiBinary
 from torch import distributions
 
+from drillbook.algos.networks.actor_critic import ActorCritic
+from drillbook.algos.networks.heads import Categorical, Gaussian
+from drillbook.algos.networks.images import SparseImages
 from drillbook.algos.options import NetworkConfig
-from drillbook.algos.parts.actor_critic import ActorCritic
-from drillbook.algos.parts.heads import Categorical, Gaussian
-from drillbook.algos.parts.images import SparseImages
 from drillbook.algos.ppo.config import PPOConfig
 from drillbook.contracts import Spaces
 from drillbook.runner.launch.ranks import Solo

@@ -4,8 +4,8 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drillbook.algos.parts.normalizers import RewardScaler, Standardize, StandardizeImages
-from drillbook.algos.parts.returns import generalized_advantages
+from drillbook.algos.functional.returns import generalized_advantages
+from drillbook.algos.networks.normalizers import RewardScaler, Standardize, StandardizeImages
 from drillbook.runner.launch.ranks import Solo
 
 

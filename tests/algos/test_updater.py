@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch import nn
 
-from drillbook.algos.updates.compiler import Compiler
-from drillbook.algos.updates.optimizers import Adam, RMSprop
-from drillbook.algos.updates.updater import Updater
+from drillbook.algos.backend.compiler import Compiler
+from drillbook.algos.backend.optimizers import Adam, RMSprop
+from drillbook.algos.backend.updater import Updater
 from drillbook.runner.launch.ranks import Solo
 
 

@@ -3,7 +3,7 @@ import platform
 import pytest
 import torch
 
-from drillbook.algos.updates.compiler import machine, program
+from drillbook.algos.backend.compiler import machine, program
 
 HAS_AVX2 = platform.machine() == "x86_64" and torch.cpu.get_capabilities()["avx2"]
 

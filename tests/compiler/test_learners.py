@@ -11,7 +11,7 @@ from jobs import MPICH
 from running import TINY, assert_same_run, command, info, rows, weights
 
 import drillbook
-from drillbook.algos.updates.compiler.program import Program
+from drillbook.algos.backend.compiler.program import Program
 from drillbook.envs.factory import probe_spaces
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import config_folders

@@ -10,12 +10,12 @@ from random_graphs import Graph
 from torch import nn
 from torch.nn import functional as F  # noqa: N812
 
-from drillbook.algos.updates.compiler import rules
-from drillbook.algos.updates.compiler.fuser import fuse
-from drillbook.algos.updates.compiler.machine import Machine
-from drillbook.algos.updates.compiler.program import Program
-from drillbook.algos.updates.compiler.recorder import Recording, UntraceableError
-from drillbook.algos.updates.compiler.statements import Builder
+from drillbook.algos.backend.compiler import rules
+from drillbook.algos.backend.compiler.fuser import fuse
+from drillbook.algos.backend.compiler.machine import Machine
+from drillbook.algos.backend.compiler.program import Program
+from drillbook.algos.backend.compiler.recorder import Recording, UntraceableError
+from drillbook.algos.backend.compiler.statements import Builder
 
 
 def compiled(function, *inputs):

@@ -9,9 +9,9 @@ import torch
 from torch import nn
 from torch.nn import functional as F  # noqa: N812
 
-from drillbook.algos.updates.compiler import Compiler
-from drillbook.algos.updates.optimizers import Adam
-from drillbook.algos.updates.updater import Updater
+from drillbook.algos.backend.compiler import Compiler
+from drillbook.algos.backend.optimizers import Adam
+from drillbook.algos.backend.updater import Updater
 from drillbook.contracts import Alone
 
 

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from stepping import make_learner, open_envs
 
-from drillbook.algos.collector import Collector
+from drillbook.algos.data.collector import Collector
 from drillbook.contracts import ConfigError, EpisodeStart
 from drillbook.envs.atari import Atari, find_game
 from drillbook.envs.config import EnvConfig

@@ -9,7 +9,11 @@ from gymnasium.spaces import Box, Dict, Discrete
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from drillbook.algos.demonstrations import Demonstration, load_demonstrations, save_demonstrations
+from drillbook.algos.data.demonstrations import (
+    Demonstration,
+    load_demonstrations,
+    save_demonstrations,
+)
 from drillbook.algos.spaces import storage_dtype
 from drillbook.contracts import ConfigError, Spaces, derive_seed
 from drillbook.envs.config import EnvConfig

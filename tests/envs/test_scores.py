@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from stepping import make_learner, open_envs
 
-from drillbook.algos.collector import Collector
+from drillbook.algos.data.collector import Collector
 from drillbook.contracts import EpisodeStart
 from drillbook.envs import vector
 from drillbook.runner.progress import summarize

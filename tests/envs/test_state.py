@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from stepping import make_learner, open_envs
 
-from drillbook.algos.collector import Collector
+from drillbook.algos.data.collector import Collector
 from drillbook.algos.evaluation import play_episodes
 from drillbook.contracts import EpisodeStart
 from drillbook.envs import single

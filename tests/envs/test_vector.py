@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from stepping import make_learner, open_envs, roll_out
 
-from drillbook.algos.collector import Collector
+from drillbook.algos.data.collector import Collector
 from drillbook.contracts import ConfigError, EpisodeStart, RunError
 from drillbook.envs import journal
 from drillbook.envs.tasks.cartpole import CartPoles

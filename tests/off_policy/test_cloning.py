@@ -8,10 +8,10 @@ from running import assert_same_run, rows
 from stepping import make_learner, open_envs
 
 import drillbook
-from drillbook.algos.collector import Collector
-from drillbook.algos.demonstrations import Demonstration, save_demonstrations
-from drillbook.algos.off_policy.losses import actor_loss
-from drillbook.algos.off_policy.options import DemonstrationsConfig, HindsightConfig
+from drillbook.algos.data.collector import Collector
+from drillbook.algos.data.demonstrations import Demonstration, save_demonstrations
+from drillbook.algos.functional.bellman import actor_loss
+from drillbook.algos.off_policy_options import DemonstrationsConfig, HindsightConfig
 from drillbook.algos.spaces import storage_dtype
 from drillbook.contracts import ConfigError
 from drillbook.envs.tasks.maze import Maze

@@ -9,9 +9,9 @@ from running import rows
 from stepping import learner_with, open_envs
 
 import drillbook
-from drillbook.algos.collector import Collector
+from drillbook.algos.components.value_disagreement import chances, ensemble_loss, value_variance
+from drillbook.algos.data.collector import Collector
 from drillbook.algos.evaluation import play_episodes
-from drillbook.algos.off_policy.disagreement import chances, ensemble_loss, value_variance
 from drillbook.contracts import ConfigError
 from drillbook.runner.cli import main
 

@@ -3,8 +3,8 @@ import pytest
 import replay_toys
 from stepping import make_learner, open_envs
 
-from drillbook.algos.collector import Collector
-from drillbook.algos.off_policy.options import HindsightConfig
+from drillbook.algos.data.collector import Collector
+from drillbook.algos.off_policy_options import HindsightConfig
 from drillbook.contracts import ConfigError, RunError
 
 

@@ -10,11 +10,11 @@ from torch.distributions import Normal, TanhTransform, TransformedDistribution
 from torch.testing import assert_close
 
 import drillbook
-from drillbook.algos.collector import Collector
+from drillbook.algos.data.collector import Collector
 from drillbook.algos.ddpg.config import NoiseConfig
 from drillbook.algos.ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
 from drillbook.algos.dqn.learner import dqn_loss
-from drillbook.algos.off_policy.options import CriticLayersConfig, ReplayConfig
+from drillbook.algos.off_policy_options import CriticLayersConfig, ReplayConfig
 from drillbook.algos.sac.learner import sac_actor_loss
 from drillbook.runner.launch.ranks import Solo
 

@@ -7,10 +7,10 @@ from configs import train
 from running import rows
 from stepping import learner_with, open_envs
 
-from drillbook.algos.collector import Collector
+from drillbook.algos.backend.optimizers import Adam
+from drillbook.algos.data.collector import Collector
 from drillbook.algos.evaluation import play_episodes
 from drillbook.algos.meta_td3.implicit import Proximal, implicit_gradient
-from drillbook.algos.updates.optimizers import Adam
 from drillbook.contracts import ConfigError
 from drillbook.runner.cli import main
 

@@ -7,9 +7,9 @@ from running import rows, train
 from stepping import learner_with, open_envs
 
 import drillbook
-from drillbook.algos.collector import Collector
-from drillbook.algos.off_policy.transitions import transitions
-from drillbook.algos.ring import Ring
+from drillbook.algos.data.circular_buffer import Ring
+from drillbook.algos.data.collector import Collector
+from drillbook.algos.data.transitions import transitions
 from drillbook.contracts import Alone
 from drillbook.runner.checkpoints import Checkpoints
 from drillbook.runner.rings import load_rings, save_rings

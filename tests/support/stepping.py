@@ -6,8 +6,8 @@ import torch
 from pydantic import TypeAdapter
 
 from drillbook.algos.algorithm import Context
-from drillbook.algos.collector import Collector
-from drillbook.algos.updates.compiler import Compiler
+from drillbook.algos.backend.compiler import Compiler
+from drillbook.algos.data.collector import Collector
 from drillbook.envs.config import EnvConfig
 from drillbook.envs.group import GroupSpec
 from drillbook.envs.vector import VectorEnvs

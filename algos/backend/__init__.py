@@ -1,0 +1,1 @@
+"""What makes a plain loss quick: the updater, optimisers, the compiler and acting."""

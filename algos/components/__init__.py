@@ -1,0 +1,1 @@
+"""Parts that join any learner through its hooks."""

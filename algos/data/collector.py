@@ -1,0 +1,231 @@
+"""Runs a policy on the training envs, and counts what happens."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...contracts import Array, Envs, Episode, EpisodeStart, RunError, State, derive_seed
+from ..policy import Policy
+from ..spaces import storage_dtype
+from .rollout import Ending, Rollout
+
+_NOISE_BLOCK = 1024
+
+# Given an env's global index and its default start, chooses how its next episode begins.
+StartHook = Callable[[int, EpisodeStart], EpisodeStart]
+# Given the same after the reset, chooses the episode's goal.
+GoalHook = Callable[[int, EpisodeStart], Array]
+
+
+@dataclass
+class Tally:
+    """What was collected since the loop last asked."""
+
+    steps: int = 0
+    # Each with the time and the env at which it ended, which give one order on any ranks.
+    episodes: list[tuple[int, int, Episode]] = field(default_factory=list)
+    env_restarts: int = 0
+    env_seconds: float = 0.0
+    acting_seconds: float = 0.0
+
+
+class Collector:
+    """An env's seeds and noise follow from its global index, so it acts alike on any rank."""
+
+    def __init__(self, envs: Envs, seed: int) -> None:
+        self.envs = envs
+        self.on_episode_start: StartHook = lambda index, start: start
+        self.choose_goal: GoalHook | None = None
+        # The curriculum's present lesson and its reset options, which a default start has.
+        self.lesson: int | None = None
+        self.options: dict[str, Any] | None = None
+        self._seed = seed
+        self._clock = 0
+        self._resets = dict.fromkeys(envs.indices, 0)
+        self._starts: dict[int, EpisodeStart] = {}
+        self._awaiting_reset = set(envs.indices)
+        self._memory = np.zeros((len(envs.indices), 0), np.float32)
+        self._info_keys: Collection[str] = ()
+        self._tally = Tally()
+        self._rollout: Rollout | None = None
+        self._noise_block: tuple[int, Array] | None = None
+
+    def keep_info(self, keys: Collection[str]) -> None:
+        """From now on, rollouts hold these entries of each step's `info`."""
+        self._info_keys = keys
+
+    def collect(self, policy: Policy, length: int, overtime: int = 0) -> Rollout:
+        """Step every env `length` times. Episodes carry on from one call to the next.
+
+        With `overtime`, they do not: an env then has up to that many more steps to finish its
+        last episode, and rests when it has.
+        """
+        began = time.perf_counter()
+        envs, latest, restarts = self.envs, self.envs.latest, self.envs.restarts
+        if self._memory.shape[1] != policy.memory_size:
+            self._memory = policy.blank_memory(len(envs.indices))
+        self._reset(sorted(self._awaiting_reset))
+        self._awaiting_reset.clear()
+        env_seconds = time.perf_counter() - began
+
+        memory, remembers = self._memory, bool(policy.memory_size)
+        act, to_env = policy.actor_with(memory), policy.to_env
+        rollout = self._empty_rollout(policy, length + overtime)
+        rollout.memory[0], running = memory, None
+        for t, noise in enumerate(self._noise(policy, length + overtime)):
+            observations = rollout.observations[t]
+            observations[...] = latest.observation
+            rollout.actions[t] = actions = act(observations, noise)
+            if remembers:
+                rollout.memory[t + 1] = memory
+            if envs.may_idle:
+                rollout.valid[t] &= ~latest.idle
+                memory[latest.idle] = 0
+            env_actions = to_env(actions)
+            stepping = time.perf_counter()
+            ended = envs.step(env_actions, running)
+            rollout.rewards[t] = latest.reward
+            if self._info_keys:
+                self._store_infos(rollout, t)
+            if ended:
+                self._close_episodes(rollout, t, ended, rest=overtime > 0 and t + 1 >= length)
+                if self._awaiting_reset and envs.can_pause:
+                    running = [i for i in envs.indices if i not in self._awaiting_reset]
+            env_seconds += time.perf_counter() - stepping
+            if overtime and len(self._awaiting_reset) == len(envs.indices):
+                break
+        rollout.observations[t + 1] = latest.observation
+        self._clock += length + overtime
+        if overtime:
+            rollout = rollout.head(t + 1)
+            self._reset(envs.indices)
+            self._awaiting_reset.clear()
+
+        self._tally.steps += int(rollout.valid.sum())
+        self._tally.env_restarts += envs.restarts - restarts
+        self._tally.env_seconds += env_seconds
+        self._tally.acting_seconds += time.perf_counter() - began - env_seconds
+        return rollout
+
+    def count_steps(self, steps: int, seconds: float) -> None:
+        """Those that the envs took outside a rollout, as for a demonstration."""
+        self._tally.steps += steps
+        self._tally.env_seconds += seconds
+
+    def take_tally(self) -> Tally:
+        tally, self._tally = self._tally, Tally()
+        return tally
+
+    def abandon_episodes(self) -> None:
+        """Start afresh in every env, because something else has used them."""
+        self._awaiting_reset = set(self.envs.indices)
+
+    def env_states(self) -> dict[int, State]:
+        own = self.envs.state_dict()
+        return {
+            index: {
+                **own[index],
+                "clock": self._clock,
+                "resets": resets,
+                "under_way": index not in self._awaiting_reset,
+                "memory": memory.copy(),
+            }
+            for (index, resets), memory in zip(self._resets.items(), self._memory, strict=True)
+        }
+
+    def load_env_states(self, states: Mapping[int, State], clock: int = 0) -> list[int]:
+        """Returns the envs whose episodes could not be restored, and will start afresh.
+
+        `clock` is that of the run's other envs, for a rank whose own are all new.
+        """
+        self._clock = max((state["clock"] for state in states.values()), default=clock)
+        self._resets |= {index: state["resets"] for index, state in states.items()}
+        under_way = {index for index, state in states.items() if state["under_way"]}
+        exact = self.envs.load_state_dict(
+            {i: each if i in under_way else each | {"episode": None} for i, each in states.items()}
+        )
+        self._awaiting_reset -= exact
+        size = max((len(states[index]["memory"]) for index in exact), default=0)
+        self._memory = np.zeros((len(self.envs.indices), size), np.float32)
+        for index in exact:
+            self._memory[index - self.envs.indices.start] = states[index]["memory"]
+            self._starts[index] = EpisodeStart(**states[index]["episode"]["start"])
+        return sorted(under_way - exact)
+
+    def _close_episodes(
+        self, rollout: Rollout, t: int, ended: Mapping[int, Episode | None], rest: bool
+    ) -> None:
+        latest, first = self.envs.latest, self.envs.indices.start
+        for index, episode in ended.items():
+            if index in self._awaiting_reset:  # It cannot pause, and has only played along.
+                continue
+            slot = index - first
+            terminated = rollout.terminated[t, slot] = bool(latest.terminated[slot])
+            rollout.truncated[t, slot] = latest.truncated[slot]
+            rollout.final_observations[t, slot] = latest.observation[slot].copy()
+            if episode:
+                began, lesson = self._clock + t + 1 - episode.length, self._starts[index].lesson
+                episode = dataclasses.replace(episode, env=index, began=began, lesson=lesson)
+                self._tally.episodes.append((self._clock + t, index, episode))
+                rollout.endings.append(Ending(t, index, self._starts[index], episode, terminated))
+            if rest:
+                self._awaiting_reset.add(index)
+                rollout.valid[t + 1 :, slot] = False
+        if not (rest and self.envs.can_pause):
+            self._reset(ended)
+
+    def _reset(self, indices: Iterable[int]) -> None:
+        starts = {}
+        for index in indices:
+            if self.envs.can_pause:
+                seed = derive_seed(self._seed, "episode", index, self._resets[index])
+            else:  # A batched env takes its first env's seed, and adds each position to it.
+                seed = derive_seed(self._seed, "episode", 0, self._clock) + index
+            default = EpisodeStart(seed, self.options, lesson=self.lesson)
+            starts[index] = self.on_episode_start(index, default)
+            self._resets[index] += 1
+            self._memory[index - self.envs.indices.start] = 0
+        if starts:
+            self.envs.reset(starts)
+        if self.choose_goal:
+            for index, start in starts.items():
+                goal = self.choose_goal(index, start)
+                self.envs.set_goal(index, goal)
+                starts[index] = dataclasses.replace(start, goal=goal)
+        self._starts |= starts
+
+    def _store_infos(self, rollout: Rollout, t: int) -> None:
+        for slot, info in enumerate(self.envs.infos()):
+            for key in self._info_keys if rollout.valid[t, slot] else ():
+                if key not in info:
+                    raise RunError(f"a step's info has no number under {key!r}, only {[*info]}.")
+                if key not in rollout.infos:
+                    rollout.infos[key] = np.zeros((*rollout.rewards.shape, *info[key].shape))
+                rollout.infos[key][t, slot] = info[key]
+
+    def _noise(self, policy: Policy, length: int) -> Iterator[Array]:
+        """Noise is drawn in blocks, each seeded by its env and its place in time."""
+        now, end = self._clock, self._clock + length
+        while now < end:
+            number, offset = divmod(now, _NOISE_BLOCK)
+            if self._noise_block is None or self._noise_block[0] != number:
+                seeds = (derive_seed(self._seed, "noise", i, number) for i in self.envs.indices)
+                drawn = [policy.draw_noise(np.random.default_rng(s), _NOISE_BLOCK) for s in seeds]
+                self._noise_block = (number, np.stack(drawn, axis=1))
+            piece = self._noise_block[1][offset : offset + end - now]
+            now += len(piece)
+            yield from piece
+
+    def _empty_rollout(self, policy: Policy, length: int) -> Rollout:
+        if self._rollout is None or len(self._rollout.rewards) != length:
+            layout = storage_dtype(self.envs.spaces.observation)
+            observations = self.envs.latest.observation.astype(layout)
+            act = policy.actor_with(self._memory.copy())
+            actions = act(observations, next(self._noise(policy, 1)))
+            self._rollout = Rollout.allocate(length, observations, actions, self._memory)
+        self._rollout.clear()
+        return self._rollout

@@ -1,0 +1,99 @@
+"""What the collector hands to a learner."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...contracts import Array, Episode, EpisodeStart
+
+
+@dataclass(frozen=True)
+class Ending:
+    """An episode that ended in a rollout. `index` is its env's global one."""
+
+    time: int
+    index: int
+    start: EpisodeStart
+    episode: Episode
+    terminated: bool
+
+
+@dataclass
+class Rollout:
+    """Arrays of [time, env, …], which the next `collect` overwrites."""
+
+    # One row more than the others: the last is what the next rollout starts from.
+    observations: Array
+    actions: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    # False for padding, which is no transition.
+    valid: Array
+    # What the policy remembered after the step before, so with one row more, like `observations`.
+    # Where that step ended an episode, the policy then forgot it.
+    memory: Array
+    # The true last observation of each episode that ended, by (time, env).
+    final_observations: dict[tuple[int, int], Array] = field(default_factory=dict)
+    endings: list[Ending] = field(default_factory=list)
+    # The numbers in each step's `info` that `Collector.keep_info` asked for.
+    infos: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def allocate(cls, length: int, observations: Array, actions: Array, memory: Array) -> Rollout:
+        """Room for steps like the given one."""
+        shape = (length, len(actions))
+        return cls(
+            observations=np.zeros((length + 1, *observations.shape), observations.dtype),
+            actions=np.zeros((length, *actions.shape), actions.dtype),
+            rewards=np.zeros(shape),
+            terminated=np.zeros(shape, bool),
+            truncated=np.zeros(shape, bool),
+            valid=np.ones(shape, bool),
+            memory=np.zeros((length + 1, *memory.shape), memory.dtype),
+        )
+
+    def clear(self) -> None:
+        self.terminated[:] = self.truncated[:] = False
+        self.valid[:] = True
+        self.final_observations.clear()
+        self.endings.clear()
+
+    def head(self, length: int) -> Rollout:
+        """Its first steps."""
+        spare = len(self.rewards) - length
+        arrays = {k: v[: len(v) - spare] for k, v in vars(self).items() if hasattr(v, "dtype")}
+        infos = {key: values[:length] for key, values in self.infos.items()}
+        return dataclasses.replace(self, infos=infos, **arrays)
+
+    def of_env(self, slot: int) -> Rollout:
+        """The steps of one env, without its `endings` and `infos`."""
+        arrays = {k: v[:, slot, None] for k, v in vars(self).items() if hasattr(v, "dtype")}
+        finals = {(t, 0): each for (t, at), each in self.final_observations.items() if at == slot}
+        return Rollout(**arrays, final_observations=finals)
+
+    def goes_on(self) -> Array:
+        """Whether each step's next row of `observations` follows from it."""
+        return self.valid & ~(self.terminated | self.truncated)
+
+    def memory_column(self) -> Array:
+        """`memory` behind one more number, which is 0 where it was forgotten and else 1."""
+        kept = np.vstack([np.ones_like(self.valid[:1]), self.goes_on()])
+        return np.concatenate([kept[..., None], self.memory], 2, dtype=np.float32)
+
+    def loose_ends(self) -> tuple[tuple[Array, Array], Array, Array]:
+        """The last steps and those that met a time limit, each with what followed it.
+
+        That is their times and envs, their next observations, and their `memory_column`.
+        """
+        is_loose = self.truncated.copy()
+        is_loose[-1] = True
+        times, envs = np.nonzero(is_loose)
+        observations = self.observations[times + 1, envs]
+        for row in np.flatnonzero(self.truncated[times, envs]):
+            observations[row] = self.final_observations[times[row], envs[row]]
+        memory = self.memory[times + 1, envs]
+        return (times, envs), observations, np.hstack([np.ones((len(times), 1), "f"), memory])

@@ -1,0 +1,188 @@
+"""The policy of several agents."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Box
+from torch import Tensor
+
+from ...contracts import (
+    PRESENT,
+    REWARD,
+    STATE,
+    TERMINATED,
+    Array,
+    Spaces,
+    blank_team,
+    dtype_of,
+    put_agent,
+)
+from ..data.rollout import Rollout
+from ..networks.actor_critic import ActorCritic, Branching
+from ..networks.heads.continuous import Range
+from ..options import PhasesConfig
+from ..policy import Actor
+from ..ppo.config import PPOConfig
+from ..spaces import parts_of, storage_dtype
+from .spaces import (
+    NUMBER,
+    SHOWN_STATE,
+    agent_count,
+    keys_of_state,
+    member_spaces,
+    own_parts,
+    with_state_shown,
+)
+
+
+class Team(ActorCritic):
+    """It acts for whole teams. Its networks, and so its batches, have a row for each agent."""
+
+    def __init__(self, config: PPOConfig, spaces: Spaces) -> None:
+        own, agents = config.agents, agent_count(spaces)
+        member = member_spaces(spaces, with_state=own.central_critic)
+        by_agent = PhasesConfig(starts=list(map(float, range(1, agents))), key=NUMBER)
+        branching = Branching(
+            policies=config.network.phases if own.shared_actor else by_agent,
+            values=config.network.phases if own.shared_critic else by_agent,
+            value_space=with_state_shown(member.observation) if own.central_critic else None,
+            side_outputs=int(own.blocking_coef > 0),
+        )
+        super().__init__(config, member, branching)
+        self.agents, self.memory_size = agents, agents * self.memory_size
+        self.observation_space, self.action_space = spaces.observation, spaces.action
+        self._layout, self._action_layout = (
+            storage_dtype(member.observation),
+            dtype_of(spaces.action),
+        )
+        state = parts_of(member.observation).get((STATE,))
+        self._state_shape = () if state is None else state.shape or ()
+        self._own_keys = list(own_parts(spaces.observation))
+        actions: Any = spaces.action
+        are_alike = all(each == member.action for each in actions.values())
+        self._to_own = {k: None if are_alike else _ToOwn(each) for k, each in actions.items()}
+
+    def members(self, teams: Array) -> Array:
+        """Records of teams as records of agents, along a further axis."""
+        members = np.zeros((*teams.shape, self.agents), self._layout)
+        for key in self._own_keys:
+            members[key] = teams[key]
+        members[NUMBER] = np.arange(self.agents)
+        if STATE in (self._layout.names or ()):
+            members[STATE] = np.expand_dims(self._state(teams), teams.ndim)
+        return members
+
+    def as_samples(self, rollout: Rollout) -> Rollout:
+        """Each agent counts as an env. Its episode ends when it leaves or the team's does."""
+        seen, ended = rollout.observations, rollout.terminated | rollout.truncated
+        after = seen[1:].copy()
+        for at, final in rollout.final_observations.items():
+            after[at] = final
+        valid = (seen[:-1][PRESENT] > 0) & rollout.valid[..., None]
+        terminated = valid & (after[TERMINATED] > 0)
+        truncated = valid & ~terminated & (ended[..., None] | (after[PRESENT] == 0))
+        times, envs, agents = np.nonzero(truncated)
+        finals = self.members(after[times, envs])[np.arange(len(times)), agents]
+        places = zip(times.tolist(), (envs * self.agents + agents).tolist(), strict=True)
+        memory = rollout.memory.reshape(*seen.shape, self.agents, self.memory_size // self.agents)
+        arrays = {
+            "observations": self.members(seen),
+            "actions": rollout.actions,
+            "rewards": after[REWARD] * valid.astype(float),
+            "terminated": terminated,
+            "truncated": truncated,
+            "valid": valid,
+            "memory": memory,
+        }
+        lanes = seen.shape[1] * self.agents
+        return Rollout(
+            final_observations=dict(zip(places, finals, strict=True)),
+            endings=rollout.endings,
+            infos={},
+            **{k: each.reshape(len(each), lanes, *each.shape[3:]) for k, each in arrays.items()},
+        )
+
+    def actor_with(self, memory: Array) -> Actor:
+        rows = len(memory) * self.agents
+        own_memory = memory.reshape(rows, self.memory_size // self.agents)
+        act_for_members = super().actor_with(own_memory)
+
+        def act(teams: Array, noise: Array) -> Array:
+            actions = act_for_members(
+                self.members(teams).ravel(), noise.reshape(rows, *noise.shape[2:])
+            )
+            if self.memory_size:
+                own_memory[teams[PRESENT].ravel() == 0] = 0
+            return actions.reshape(len(teams), self.agents, *actions.shape[1:])
+
+        return act
+
+    def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
+        noise = super().draw_noise(rng, steps * self.agents)
+        return noise.reshape(steps, self.agents, *noise.shape[1:])
+
+    def to_env(self, actions: Array) -> Array:
+        records = np.zeros(len(actions), self._action_layout)
+        for name, own in self._by_name(actions).items():
+            records[name] = own
+        return records
+
+    def act(self, observation: Any, deterministic: bool = True) -> Any:
+        """It also takes PettingZoo's observations by agent, and gives those agents' actions."""
+        if PRESENT in observation:
+            return super().act(observation, deterministic)
+        team, names = blank_team(self.observation_space), list(self._to_own)
+        for name, seen in observation.items():
+            put_agent(team, names.index(str(name)), seen)
+            team[PRESENT][names.index(str(name))] = 1
+        actions = super().act(team, deterministic)
+        return {name: actions[str(name)] for name in observation}
+
+    def forward(self, observations: Mapping[str, Tensor], memory: Tensor | None = None) -> Any:
+        members = {key: observations[key].flatten(0, 1) for key in self._own_keys}
+        numbers = torch.ones_like(observations[PRESENT], dtype=torch.int64).cumsum(1) - 1
+        members[NUMBER] = numbers.flatten()
+        if STATE in (self._layout.names or ()):  # Only the value's memory depends on it.
+            shape = (members[NUMBER].shape[0], *self._state_shape)
+            members[SHOWN_STATE] = torch.zeros(shape, device=numbers.device)
+        if memory is not None:
+            memory = memory.unflatten(1, (self.agents, -1)).flatten(0, 1)
+        actions, memory = self.modes(members, memory)
+        by_name = self._by_name(actions.unflatten(0, (-1, self.agents)))
+        if memory is None:
+            return by_name
+        kept = memory.unflatten(0, (-1, self.agents)) * observations[PRESENT][..., None]
+        return by_name, kept.flatten(1)
+
+    def reads(self, path: tuple[str, ...]) -> bool:
+        return path == (PRESENT,) or super().reads(path)
+
+    def _by_name(self, actions: Any) -> dict[str, Any]:
+        converters = enumerate(self._to_own.items())
+        return {name: (own or self.head.to_env)(actions[:, i]) for i, (name, own) in converters}
+
+    def _state(self, teams: Array) -> Array:
+        joint: Any = self.observation_space
+        if STATE in joint.spaces:
+            return teams[STATE]
+        axes = teams[PRESENT].shape[:-1]
+        parts = [teams[k].reshape(*axes, math.prod(joint[k].shape)) for k in keys_of_state(joint)]
+        return np.concatenate(parts, -1)
+
+
+class _ToOwn:
+    """From the head's actions, which have room for any agent's, to one agent's own."""
+
+    def __init__(self, space: Any) -> None:
+        self._space, self._range = space, Range(space) if isinstance(space, Box) else None
+
+    def __call__(self, actions: Any) -> Any:
+        if self._range:
+            return self._range(actions[:, : math.prod(self._space.shape)])
+        return actions + int(self._space.start)
+
+    def __repr__(self) -> str:
+        return repr(self._space)

@@ -1,0 +1,1 @@
+"""The one stack of networks, from inputs to heads and Q-functions."""

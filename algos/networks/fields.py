@@ -1,0 +1,95 @@
+"""Layers that read the parts of a dictionary observation."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete
+from torch import Tensor, nn
+
+from ...contracts import MASK, Space
+from ..spaces import part_at, parts_of, storage_dtype
+from .context import Cued, Cues
+from .heads.discrete import IMPOSSIBLE
+
+
+class Field(nn.Module):
+    """One part, from the bytes of records or from a dictionary of tensors."""
+
+    def __init__(self, space: Space, path: tuple[str, ...]) -> None:
+        super().__init__()
+        self.path, self.space, self.layout = path, parts_of(space)[path], storage_dtype(space)
+        part: Any = self.layout
+        start = 0
+        for key in path:
+            part, offset = part.fields[key][:2]
+            start += offset
+        self._bytes = slice(start, start + part.itemsize)
+        self._dtype = torch.from_numpy(np.zeros(0, part.base)).dtype
+
+    def forward(self, observations: Tensor | Mapping[str, Any]) -> Tensor:
+        if isinstance(observations, Tensor) and self.path:
+            part = observations[:, self._bytes].view(self._dtype)
+            return part.reshape(-1, *(self.space.shape or ()))
+        given: Tensor = part_at(self.path, observations)
+        return given
+
+
+class OneHot(nn.Module):
+    def __init__(self, start: int, size: int) -> None:
+        super().__init__()
+        self.start, self.size = start, size
+
+    def forward(self, values: Tensor) -> Tensor:
+        choices = torch.arange(self.start, self.start + self.size, device=values.device)
+        return (values[:, None] == choices).float()
+
+
+def vector_size(space: Space) -> int:
+    return int(space.n) if isinstance(space, Discrete) else math.prod(space.shape or ())
+
+
+class Concatenate(nn.Module):
+    """Some parts side by side as floats. A `Discrete` one is one-hot."""
+
+    def __init__(self, fields: list[Field]) -> None:
+        super().__init__()
+        self.fields = nn.ModuleList(fields)
+        self.layout = fields[0].layout
+        self.size = sum(vector_size(each.space) for each in fields)
+
+    def forward(self, observations: Any) -> Tensor:
+        vectors = []
+        for field in self.fields:
+            part, space = field(observations), field.space
+            if isinstance(space, Discrete):
+                part = OneHot(int(space.start), int(space.n))(part)
+            vectors.append(part.reshape(part.shape[0], -1).float())
+        return torch.cat(vectors, 1)
+
+
+class Branches(nn.ModuleList):
+    """Gives its input to each of its layers, and returns all their outputs."""
+
+    def forward(self, observations: Any) -> list[Any]:
+        return [branch(observations) for branch in self]
+
+
+class Merge(nn.ModuleList):
+    """Gives each of its layers one input, and joins their outputs."""
+
+    def forward(self, inputs: list[Any]) -> Tensor:
+        return torch.cat([branch(each) for branch, each in zip(self, inputs, strict=True)], 1)
+
+
+class Mask(Cued):
+    """Takes the logits of the actions that are not allowed out of the choice."""
+
+    def __init__(self, space: Space) -> None:
+        super().__init__()
+        self.allowed = Field(space, (MASK,))
+
+    def forward(self, logits: Tensor, cues: Cues) -> Tensor:
+        return logits.masked_fill(self.allowed(cues.observations) == 0, IMPOSSIBLE)

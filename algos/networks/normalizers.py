@@ -1,0 +1,114 @@
+"""Running statistics of the batch pooled over all ranks."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...contracts import Array, Communicator
+from ..functional.returns import discounted_sums
+
+_PRIOR = 0.01  # Before any data, the statistics are those of this many standard normal samples.
+_CHUNK_ELEMENTS = 2**18
+
+
+class Moments(nn.Module):
+    """The count, sum and sum of squares of everything seen."""
+
+    sums: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        sums = torch.full((3, size), _PRIOR, dtype=torch.float64)
+        sums[1] = 0
+        self.register_buffer("sums", sums)
+
+    def add(self, samples: Tensor, comm: Communicator) -> None:
+        new = torch.zeros_like(self.sums)
+        new[0] = len(samples)
+        size = new.shape[1]
+        for chunk in samples.reshape(-1, size).split(max(_CHUNK_ELEMENTS // size, 1)):
+            wide = chunk.double()
+            new[1] += wide.sum(0)
+            new[2] += wide.square().sum(0)
+        self.sums += torch.from_numpy(comm.sum(new.cpu().numpy())).to(new.device)
+
+    @property
+    def count(self) -> int:
+        return int(self.sums[0, 0])
+
+    @property
+    def mean(self) -> Tensor:
+        return self.sums[1] / self.sums[0]
+
+    @property
+    def variance(self) -> Tensor:
+        return self.sums[2] / self.sums[0] - self.mean.square()
+
+
+class Standardize(nn.Module):
+    """Casts observations to float32, subtracts their mean and scales them, feature by feature."""
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, shape: tuple[int, ...], scale: float = 1.0) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("scale", torch.full(shape, scale))
+        self.moments = Moments(self.mean.numel())
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return observations.to(torch.float32, copy=True).sub_(self.mean).mul_(self.scale)
+
+    def update(self, observations: Tensor, comm: Communicator, smallest_std: float = 0.1) -> None:
+        self.moments.add(observations, comm)
+        self.mean.copy_(self.moments.mean.view_as(self.mean))
+        self.scale.copy_(self._variance().clamp(min=smallest_std**2).rsqrt().view_as(self.scale))
+
+    def _variance(self) -> Tensor:
+        return self.moments.variance
+
+
+class StandardizeImages(Standardize):
+    """Each pixel loses its own mean, which removes the background, and all share one scale.
+
+    The few pixels that move stand far out from the rest, so the scale is four deviations.
+    """
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        super().__init__(shape, scale=1 / 255)
+
+    def _variance(self) -> Tensor:
+        variance = self.moments.variance
+        return (4**2 * variance.mean()).clamp(min=1).expand_as(variance)
+
+
+class RewardScaler:
+    """Divides rewards by the standard deviation of each env's running discounted return."""
+
+    def __init__(self, num_envs: int, gamma: float) -> None:
+        self.moments = Moments(1)
+        self.running = np.zeros(num_envs)
+        self._gamma = gamma
+
+    def __call__(self, rewards: Array, ended: Array, valid: Array, comm: Communicator) -> Array:
+        inflow = rewards * valid
+        inflow[0] += self._gamma * self.running
+        decays = self._gamma * ~np.roll(ended, 1, axis=0)
+        returns = discounted_sums(inflow[::-1], decays[::-1])[::-1]  # Forwards in time.
+        self.running = returns[-1] * ~ended[-1]
+        self.moments.add(torch.from_numpy(returns[valid]), comm)
+        scaled: Array = rewards / np.sqrt(float(self.moments.variance) + 1e-8)
+        return scaled.clip(-10, 10)
+
+
+def standardized(values: Array, valid: Array, comm: Communicator) -> Array:
+    """Values with mean 0 and deviation 1 over the valid ones of all ranks."""
+    mean = pooled_mean(values[valid], comm)
+    variance = pooled_mean(np.square(values[valid] - mean), comm)
+    return (values - mean) / (variance**0.5 + 1e-8)  # type: ignore[no-any-return]
+
+
+def pooled_mean(values: Array, comm: Communicator) -> float:
+    total, count = comm.sum(np.array([values.sum(dtype=float), values.size]))
+    return float(total / max(count, 1))

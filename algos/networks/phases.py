@@ -1,0 +1,29 @@
+"""Separate layers for the phases of an episode."""
+
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+
+from ...contracts import Space
+from ..options import PhasesConfig
+from .context import Cued, Cues, run
+from .fields import Field
+
+
+class Phased(Cued):
+    """Every tower sees every sample, which keeps the shapes fixed, and one of them counts."""
+
+    def __init__(self, space: Space, config: PhasesConfig, towers: list[nn.Sequential]) -> None:
+        super().__init__()
+        self.part = Field(space, (config.key,) if config.key else ())
+        self.towers = nn.ModuleList(towers)
+        self._feature, self._starts = config.feature, config.starts
+
+    def forward(self, value: Any, cues: Cues) -> Tensor:
+        part = self.part(cues.observations)
+        feature = part.reshape(part.shape[0], -1)[:, self._feature, None]
+        result, *later = (run(cast(nn.Sequential, tower), value, cues) for tower in self.towers)
+        for start, outputs in zip(self._starts, later, strict=True):
+            result = torch.where(feature >= start, outputs, result)
+        return result

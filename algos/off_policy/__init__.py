@@ -1,1 +1,0 @@
-"""What the learners with a replay buffer share."""

@@ -1,1 +1,0 @@
-"""What policies and learners are assembled from."""

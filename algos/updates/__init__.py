@@ -1,1 +1,0 @@
-"""Gradient steps: the one place that is compiled."""
