@@ -17,9 +17,9 @@ RELEASE = Path(__file__).with_name("format_1")
 NAMES = sorted(path.stem for path in (RELEASE / "expected").glob("*.json"))
 SWEEPS = ("sweep", "search")
 # Processors round differently, and each update carries that on.
-ROUNDING = {"rel": 2e-3, "abs": 2e-4}
+ROUNDING = {"rel": 2e-3, "abs": 2e-5}
 # On a blank background a CNN's units lie at ReLU's kink, where rounding switches gradients.
-CNN_ROUNDING = {"rel": 0.1, "abs": 2e-4}
+CNN_ROUNDING = {"rel": 0.1, "abs": 2e-5}
 # The release stored no statistics for this wrapper, so there is nothing to go on from.
 UNSAVED = "normalize_observation"
 
