@@ -14,7 +14,8 @@ from ..contracts import (
     Section,
     Spaces,
 )
-from .options import ActionsConfig, HardSeedsConfig, MirrorConfig, NetworkConfig
+from .networks.config import ActionsConfig, NetworkConfig
+from .options import HardSeedsConfig, MirrorConfig
 from .sizes import Repeats
 
 Schedule = Literal["constant", "linear"]

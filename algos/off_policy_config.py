@@ -17,12 +17,11 @@ from ..contracts import (
     Spaces,
 )
 from .config import AlgoConfig, Schedule, is_mostly_arithmetic
+from .networks.config import CriticLayersConfig, LayersConfig
 from .off_policy_options import (
-    CriticLayersConfig,
     DemonstrationsConfig,
     DisagreementConfig,
     HindsightConfig,
-    LayersConfig,
     ReplayConfig,
 )
 from .sizes import Networks, Repeats, Samples, check_widths

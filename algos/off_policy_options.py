@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le
 
-from ..contracts import ConfigError, Count, CountOrZero, Fraction, NonNegative, Positive, Section
-from .sizes import Samples, Width, check_widths
+from ..contracts import ConfigError, Count, Fraction, NonNegative, Positive, Section
+from .sizes import Samples
 
 # Of the steps, whose goals are kept as float32, which may tip one that is all but reached.
 SHARE_OF_ROUNDING = 0.05
@@ -17,40 +17,6 @@ def unlike_rewards(paid: float, computed: float) -> str:
         f"the env paid {paid:g} for a step for which its compute_reward gives {computed:g}, so "
         "hindsight would learn two different rewards. Make the two agree, also in any wrapper."
     )
-
-
-@dataclass(frozen=True, kw_only=True)
-class LayersConfig(Section):
-    encoder: Literal["auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large"] = "auto"
-    """`auto` is `cnn_small` for images and `mlp` otherwise."""
-    hidden: list[Width] = field(default_factory=lambda: [256, 256])
-    """The MLP's widths."""
-    activation: Literal["tanh", "relu"] = "relu"
-    """The MLP's activation. CNNs use ReLU."""
-    layer_norm: bool = False
-    """Normalise each of the MLP's layers before its activation."""
-    output_init: Positive | None = None
-    """The output layers start uniform within ± this, or with null as torch starts them."""
-    unhidden: list[str] = field(default_factory=list)
-    """Parts of the observation that networks see although a key begins with `_`, as in `a/_b`."""
-
-    def __post_init__(self) -> None:
-        check_widths(self.hidden, "algo.network.hidden")
-
-
-@dataclass(frozen=True, kw_only=True)
-class CriticLayersConfig(LayersConfig):
-    action_layer: CountOrZero = 0
-    """How many of a critic's hidden layers come before the action joins."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.action_layer >= len(self.hidden):
-            raise ConfigError(
-                f"a critic needs a hidden layer after the action joins it, which is after "
-                f"algo.network.action_layer={self.action_layer} of them. Add a layer.",
-                "algo.network.hidden",
-            )
 
 
 @dataclass(frozen=True, kw_only=True)

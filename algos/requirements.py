@@ -7,7 +7,8 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ..contracts import MASK, SMALLEST_GRID, SMALLEST_IMAGE, ConfigError, Space, Spaces
 from .config import OnPolicyConfig
-from .options import ActionsConfig, MirrorConfig, NetworkConfig, PhasesConfig
+from .networks.config import ActionsConfig, NetworkConfig, PhasesConfig
+from .options import MirrorConfig
 from .spaces import bounded_dimensions, grid_shape, image_shape, parts_of, shown_parts
 
 _CHOICES = (Discrete, MultiDiscrete, MultiBinary)

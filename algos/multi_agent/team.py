@@ -22,8 +22,8 @@ from ...contracts import (
 )
 from ..data.rollout import Rollout
 from ..networks.actor_critic import ActorCritic, Branching
+from ..networks.config import PhasesConfig
 from ..networks.heads.continuous import Range
-from ..options import PhasesConfig
 from ..policy import Actor
 from ..ppo.config import PPOConfig
 from ..spaces import parts_of, storage_dtype

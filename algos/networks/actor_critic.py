@@ -15,9 +15,9 @@ from ...contracts import MASK, Array, Space, Spaces, State
 from ..backend.acting import array_function, on_arrays
 from ..config import OnPolicyConfig
 from ..data.rollout import Rollout
-from ..options import NetworkConfig, PhasesConfig
 from ..policy import Actor, Policy
 from ..spaces import parts_of
+from .config import NetworkConfig, PhasesConfig
 from .context import Cues, ForHead, run
 from .fields import Field, Mask
 from .heads import make_head

@@ -7,8 +7,8 @@ from gymnasium.spaces import Box, Dict, Discrete
 from torch import Tensor, nn
 
 from ...contracts import MASK, Space
-from ..options import NetworkConfig
 from ..spaces import channels_first, grid_shape, image_shape, shown_parts
+from .config import NetworkConfig
 from .fields import Branches, Concatenate, Field, OneHot
 from .images import AsGrid, ImageInput
 from .normalizers import Standardize, StandardizeImages

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from ...contracts import ConfigError, Space, keys_of
 from ..backend.transfer import as_tensor
-from ..options import NetworkConfig
 from ..spaces import part_at, parts_of, storage_dtype
+from .config import NetworkConfig
 from .inputs import make_input, split_parts
 
 _KEY = "algo.network.encoder"

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Space
-from ..options import PhasesConfig
+from .config import PhasesConfig
 from .context import Cued, Cues, run
 from .fields import Field
 

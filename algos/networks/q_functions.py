@@ -6,8 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Space
-from ..off_policy_options import CriticLayersConfig, LayersConfig
-from ..options import NetworkConfig
+from .config import CriticLayersConfig, LayersConfig, NetworkConfig
 from .fields import vector_size
 from .inputs import uses_cnn
 from .torsos import ACTIVATIONS, make_tower

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from ...contracts import Array, Communicator, Spaces, State
 from ..backend.acting import Forward, array_function
 from ..off_policy_config import ContinuousConfig, OffPolicyConfig
-from ..options import NetworkConfig
 from ..policy import Actor, Policy
+from .config import NetworkConfig
 from .heads.continuous import Range
 from .inputs import make_input
 from .normalizers import Standardize

@@ -7,8 +7,8 @@ from gymnasium.spaces import Dict
 from torch import nn
 
 from ...contracts import Space
-from ..options import NetworkConfig
 from ..spaces import grid_shape
+from .config import NetworkConfig
 from .fields import Merge, vector_size
 from .images import FirstConvolution, FlattenImages, SecondConvolution
 from .inputs import split_parts, uses_cnn

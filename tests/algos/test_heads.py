@@ -6,8 +6,8 @@ import torch
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 from torch import distributions as d
 
+from drillbook.algos.networks.config import ActionsConfig
 from drillbook.algos.networks.heads import make_head
-from drillbook.algos.options import ActionsConfig
 
 BOX = Box(np.float32([0, -4]), np.float32([1, 4]))
 

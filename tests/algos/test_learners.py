@@ -6,7 +6,7 @@ from stepping import batch_of, iterate, make_learner, open_envs
 from drillbook.algos.backend.flat import flatten_parameters
 from drillbook.algos.data.collector import Collector
 from drillbook.algos.functional.natural_gradient import conjugate_gradient, fisher_product
-from drillbook.algos.options import NetworkConfig
+from drillbook.algos.networks.config import NetworkConfig
 from drillbook.algos.ppo.losses import ppo_loss
 
 SMALL = {"batch_size": 64, "minibatch_size": 32, "epochs": 2}

@@ -5,9 +5,9 @@ from gymnasium.spaces import Box, Discrete, MultiBinary
 from torch import distributions
 
 from drillbook.algos.networks.actor_critic import ActorCritic
+from drillbook.algos.networks.config import NetworkConfig
 from drillbook.algos.networks.heads import Categorical, Gaussian
 from drillbook.algos.networks.images import SparseImages
-from drillbook.algos.options import NetworkConfig
 from drillbook.algos.ppo.config import PPOConfig
 from drillbook.contracts import Spaces
 from drillbook.runner.launch.ranks import Solo

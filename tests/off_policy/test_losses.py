@@ -14,7 +14,8 @@ from drillbook.algos.data.collector import Collector
 from drillbook.algos.ddpg.config import NoiseConfig
 from drillbook.algos.ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
 from drillbook.algos.dqn.learner import dqn_loss
-from drillbook.algos.off_policy_options import CriticLayersConfig, ReplayConfig
+from drillbook.algos.networks.config import CriticLayersConfig
+from drillbook.algos.off_policy_options import ReplayConfig
 from drillbook.algos.sac.learner import sac_actor_loss
 from drillbook.runner.launch.ranks import Solo
 

@@ -3,7 +3,7 @@
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ....contracts import Space
-from ...options import ActionsConfig
+from ..config import ActionsConfig
 from .base import Head
 from .composite import Composite
 from .continuous import Beta, Extremes, Gaussian, Levels

@@ -9,9 +9,9 @@ from gymnasium.spaces import Box, MultiBinary, MultiDiscrete
 from torch import Tensor, distributions, nn
 
 from ....contracts import Array
-from ...options import Spread
 from ...policy import Actor
 from ...spaces import bounded_dimensions
+from ..config import Spread
 from .base import Head
 from .discrete import Bernoulli, MultiCategorical
 
