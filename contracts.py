@@ -44,9 +44,6 @@ STATE = "_state"
 # The keys by which a step's `info` tells of success.
 SUCCESS_KEYS = ("is_success", "success")
 
-SMALLEST_IMAGE = 36  # The large CNN's kernels leave one pixel of this.
-SMALLEST_GRID = 4
-
 
 class ConfigError(Exception):
     """Bad input. The message names the key, the cause and the fix."""
@@ -132,14 +129,14 @@ class Step:
     """The latest step of every env, in arrays that the next `step` or `reset` overwrites.
 
     Where an episode has ended, `observation` is its true final one until that env is reset.
-    `idle` marks envs that spend their next step on resetting: that step is no transition.
+    `autoreset` marks envs whose next step is an autoreset step, which is no transition.
     """
 
     observation: Array
     reward: Array
     terminated: Array
     truncated: Array
-    idle: Array
+    autoreset: Array
 
 
 class Envs(Protocol):
@@ -148,7 +145,7 @@ class Envs(Protocol):
     indices: range
     spaces: Spaces
     latest: Step
-    may_idle: bool
+    has_autoreset_steps: bool
     # Whether `step` can leave some envs out.
     can_pause: bool
     restarts: int
@@ -248,33 +245,6 @@ def from_records(records: Any) -> Any:
     """Records, or one of them, as the dictionary that an env knows."""
     names = records.dtype.names
     return {name: from_records(records[name]) for name in names} if names else records
-
-
-def blank_team(space: Any) -> Any:
-    """A team's record in which no agent is present, and each may take any of its actions."""
-    import numpy as np
-
-    team = np.zeros((), dtype_of(space))
-    if MASK in space.spaces:
-        team[MASK] = space[MASK].high
-    return team
-
-
-def put_agent(team: Any, place: int, observation: Any) -> None:
-    """Write one agent's observation into a team's record. A smaller part leaves zeros behind it."""
-    import numpy as np
-
-    parts = observation if isinstance(observation, Mapping) else {"observation": observation}
-    for key, value in parts.items():
-        team[key][place, *map(slice, np.shape(value))] = value
-
-
-def has_channels_first(shape: tuple[int, ...]) -> bool:
-    """Of an image or a grid. A small square grid may have more channels than cells to a side."""
-    if len(shape) != 3:
-        return False
-    first, middle, last = shape
-    return first != middle and (first < last or SMALLEST_GRID <= middle == last < SMALLEST_IMAGE)
 
 
 def keys_of(target: Target) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ..contracts import MASK, SMALLEST_GRID, SMALLEST_IMAGE, ConfigError, Space, Spaces
+from ..common.images import SMALLEST_GRID, SMALLEST_IMAGE
+from ..contracts import MASK, ConfigError, Space, Spaces
 from .config import OnPolicyConfig
 from .networks.config import ActionsConfig, NetworkConfig, PhasesConfig
 from .options import MirrorConfig

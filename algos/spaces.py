@@ -8,16 +8,8 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Dict
 
-from ..contracts import (
-    SMALLEST_GRID,
-    SMALLEST_IMAGE,
-    Array,
-    ConfigError,
-    Space,
-    Spaces,
-    dtype_of,
-    has_channels_first,
-)
+from ..common.images import SMALLEST_GRID, SMALLEST_IMAGE, has_channels_first
+from ..contracts import Array, ConfigError, Space, Spaces, dtype_of
 
 
 def image_shape(space: Space) -> tuple[int, int, int] | None:

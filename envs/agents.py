@@ -7,18 +7,8 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ..contracts import (
-    MASK,
-    PRESENT,
-    REWARD,
-    STATE,
-    TERMINATED,
-    Array,
-    ConfigError,
-    Space,
-    blank_team,
-    put_agent,
-)
+from ..common.teams import blank_team, put_agent
+from ..contracts import MASK, PRESENT, REWARD, STATE, TERMINATED, Array, ConfigError, Space
 from .conformance import (
     FLAG_TYPES,
     REWARD_TYPES,

@@ -9,8 +9,8 @@ import gymnasium
 import numpy as np
 from ale_py import Action, ALEInterface, ALEState, LoggerMode, roms
 
+from ..common.imports import suggest
 from ..contracts import Array, ConfigError, State
-from .imports import suggest
 from .resize import AreaResize
 from .wrappers.scores import KeepsScore
 

@@ -50,7 +50,7 @@ class BatchedGroup:
         resets_singly = isinstance(env, SyncVectorEnv | AsyncVectorEnv)
         if self._is_envpool and env is env.unwrapped:  # Its `reset` would end a game at any life.
             resets_singly = not env.config.get("episodic_life")
-        self.may_idle = self._mode is AutoresetMode.NEXT_STEP and not resets_singly
+        self.has_autoreset_steps = self._mode is AutoresetMode.NEXT_STEP and not resets_singly
         self._ended: set[int] = set()
         self._games_going_on: set[int] = set()
         self._first_observations = np.empty(0)
@@ -71,8 +71,8 @@ class BatchedGroup:
             self._reset_all(next(iter(starts.values())).seed)
         elif self._mode is AutoresetMode.SAME_STEP:
             out.observation[slots] = self._first_observations[slots]
-        elif self.may_idle:
-            out.idle[slots] = True
+        elif self.has_autoreset_steps:
+            out.autoreset[slots] = True
         else:
             with self._running("reset"):
                 out.observation[slots] = self._reset_some(slots)
@@ -95,7 +95,7 @@ class BatchedGroup:
             # EnvPool takes its seed when it is made, and no later.
             result = self._env.reset() if self._is_envpool else self._env.reset(seed=seed)
             self._buffers.observation[:] = self._observe(reset_result(result)[0])
-        self._buffers.idle[:] = False
+        self._buffers.autoreset[:] = False
         self._ended, self._games_going_on = set(), set()
 
     def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]:
@@ -131,12 +131,12 @@ class BatchedGroup:
             raw: Any = self._keeper.take_rewards() if self._keeper else None
             raw = self._info["reward"] if self._is_atari else raw
             so_far = np.where(np.isnan(out.raw_return), 0, out.raw_return)
-            out.raw_return[:] = so_far + np.where(out.idle, 0, raw)
+            out.raw_return[:] = so_far + np.where(out.autoreset, 0, raw)
         if self._info:
             self._add_info()
-        if self.may_idle:
-            out.reward[out.idle] = 0
-            out.idle[:] = False
+        if self.has_autoreset_steps:
+            out.reward[out.autoreset] = 0
+            out.autoreset[:] = False
         # Searching bytes takes a tenth of the time of `any` on a few envs.
         return 1 in out.terminated.tobytes() or 1 in out.truncated.tobytes()
 
@@ -147,7 +147,7 @@ class BatchedGroup:
             self._totals.add(self._info["final_info"], left_out=~has_ended)
             self._totals.add(self._info, left_out=has_ended)
         else:
-            self._totals.add(self._info, left_out=out.idle)
+            self._totals.add(self._info, left_out=out.autoreset)
 
     def _show_final_observations(self) -> None:
         out = self._buffers
@@ -196,7 +196,7 @@ class BatchedGroup:
         shared = {"wrappers": self._layers.shared_by(self._count, whole["wrappers"]), "cores": {}}
         whole["batch"] = {
             "latest": out.observation.copy(),
-            "idle": out.idle.copy(),
+            "autoreset": out.autoreset.copy(),
             "seed": self._next_seed,
             "is_whole": self._layers.are_all_in(whole["cores"]),
         }
@@ -212,9 +212,9 @@ class BatchedGroup:
             return dict.fromkeys(histories, False)
         self.recall(states)
         out, batch = self._buffers, whole["batch"]
-        out.observation[:], out.idle[:], self._next_seed = (
+        out.observation[:], out.autoreset[:], self._next_seed = (
             batch["latest"],
-            batch["idle"],
+            batch["autoreset"],
             batch["seed"],
         )
         for index, state in states.items():
@@ -230,7 +230,7 @@ class BatchedGroup:
         return dict.fromkeys(snapshots)
 
     def _is_of_these(self, snapshot: State) -> bool:
-        return "batch" in snapshot and len(snapshot["batch"]["idle"]) == self._count
+        return "batch" in snapshot and len(snapshot["batch"]["autoreset"]) == self._count
 
     def adopt(self, wrappers: State | None) -> dict[int, None]:
         if self._adoption:

@@ -28,7 +28,7 @@ class Buffers(Step):
             "observation": (observation.shape or (), dtype_of(observation)),
             "action": (action.shape or (), dtype_of(action)),
             **dict.fromkeys(("reward", "raw_return", "deadline"), ((), np.dtype(float))),
-            **dict.fromkeys(("terminated", "truncated", "idle"), ((), np.dtype(bool))),
+            **dict.fromkeys(("terminated", "truncated", "autoreset"), ((), np.dtype(bool))),
         }
         offsets, size = {}, 0
         for name, (shape, dtype) in layout.items():

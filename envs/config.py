@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from ..common.imports import suggest
 from ..contracts import ConfigError, Positive, Section, Target, keys_of
-from .imports import suggest
 from .wrappers import SHORT_NAMES
 
 

@@ -52,7 +52,7 @@ class Group(Protocol):
     """Envs that read their actions from `Buffers` and write their results there."""
 
     spaces: Spaces
-    may_idle: bool
+    has_autoreset_steps: bool
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State]:
         """Reset some envs, and return the state that each carried into its reset."""
@@ -90,7 +90,7 @@ def _make(spec: GroupSpec, index: int) -> Any:
 
 
 class EnvGroup:
-    may_idle = False
+    has_autoreset_steps = False
 
     def __init__(self, spec: GroupSpec) -> None:
         self._spec = spec

@@ -8,7 +8,7 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 
-from .imports import missing_extra
+from ..common.imports import missing_extra
 from .tasks.robotics import with_goals
 from .wrappers.observations import DropKeys
 

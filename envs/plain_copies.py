@@ -17,8 +17,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from ..common.imports import is_users_module
 from ..contracts import State
-from .imports import is_users_module
 
 # The cost of a copy is counted in values visited. Flat containers and arrays are cheaper.
 _ITEMS_PER_COST, _BYTES_PER_COST = 20, 2_000

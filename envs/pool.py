@@ -13,12 +13,12 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
+from ..common.processes import child_environment, describe_exit, python_command
 from ..contracts import Array, EpisodeStart, RunError, State, shard
 from .alike import check_alike
 from .buffers import Buffers
 from .group import Call, Endings, GroupSpec
 from .journal import History
-from .processes import child_environment, describe_exit, python_command
 from .watchdog import StepTimeoutError, find_overdue
 
 _POLL_SECONDS = 0.1
@@ -91,7 +91,7 @@ class WorkerPool:
         except BaseException:
             self.close()
             raise
-        self.spaces, self.may_idle = made[spec.indices.start]
+        self.spaces, self.has_autoreset_steps = made[spec.indices.start]
         self.buffers = Buffers.allocate(self.spaces, len(spec.indices), self._memory.fileno())
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State]:

@@ -22,8 +22,8 @@ import numpy as np
 from gymnasium.utils import seeding
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
+from ..common.imports import is_users_module
 from ..contracts import Space, derive_seed
-from .imports import is_users_module
 from .layers import LIBRARIES, layers_of
 
 _NEVER_DRAW = ("drillbook", "gymnasium", "builtins", "abc", "typing")

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ..common.imports import suggest
 from ..contracts import Array, Episode, EpisodeStart, RunError, State, Step
 from .buffers import Buffers
 from .group import Endings, Group, GroupSpec
-from .imports import suggest
 from .journal import History, Journal
 from .outcomes import Outcome
 from .pool import EnvsLostError, WorkerPool
@@ -43,7 +43,7 @@ class VectorEnvs:
                 WATCHDOG.watch(spec.indices, self._buffers.deadline, spec.config.step_timeout)
         self.indices = spec.indices
         self.spaces = self._group.spaces
-        self.may_idle = self._group.may_idle
+        self.has_autoreset_steps = self._group.has_autoreset_steps
         self.can_pause = not spec.config.batched
         self.latest: Step = self._buffers
         self.restarts = 0
@@ -66,10 +66,10 @@ class VectorEnvs:
             slot = index - self.indices.start
             self._journal.open(slot, carried, starts[index])
             if index in self._games_going_on:
-                self._began[slot] += int(self._buffers.idle[slot])
+                self._began[slot] += int(self._buffers.autoreset[slot])
             else:
                 self._scores[slot], self._buffers.raw_return[slot] = 0, math.nan
-                self._began[slot] = self._journal.clock + int(self._buffers.idle[slot])
+                self._began[slot] = self._journal.clock + int(self._buffers.autoreset[slot])
         self._games_going_on.difference_update(starts)
         self._refuse_nonfinite("reset")
 

@@ -7,11 +7,16 @@ import traceback
 from multiprocessing.connection import Connection
 from typing import Any
 
+from ..common.processes import (
+    STOP_SIGNALS,
+    collect_garbage_rarely,
+    die_with_parent,
+    forgiving_output,
+)
 from ..contracts import ConfigError, RunError
 from .batched import BatchedGroup
 from .buffers import Buffers
 from .group import EnvGroup, GroupSpec
-from .processes import STOP_SIGNALS, collect_garbage_rarely, die_with_parent, forgiving_output
 from .randomness import SeedTorchOnImport
 
 
@@ -25,7 +30,7 @@ def _serve(connection: "Connection[Any, Any]", memory: int) -> None:
         first = spec.indices.start - all_indices.start
         buffers = Buffers.allocate(group.spaces, len(all_indices), memory)
         group.attach(buffers.rows(first, first + len(spec.indices)))
-        connection.send((group.spaces, group.may_idle))
+        connection.send((group.spaces, group.has_autoreset_steps))
         while request := connection.recv():
             method, args, kwargs = request
             connection.send(getattr(group, method)(*args, **kwargs))

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from types import ModuleType
 from typing import NoReturn
 
+from ..common.processes import collect_garbage_rarely, forgiving_output
 from ..contracts import ConfigError, RunError
-from ..envs.processes import collect_garbage_rarely, forgiving_output
 from . import commands
 
 COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]

@@ -8,12 +8,12 @@ import psutil
 
 from ..algos.multi_agent.spaces import agent_count
 from ..algos.spaces import spaces_fit
+from ..common.imports import missing_extra
 from ..contracts import ConfigError, Spaces
 from ..envs.alike import check_alike
 from ..envs.config import EnvConfig
 from ..envs.conformance import refusing_exit
 from ..envs.factory import make_batched, make_env, probe_spaces, spaces_of
-from ..envs.imports import missing_extra
 from .callbacks.users import read_entry
 from .config.env_indices import evaluation_indices
 from .config.schema import RunConfig

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..algos.config import AlgoConfig
+from ..common.imports import import_path, suggest
 from ..contracts import ConfigError
-from ..envs.imports import import_path, suggest
 
 if TYPE_CHECKING:
     from ..algos.algorithm import Algorithm

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..algos.spaces import spaces_fit
+from ..common.processes import let_threads_spin
 from ..contracts import ConfigError
-from ..envs.processes import let_threads_spin
 from .checkpoints import Manifest
 from .config.resumption import resumed_config
 from .config.scalars import plain

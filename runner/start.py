@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..common.processes import let_threads_spin
 from ..contracts import ConfigError
-from ..envs.processes import let_threads_spin
 from .config.jobs import Plan
 from .config.schema import RunConfig
 from .config.yaml_files import Tree

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from drillbook.envs.processes import collect_garbage_rarely
+from drillbook.common.processes import collect_garbage_rarely
 
 collect_garbage_rarely()
 SUPPORT = Path(__file__).parent / "support"

@@ -82,9 +82,9 @@ class Collector:
             rollout.actions[t] = actions = act(observations, noise)
             if remembers:
                 rollout.memory[t + 1] = memory
-            if envs.may_idle:
-                rollout.valid[t] &= ~latest.idle
-                memory[latest.idle] = 0
+            if envs.has_autoreset_steps:
+                rollout.valid[t] &= ~latest.autoreset
+                memory[latest.autoreset] = 0
             env_actions = to_env(actions)
             stepping = time.perf_counter()
             ended = envs.step(env_actions, running)

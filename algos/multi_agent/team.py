@@ -9,17 +9,8 @@ import torch
 from gymnasium.spaces import Box
 from torch import Tensor
 
-from ...contracts import (
-    PRESENT,
-    REWARD,
-    STATE,
-    TERMINATED,
-    Array,
-    Spaces,
-    blank_team,
-    dtype_of,
-    put_agent,
-)
+from ...common.teams import blank_team, put_agent
+from ...contracts import PRESENT, REWARD, STATE, TERMINATED, Array, Spaces, dtype_of
 from ..data.rollout import Rollout
 from ..networks.actor_critic import ActorCritic, Branching
 from ..networks.config import PhasesConfig

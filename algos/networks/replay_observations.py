@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ...contracts import SMALLEST_IMAGE, Array, ConfigError, Space
+from ...common.images import SMALLEST_IMAGE
+from ...contracts import Array, ConfigError, Space
 from ..data.frames import frame_stack
 from ..off_policy_config import OffPolicyConfig
 from ..spaces import image_shape, part_at, parts_of, shown_parts

@@ -6,9 +6,9 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Dict
 
+from ...common.imports import suggest
 from ...contracts import Array, ConfigError
 from ..goals import GOAL_KEYS, GoalObservation
-from ..imports import suggest
 
 _CELLS, _SUBSTEPS, _STRIDE, _REACH = 13, 10, 0.1, 0.1
 _PIXELS_PER_CELL = 32

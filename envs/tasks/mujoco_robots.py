@@ -6,9 +6,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from ...common.imports import missing_extra
 from ...contracts import State
 from ..buffers import Buffers
-from ..imports import missing_extra
 from ..in_place import InPlaceEnvs
 
 try:

@@ -5,8 +5,8 @@ from typing import Any
 
 from gymnasium.envs.classic_control.pendulum import PendulumEnv, angle_normalize
 
+from ...common.imports import suggest
 from ...contracts import Array, ConfigError
-from ..imports import suggest
 
 
 class PendulumFamily(PendulumEnv):

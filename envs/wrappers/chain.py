@@ -7,11 +7,11 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 
+from ...common.imports import bind_target
 from ...contracts import ConfigError, State, Target, keys_of
 from ..config import EnvConfig
 from ..conformance import observation_check, reset_result, step_result
 from ..goals import WrappedGoalEnv
-from ..imports import bind_target
 from ..layers import Adoption, Layers, prepare_for
 from ..libraries import adapt
 from . import SHORT_NAMES

@@ -9,8 +9,9 @@ from annotated_types import Ge, Le
 from gymnasium.spaces import Box, Dict, flatdim, flatten
 from gymnasium.wrappers import FilterObservation
 
-from ...contracts import Array, NonNegative, derive_seed, has_channels_first
-from ..imports import suggest
+from ...common.images import has_channels_first
+from ...common.imports import suggest
+from ...contracts import Array, NonNegative, derive_seed
 
 _Env = gymnasium.Env[Any, Any]
 _Steps = Annotated[int, Ge(1), Le(1000)]

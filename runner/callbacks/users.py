@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ...common.imports import bind_target
 from ...contracts import Communicator, ConfigError, State, Target, keys_of
-from ...envs.imports import bind_target
 from .base import Callback, Run
 
 

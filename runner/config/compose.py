@@ -19,8 +19,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import TypeAdapter, ValidationError
 
+from ...common.imports import suggest
 from ...contracts import ConfigError
-from ...envs.imports import suggest
 from ..registry import REGISTERED
 from .declared import with_texts_as_written
 from .folders import GIVEN_FILE, GROUPS, NO_SEARCH_PATH, FolderSource, choices, index_files

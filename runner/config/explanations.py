@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic_core import ErrorDetails
 
+from ...common.imports import suggest
 from ...contracts import ConfigError
-from ...envs.imports import suggest
 from .declared import allows_null
 from .defaults import defaults_of, sections_of
 from .folders import GROUPS

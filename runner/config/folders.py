@@ -9,8 +9,8 @@ from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra.plugins.config_source import ConfigResult
 from omegaconf import OmegaConf
 
+from ...common.imports import suggest
 from ...contracts import ConfigError
-from ...envs.imports import suggest
 from ..registry import REGISTERED
 from .scalars import as_text
 from .yaml_files import key_lines, read_text, read_yaml

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...envs.processes import forgiving_output, let_threads_spin
+from ...common.processes import forgiving_output, let_threads_spin
 from ..closing import describe_end, resume_command
 from ..config.schema import LauncherConfig
 from ..messages import describe_failure, say

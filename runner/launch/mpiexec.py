@@ -9,8 +9,8 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+from ...common.processes import child_environment, describe_exit, die_with_parent, python_command
 from ...contracts import ConfigError, RunError
-from ...envs.processes import child_environment, describe_exit, die_with_parent, python_command
 from ..config.schema import LauncherConfig
 from ..messages import say
 from ..reporters.terminal import COLUMNS_VARIABLE, terminal_columns

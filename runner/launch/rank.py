@@ -4,8 +4,8 @@ import contextlib
 import os
 import sys
 
+from ...common.processes import collect_garbage_rarely, die_with_parent
 from ...contracts import ConfigError
-from ...envs.processes import collect_garbage_rarely, die_with_parent
 from ..run_folder import RunFolder
 from .signals import StopRequest
 from .world import join, train_together

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 
-from ...envs.processes import STOP_SIGNALS
+from ...common.processes import STOP_SIGNALS
 from .supervisor import RELAYED_SIGINT, is_new_interrupt, note_end
 
 

@@ -10,7 +10,7 @@ from collections import Counter
 from types import FrameType
 from typing import Any, NoReturn
 
-from ...envs.processes import STOP_SIGNALS, describe_exit, die_with_parent
+from ...common.processes import STOP_SIGNALS, describe_exit, die_with_parent
 from ..messages import say
 
 # A SIGINT as the supervisor passes it on. One Ctrl-C reaches both, and must not count as two.

@@ -9,8 +9,8 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from ...common.processes import let_threads_spin
 from ...contracts import ConfigError, T
-from ...envs.processes import let_threads_spin
 from ..messages import exits_as_failures, show_log
 from .signals import StopRequest
 

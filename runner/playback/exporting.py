@@ -10,10 +10,10 @@ from typing import Any
 from gymnasium import ActionWrapper, ObservationWrapper
 from gymnasium.vector import VectorActionWrapper, VectorObservationWrapper
 
+from ...common.imports import import_path, missing_extra
 from ...contracts import State, keys_of
 from ...envs.config import EnvConfig
 from ...envs.factory import make_batched, make_env
-from ...envs.imports import import_path, missing_extra
 from ...envs.wrappers import SHORT_NAMES
 from ...envs.wrappers.chain import wrap_as_trained
 from ..run_folder import RunFolder

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
+from ...common.imports import missing_extra
 from ...contracts import ConfigError
 from ...envs.config import EnvConfig
 from ...envs.factory import probe_spaces
-from ...envs.imports import missing_extra
 
 RenderMode = Literal["rgb_array", "human"]
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from ...envs.processes import STOP_SIGNALS, describe_exit
+from ...common.processes import STOP_SIGNALS, describe_exit
 from ..messages import say
 from .folder import StoredJob, SweepFolder
 from .job import Task

@@ -12,14 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...contracts import ConfigError, RunError
-from ...envs.processes import (
+from ...common.processes import (
     STOP_SIGNALS,
     child_environment,
     collect_garbage_rarely,
     die_with_parent,
     python_command,
 )
+from ...contracts import ConfigError, RunError
 from ..config.resumption import resumed_config
 from ..config.schema import RunConfig
 from ..messages import describe_failure, exits_as_failures, show_log

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...common.imports import missing_extra
+from ...common.processes import forgiving_output
 from ...contracts import ConfigError
-from ...envs.imports import missing_extra
-from ...envs.processes import forgiving_output
 from ..closing import resume_command
 from ..config.jobs import Job, Plan
 from ..config.sweep.hydra_keys import submitit_launcher

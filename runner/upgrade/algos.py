@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ...contracts import SMALLEST_IMAGE, State, has_channels_first, keys_of
+from ...common.images import SMALLEST_IMAGE, has_channels_first
+from ...contracts import State, keys_of
 from ...envs.tasks.pathfinding import FILE_ARGUMENTS, is_pathfinding
 
 

@@ -38,7 +38,7 @@ def _upgrade_env(own: State) -> None:
         return
     carried = episode["carried"]
     if isinstance(carried, dict) and carried.keys() == _OF_A_BATCH:
-        own["batch"] = {"latest": carried["latest"], "idle": carried["idle"]}
+        own["batch"] = {"latest": carried["latest"], "autoreset": carried["idle"]}
         own["batch"] |= {"seed": episode["start"]["seed"], "is_whole": True}
         own["cores"], carried = {"env": {"state_dict": carried["env"]}}, None
     elif carried is not None:

@@ -80,7 +80,7 @@ def test_envpool_s_lives_log_one_game_with_its_unclipped_score(lives, wrappers):
         envs.reset({0: EpisodeStart(0)})
         endings, steps = [], 0
         while not any(endings):
-            steps += not envs.latest.idle[0]
+            steps += not envs.latest.autoreset[0]
             if ended := envs.step(np.array([1])):
                 endings.append(ended[0])
                 digits = envs.infos()[0]["ram"][[102, 104]]  # The game keeps its own score.

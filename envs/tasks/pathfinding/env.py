@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
+from ....common.imports import suggest
 from ....contracts import Array, ConfigError, RunError, T, from_records
 from ...array_env import ArrayEnv
-from ...imports import suggest
 from .drawing import draw
 from .maps import GivenMap, Problem, random_problem
 from .movingai import read_map, read_scenario

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from hydra.types import RunMode
 
+from ....common.imports import missing_extra
 from ....contracts import ConfigError
-from ....envs.imports import missing_extra
 from ..compose import Composer, Composition
 from ..yaml_files import Tree
 

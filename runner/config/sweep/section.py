@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from ....common.imports import suggest
 from ....contracts import ConfigError
-from ....envs.imports import suggest
 from ..declared import as_declared
 from ..explanations import wish_of
 from ..scalars import plain

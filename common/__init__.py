@@ -1,0 +1,1 @@
+"""Helpers that `runner`, `algos` and `envs` share. Their types are in `contracts.py`."""
