@@ -10,7 +10,7 @@ import torch
 from ..contracts import Communicator, Metrics, Spaces, State
 from .backend.compiler import Compiler
 from .config import AlgoConfig
-from .data.circular_buffer import Ring
+from .data.circular_buffer import CircularBuffer
 from .data.collector import Collector
 from .policy import Policy
 
@@ -68,7 +68,7 @@ class Algorithm(ABC):
         pass
 
     def spread_env_states(
-        self, states: Mapping[int, State], fill: Callable[[Sequence[Ring]], None]
+        self, states: Mapping[int, State], fill: Callable[[Sequence[CircularBuffer]], None]
     ) -> None:
         """In place of `load_env_states` where a resume adds envs. It is given every stored env's.
 

@@ -19,18 +19,18 @@ from .backend.optimizers import Adam, Optimizer
 from .backend.transfer import to_device
 from .backend.updater import Batch, Loss, Updater
 from .config import scheduled
-from .data.circular_buffer import Ring
+from .data.circular_buffer import CircularBuffer
 from .data.collector import Collector
-from .data.explorer import Explorer
 from .data.hindsight import Hindsight
 from .data.priorities import Priorities
-from .data.replay import Places, Replay
+from .data.replay import Indices, Replay
 from .data.spreading import spread
 from .data.transitions import Transitions, transitions
 from .functional.bellman import WithTarget
 from .networks.normalizers import Standardize, pooled_mean
 from .networks.replay_policies import ReplayPolicy
-from .off_policy_config import OffPolicyConfig
+from .q_learning.config import OffPolicyConfig
+from .q_learning.exploration import Explorer
 from .spaces import storage_dtype
 
 _DRAW_BYTES = 2**24  # Of the observations that are drawn at once.
@@ -183,7 +183,7 @@ class OffPolicy(Algorithm):
         means = {k: float(np.mean([each[k] for each in measured if k in each])) for k in names}
         return {**means, "lr": scheduled(self.config.lr, self.config.schedule, progress)}
 
-    def draw(self, count: int, rng: np.random.Generator, progress: float) -> tuple[Batch, Places]:
+    def draw(self, count: int, rng: np.random.Generator, progress: float) -> tuple[Batch, Indices]:
         """`count` minibatches, one after the other, and where in replay they are from."""
         rows, columns = count * self.size, {}
         if self.priorities:
@@ -197,7 +197,7 @@ class OffPolicy(Algorithm):
             at = self.replay.draw(rows, rng)
         return self.as_batch(self.transitions(self.replay, at, rng), rng, **columns), at
 
-    def transitions(self, replay: Replay, at: Places, rng: np.random.Generator) -> Transitions:
+    def transitions(self, replay: Replay, at: Indices, rng: np.random.Generator) -> Transitions:
         relabel = partial(self.hindsight.relabel, rng) if self.hindsight else None
         return transitions(replay, at, self.config.gamma, self.config.n_step, relabel)
 
@@ -279,7 +279,7 @@ class OffPolicy(Algorithm):
             self.priorities.load_env_states(states)
 
     def spread_env_states(
-        self, states: Mapping[int, State], fill: Callable[[Sequence[Ring]], None]
+        self, states: Mapping[int, State], fill: Callable[[Sequence[CircularBuffer]], None]
     ) -> None:
         dealt = spread(states, fill, self.replay, self.config.replay.size, self.context.num_envs)
         self.load_env_states({index: states.get(index, {}) | own for index, own in dealt})

@@ -8,8 +8,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ..algos.off_policy_config import OffPolicyConfig
-from ..algos.off_policy_options import SHARE_OF_ROUNDING, unlike_rewards
+from ..algos.data.config import SHARE_OF_ROUNDING, unlike_rewards
+from ..algos.q_learning.config import OffPolicyConfig
 from ..contracts import SUCCESS_KEYS, ConfigError
 from ..envs.conformance import MismatchError, refusing_exit
 from ..envs.factory import Env

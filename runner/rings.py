@@ -5,24 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from ..algos.data.circular_buffer import Ring
+from ..algos.data.circular_buffer import CircularBuffer
 from ..contracts import Communicator, State
 from .checkpoints import Checkpoints
 
 _PIECE_BYTES = 2**24
 
 
-def rings_in(states: Mapping[int, State]) -> dict[tuple[int, str], Ring]:
+def rings_in(states: Mapping[int, State]) -> dict[tuple[int, str], CircularBuffer]:
     """By their env's index and their name in its state."""
     return {
         (index, name): value
         for index, state in states.items()
         for name, value in state.items()
-        if isinstance(value, Ring)
+        if isinstance(value, CircularBuffer)
     }
 
 
-def save_rings(rings: Iterable[Ring], comm: Communicator, checkpoints: Checkpoints) -> None:
+def save_rings(
+    rings: Iterable[CircularBuffer], comm: Communicator, checkpoints: Checkpoints
+) -> None:
     """Store the entries that no earlier checkpoint holds, and note the pieces in `saved`."""
     present = comm.broadcast(checkpoints.chunk_names() if comm.rank == 0 else set())
     new = []
@@ -38,7 +40,9 @@ def save_rings(rings: Iterable[Ring], comm: Communicator, checkpoints: Checkpoin
         ring.saved.append((start, stop, name))
 
 
-def load_rings(rings: Iterable[Ring], comm: Communicator, checkpoints: Checkpoints) -> None:
+def load_rings(
+    rings: Iterable[CircularBuffer], comm: Communicator, checkpoints: Checkpoints
+) -> None:
     """Fill each from its `saved` pieces. Later ones overwrite what had expired in earlier ones."""
     pieces = [(ring, *piece) for ring in rings for piece in ring.saved]
     contents = _ask_rank_0((name for *_, name in pieces), checkpoints.fetch, comm)
@@ -46,7 +50,7 @@ def load_rings(rings: Iterable[Ring], comm: Communicator, checkpoints: Checkpoin
         _bytes_of(ring, start, stop)[:] = np.frombuffer(content, np.uint8)
 
 
-def _pieces(ring: Ring, start: int) -> Iterator[tuple[int, int]]:
+def _pieces(ring: CircularBuffer, start: int) -> Iterator[tuple[int, int]]:
     """None goes round the ring's end."""
     size, most = len(ring.rows), max(_PIECE_BYTES // ring.rows[0].nbytes, 1)
     while start < ring.written:
@@ -55,7 +59,7 @@ def _pieces(ring: Ring, start: int) -> Iterator[tuple[int, int]]:
         start = stop
 
 
-def _bytes_of(ring: Ring, start: int, stop: int) -> Any:
+def _bytes_of(ring: CircularBuffer, start: int, stop: int) -> Any:
     return ring.rows[start % len(ring.rows) :][: stop - start].reshape(-1).view(np.uint8)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..algos.data.circular_buffer import Ring
+from ..algos.data.circular_buffer import CircularBuffer
 from ..contracts import Episode, RunError, State
 from .config.yaml_files import Tree
 from .loop import Loop
@@ -157,10 +157,10 @@ class Snapshots:
         states = own["algorithm_envs"]
         for index, notes in own["rings"].items():
             for name, note in notes.items():
-                states[index][name] = Ring(np.empty(0), note["written"], note["saved"])
+                states[index][name] = CircularBuffer(np.empty(0), note["written"], note["saved"])
         self._loop.algorithm.spread_env_states(states, self._load_rings)
 
-    def _load_rings(self, rings: Iterable[Ring]) -> None:
+    def _load_rings(self, rings: Iterable[CircularBuffer]) -> None:
         load_rings(rings, self._loop.comm, self._folder.checkpoints)
 
 

@@ -16,11 +16,11 @@ from ..backend.transfer import to_device
 from ..backend.updater import Batch
 from ..config import scheduled
 from ..data.collector import Collector
+from ..data.config import DisagreementConfig
 from ..data.transitions import transitions
 from ..functional.bellman import WithTarget, bellman_targets
 from ..networks.replay_policies import ContinuousPolicy
 from ..off_policy import OffPolicy
-from ..off_policy_options import DisagreementConfig
 
 _GOALS_KEPT = 64  # Of each env, for the report.
 _WEIGHTINGS: dict[str, Callable[[Array], Array]] = {

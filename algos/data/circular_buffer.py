@@ -9,7 +9,7 @@ from ...contracts import Array
 
 
 @dataclass
-class Ring:
+class CircularBuffer:
     """A log whose entry t stands in `rows[t % len(rows)]`, and never changes until it is replaced.
 
     As a value in an env's state (`Algorithm.env_states`), each entry is saved once however many
@@ -25,9 +25,13 @@ class Ring:
     def oldest(self) -> int:
         return max(self.written - len(self.rows), 0)
 
-    def excerpt(self, start: int, stop: int, layout: np.dtype[Any]) -> tuple["Ring", Array]:
+    def excerpt(
+        self, start: int, stop: int, layout: np.dtype[Any]
+    ) -> tuple["CircularBuffer", Array]:
         """An empty ring for just the saved pieces that hold some entries, and their rows in it."""
         pieces = [each for each in self.saved if each[0] < stop and each[1] > start]
         first, size = pieces[0][0], pieces[-1][1] - pieces[0][0]
-        ring = Ring(np.zeros(size, layout), size, [(a - first, b - first, c) for a, b, c in pieces])
+        ring = CircularBuffer(
+            np.zeros(size, layout), size, [(a - first, b - first, c) for a, b, c in pieces]
+        )
         return ring, ring.rows[start - first : stop - first]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...contracts import Array, ConfigError, Space
-from ..off_policy_options import ReplayConfig
 from ..spaces import channels_first, image_shape, storage_dtype
+from .config import ReplayConfig
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from ...contracts import Array, Envs, RunError
-from ..off_policy_options import SHARE_OF_ROUNDING, HindsightConfig, unlike_rewards
-from .replay import Places, Replay
+from .config import SHARE_OF_ROUNDING, HindsightConfig, unlike_rewards
+from .replay import Indices, Replay
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class Hindsight:
         self._judges_endings = self._has("compute_terminated")
         self._checked = False
 
-    def check_rewards(self, replay: Replay, at: Places, has_learned: bool) -> None:
+    def check_rewards(self, replay: Replay, at: Indices, has_learned: bool) -> None:
         """On the first steps: the old goals and the new must be paid by one rule.
 
         A run that has already learned from two rules is only told so.
@@ -40,12 +40,12 @@ class Hindsight:
                 raise RunError(f"algo.her.strategy: {message}")
             log.warning("algo.her.strategy: %s", message)
 
-    def draw(self, replay: Replay, count: int, rng: np.random.Generator) -> Places:
+    def draw(self, replay: Replay, count: int, rng: np.random.Generator) -> Indices:
         """Until a robot touches its object, all relabelled steps teach it to stay as it is."""
         if self._config.idle_weight == 1:
             return replay.draw(count, rng)
         at = replay.draw(_CANDIDATES * count, rng)
-        steps, ends = replay.rows(at), Places(at.slots, replay.episode_bounds(at)[1])
+        steps, ends = replay.rows(at), Indices(at.slots, replay.episode_bounds(at)[1])
         last = replay.observations(ends)["achieved_goal"]
         paid = self._rewards(steps["observation"]["achieved_goal"], last, steps["info"])
         is_idle = paid >= self._rewards(last, last, steps["info"])
@@ -53,7 +53,7 @@ class Hindsight:
         return at.only(rng.choice(len(odds), count, p=odds / odds.sum()))
 
     def relabel(
-        self, rng: np.random.Generator, replay: Replay, at: Places, steps: Array
+        self, rng: np.random.Generator, replay: Replay, at: Indices, steps: Array
     ) -> tuple[Array, Array]:
         """With `rng` bound, a `Relabel`."""
         k = self._config.k
@@ -61,7 +61,7 @@ class Hindsight:
         at = at.only(chosen)
         first, last = replay.episode_bounds(at)
         earliest = {"future": at.times, "final": last, "episode": first}[self._config.strategy]
-        sources = Places(at.slots, rng.integers(earliest, last, endpoint=True))
+        sources = Indices(at.slots, rng.integers(earliest, last, endpoint=True))
         goals = replay.observations(sources)["achieved_goal"]
         if len(chosen):
             judged = self._judge(

@@ -11,22 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...contracts import Array, RunError, Space, State
-from ..off_policy_options import ReplayConfig
-from .circular_buffer import Ring
+from .circular_buffer import CircularBuffer
+from .config import ReplayConfig
 from .frames import FrameStack, frame_stack, stored_layout
 from .rollout import Rollout
 
 _CHECKED_ROWS = 1000
 
 
-class Places(NamedTuple):
+class Indices(NamedTuple):
     """Rows, by their env's number on this rank and their time in its ring."""
 
     slots: Array
     times: Array
 
-    def only(self, chosen: "Array | slice") -> "Places":
-        return Places(self.slots[chosen], self.times[chosen])
+    def only(self, chosen: "Array | slice") -> "Indices":
+        return Indices(self.slots[chosen], self.times[chosen])
 
 
 class Replay:
@@ -57,12 +57,12 @@ class Replay:
         shape = (len(self.indices), self.capacity)
         self.layout = np.dtype([*self._fields, *numbers, *flags])
         self._rows = np.zeros(shape, self.layout)
-        self._rings = [Ring(rows) for rows in self._rows]
+        self._rings = [CircularBuffer(rows) for rows in self._rows]
         self._written = np.zeros(len(self.indices), int)
         # The times of each episode's first and last step, at its number modulo the capacity.
         self._first, self._last = np.zeros(shape, int), np.zeros(shape, int)
 
-    def add(self, rollout: Rollout) -> Places:
+    def add(self, rollout: Rollout) -> Indices:
         """Returns the steps that have become usable."""
         if rollout.infos and not self.info_shapes:
             self.clear({key: values.shape[2:] for key, values in rollout.infos.items()})
@@ -83,39 +83,39 @@ class Replay:
             )
         return bool(found.any())
 
-    def draw(self, count: int, rng: np.random.Generator) -> Places:
+    def draw(self, count: int, rng: np.random.Generator) -> Indices:
         """Usable steps, uniformly."""
         start = self._usable_from()
         sizes = np.maximum(self._usable_until() - start, 0)
         bounds = sizes.cumsum()
-        drawn, missing = Places(np.empty(count, int), np.empty(count, int)), np.arange(count)
+        drawn, missing = Indices(np.empty(count, int), np.empty(count, int)), np.arange(count)
         while len(missing):
             numbers = rng.integers(bounds[-1], size=len(missing))
             slots = bounds.searchsorted(numbers, side="right")
-            at = Places(slots, numbers + (start + sizes - bounds)[slots])
+            at = Indices(slots, numbers + (start + sizes - bounds)[slots])
             drawn.slots[missing], drawn.times[missing] = at
             missing = missing[~self._field("is_step", at)]
         return drawn
 
-    def rows(self, at: Places) -> Array:
+    def rows(self, at: Indices) -> Array:
         """Copies, with the fields observation, action, reward, terminated and info."""
         rows: Array = self._rows.reshape(-1).take(self._positions(at))
         return rows
 
-    def observations(self, at: Places) -> Array:
+    def observations(self, at: Indices) -> Array:
         """What the steps led to. They began from the observations one time earlier."""
         if not self._stack:
             return self.rows(at)["observation"]
-        earlier = (Places(at.slots, at.times - back) for back in reversed(range(self.depth)))
+        earlier = (Indices(at.slots, at.times - back) for back in reversed(range(self.depth)))
         return self._stack.join([self.rows(each)["observation"] for each in earlier])
 
-    def episode_bounds(self, at: Places) -> tuple[Array, Array]:
+    def episode_bounds(self, at: Indices) -> tuple[Array, Array]:
         """The times of the first and the last stored step of each step's episode."""
         episodes = at.slots, self._field("episode", at) % self.capacity
         first = np.maximum(self._first[episodes], self._usable_from()[at.slots])
         return first, self._last[episodes]
 
-    def usable_steps(self) -> Places:
+    def usable_steps(self) -> Indices:
         return self._steps_between(*self.usable_spans())
 
     def usable_spans(self) -> tuple[Array, Array]:
@@ -148,7 +148,7 @@ class Replay:
         starts[heads] = ~self._continues(
             slots[heads], rollout.observations[ts[heads], slots[heads]]
         )
-        newest = Places(self._slots, self._written - 1)
+        newest = Indices(self._slots, self._written - 1)
         episodes = self._field("episode", newest)[slots] + _sums_by_env(starts, slots)
 
         counts = 1 + self.depth * starts
@@ -177,7 +177,7 @@ class Replay:
 
     def _continues(self, slots: Array, observations: Array) -> Array:
         """An episode may also be cut off unannounced, by an evaluation or an inexact resume."""
-        newest = Places(slots, self._written[slots] - 1)
+        newest = Indices(slots, self._written[slots] - 1)
         same = (self.observations(newest) == observations).reshape(len(slots), -1).all(axis=1)
         continues: Array = same & self._field("is_step", newest) & ~self._field("ended", newest)
         return continues
@@ -204,21 +204,21 @@ class Replay:
     def _usable_until(self) -> Array:
         if not self._whole_episodes:
             return self._written.copy()
-        newest = Places(self._slots, self._written - 1)
+        newest = Indices(self._slots, self._written - 1)
         began = self.episode_bounds(newest)[0] - self.depth
         return np.where(self._field("ended", newest), self._written, began)
 
-    def _steps_between(self, start: Array, stop: Array) -> Places:
+    def _steps_between(self, start: Array, stop: Array) -> Indices:
         start = np.maximum(start, self._usable_from())
         slots = self._slots.repeat(np.maximum(stop - start, 0))
-        at = Places(slots, start[slots] + _sums_by_env(np.ones_like(slots), slots) - 1)
+        at = Indices(slots, start[slots] + _sums_by_env(np.ones_like(slots), slots) - 1)
         return at.only(self._field("is_step", at))
 
-    def _field(self, name: str, at: Places) -> Array:
+    def _field(self, name: str, at: Indices) -> Array:
         values: Array = self._rows[name].reshape(-1)[self._positions(at)]
         return values
 
-    def _positions(self, at: Places) -> Array:
+    def _positions(self, at: Indices) -> Array:
         positions: Array = at.slots * self.capacity + at.times % self.capacity
         return positions
 

@@ -9,20 +9,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 
 from ...contracts import Array, State, shard
-from .circular_buffer import Ring
+from .circular_buffer import CircularBuffer
 from .replay import Replay
 
 
 def spread(
     states: Mapping[int, State],
-    fill: Callable[[Sequence[Ring]], None],
+    fill: Callable[[Sequence[CircularBuffer]], None],
     replay: Replay,
     size: int,
     num_envs: int,
 ) -> Iterator[tuple[int, State]]:
     """The replay and the priorities of each of `replay`'s envs. `size` is the whole buffer's."""
     capacity, depth = size // len(states), replay.depth
-    rings: dict[int, Ring] = {index: states[index]["replay"] for index in sorted(states)}
+    rings: dict[int, CircularBuffer] = {index: states[index]["replay"] for index in sorted(states)}
     usable = {
         index: range(max(ring.written - capacity, 0) + depth, ring.written)
         for index, ring in rings.items()
@@ -40,7 +40,7 @@ def spread(
     for index, share in shares.items():
         stretches = [excerpts.pop(each)[1] for each in share]
         rows = _joined(stretches, replay)[-replay.capacity :]
-        state: State = {"replay": Ring(rows, len(rows))}
+        state: State = {"replay": CircularBuffer(rows, len(rows))}
         if "priorities" in states[0]:
             known = [_priorities(states[at], capacity, times, depth) for at, times in share]
             values = np.concatenate([np.zeros(0, np.float32), *known])[-replay.capacity :]

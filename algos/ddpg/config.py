@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...contracts import NonNegative, Positive, Section
-from ..off_policy_config import ContinuousConfig
+from ..actor_critic.config import ActorCriticConfig
 from ..sizes import Networks
 
 
@@ -22,7 +22,7 @@ class NoiseConfig(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DDPGConfig(ContinuousConfig):
+class DDPGConfig(ActorCriticConfig):
     critics: Networks = 1
     """How many critics there are. A target takes the least of their values."""
     target_noise: NonNegative = 0.0

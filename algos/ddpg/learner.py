@@ -9,10 +9,10 @@ import numpy as np
 from torch import Tensor
 
 from ...contracts import Array, Metrics, Spaces, State, derive_seed
+from ..actor_critic.learner import OffPolicyActorCritic
 from ..algorithm import Context
 from ..backend.updater import Batch
 from ..functional.bellman import WithTarget, actor_loss, bellman_targets, critic_loss
-from ..off_policy_actor_critic import Continuous
 from .config import DDPGConfig
 from .noise import NoisyExplorer
 from .policy import DeterministicPolicy
@@ -40,7 +40,7 @@ def ddpg_actor_loss(policy: DeterministicPolicy, batch: Batch, settings: Batch) 
     return actor_loss(first_critic, policy.mode(features), batch, settings)
 
 
-class DDPG(Continuous):
+class DDPG(OffPolicyActorCritic):
     Config = DDPGConfig
     config: DDPGConfig
     policy: DeterministicPolicy

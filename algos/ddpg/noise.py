@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from ...contracts import Array, Communicator
 from ..backend.acting import Forward
-from ..data.explorer import Explorer
 from ..networks.normalizers import pooled_mean
 from ..policy import Actor
+from ..q_learning.exploration import Explorer
 from .config import NoiseConfig
 from .policy import DeterministicPolicy
 

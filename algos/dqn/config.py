@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...contracts import MASK, ConfigError, Count, Fraction, Positive, Spaces
-from ..off_policy_config import OffPolicyConfig
+from ..q_learning.config import OffPolicyConfig
 from ..sizes import Samples
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from ...contracts import ConfigError, Count, CountOrZero, NonNegative, Positive, Section, Spaces
-from ..off_policy_options import ReplayConfig
+from ..data.config import ReplayConfig
 from ..td3.config import TD3Config
 
 

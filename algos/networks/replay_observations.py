@@ -10,7 +10,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 from ...common.images import SMALLEST_IMAGE
 from ...contracts import Array, ConfigError, Space
 from ..data.frames import frame_stack
-from ..off_policy_config import OffPolicyConfig
+from ..q_learning.config import OffPolicyConfig
 from ..spaces import image_shape, part_at, parts_of, shown_parts
 
 

@@ -12,9 +12,10 @@ from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from ...contracts import Array, Communicator, Spaces, State
+from ..actor_critic.config import ActorCriticConfig
 from ..backend.acting import Forward, array_function
-from ..off_policy_config import ContinuousConfig, OffPolicyConfig
 from ..policy import Actor, Policy
+from ..q_learning.config import OffPolicyConfig
 from .config import NetworkConfig
 from .heads.continuous import Range
 from .inputs import make_input
@@ -94,7 +95,7 @@ class ContinuousPolicy(ReplayPolicy):
 
     pi: nn.Sequential
 
-    def __init__(self, config: ContinuousConfig, spaces: Spaces) -> None:
+    def __init__(self, config: ActorCriticConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
         action = spaces.action
         assert isinstance(action, Box)

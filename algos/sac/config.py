@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from ...contracts import ConfigError, Positive
-from ..off_policy_config import ContinuousConfig
+from ..actor_critic.config import ActorCriticConfig
 
 
 @dataclass(frozen=True, kw_only=True)
-class SACConfig(ContinuousConfig):
+class SACConfig(ActorCriticConfig):
     lr: Positive = 3e-4
     """Adam's learning rate."""
     temperature: Positive | None = None
@@ -19,7 +19,7 @@ class SACConfig(ContinuousConfig):
     target_entropy: float | None = None
     """That target, with the actions' bounds as ±1. By default minus their number."""
 
-    structural = (*ContinuousConfig.structural, "temperature", "learn_temperature")
+    structural = (*ActorCriticConfig.structural, "temperature", "learn_temperature")
 
     def starting(self, is_trained: bool) -> Self:
         config = super().starting(is_trained)

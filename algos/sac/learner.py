@@ -6,10 +6,10 @@ import numpy as np
 from torch import Tensor
 
 from ...contracts import Array, Spaces
+from ..actor_critic.learner import OffPolicyActorCritic
 from ..algorithm import Context
 from ..backend.updater import Batch
 from ..functional.bellman import WithTarget, actor_loss, bellman_targets, critic_loss
-from ..off_policy_actor_critic import Continuous
 from .config import SACConfig
 from .policy import SquashedPolicy
 
@@ -40,7 +40,7 @@ def sac_actor_loss(policy: SquashedPolicy, batch: Batch, settings: Batch) -> Bat
     return {**measured, "loss": loss, "entropy": entropy, "temperature": temperature}
 
 
-class SAC(Continuous):
+class SAC(OffPolicyActorCritic):
     Config = SACConfig
     config: SACConfig
     policy: SquashedPolicy

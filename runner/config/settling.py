@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...algos.off_policy_config import ContinuousConfig, OffPolicyConfig
+from ...algos.actor_critic.config import ActorCriticConfig
+from ...algos.q_learning.config import OffPolicyConfig
 from ...envs.stacks import stacked_frames
 from ...envs.tasks.pathfinding import FILE_ARGUMENTS, is_pathfinding
 from .schema import RunConfig
@@ -22,7 +23,7 @@ def settle(config: RunConfig) -> RunConfig:
 def _with_absolute_paths(config: RunConfig) -> RunConfig:
     """A resume or an evaluation may start in another folder."""
     algo, env, scoring = config.algo, config.env, config.eval
-    if isinstance(algo, ContinuousConfig):
+    if isinstance(algo, ActorCriticConfig):
         shown = replace(algo.demonstrations, file=_absolute(algo.demonstrations.file))
         algo = replace(algo, demonstrations=shown)
     if is_pathfinding(env.entry_point):

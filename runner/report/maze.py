@@ -53,9 +53,9 @@ def _plain_config(folder: RunFolder) -> RunConfig:
 
 
 def view_of(run: StoredRun) -> MazeView:
+    from ...algos.actor_critic.config import ActorCriticConfig
     from ...algos.components.value_disagreement import value_variance
     from ...algos.networks.replay_policies import ContinuousPolicy
-    from ...algos.off_policy_config import ContinuousConfig
     from ...contracts import EpisodeStart
     from ...envs.group import GroupSpec
     from ...envs.vector import VectorEnvs
@@ -66,7 +66,7 @@ def view_of(run: StoredRun) -> MazeView:
     policy, steps = stored.policy, stored.steps
     manifest = folder.checkpoints.find(steps, with_rings=False)
     assert manifest and isinstance(policy, ContinuousPolicy)
-    assert isinstance(config.algo, ContinuousConfig)
+    assert isinstance(config.algo, ActorCriticConfig)
     by_env = folder.checkpoints.load(manifest, "algorithm_envs")["algorithm_envs"]
 
     envs = VectorEnvs(GroupSpec(config.evaluation_env.at(0), range(1), 0))

@@ -9,9 +9,9 @@ from stepping import make_learner, open_envs
 
 import drillbook
 from drillbook.algos.data.collector import Collector
+from drillbook.algos.data.config import DemonstrationsConfig, HindsightConfig
 from drillbook.algos.data.demonstrations import Demonstration, save_demonstrations
 from drillbook.algos.functional.bellman import actor_loss
-from drillbook.algos.off_policy_options import DemonstrationsConfig, HindsightConfig
 from drillbook.algos.spaces import storage_dtype
 from drillbook.contracts import ConfigError
 from drillbook.envs.tasks.maze import Maze

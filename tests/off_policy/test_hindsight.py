@@ -4,7 +4,7 @@ import replay_toys
 from stepping import make_learner, open_envs
 
 from drillbook.algos.data.collector import Collector
-from drillbook.algos.off_policy_options import HindsightConfig
+from drillbook.algos.data.config import HindsightConfig
 from drillbook.contracts import ConfigError, RunError
 
 

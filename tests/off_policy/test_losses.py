@@ -11,11 +11,11 @@ from torch.testing import assert_close
 
 import drillbook
 from drillbook.algos.data.collector import Collector
+from drillbook.algos.data.config import ReplayConfig
 from drillbook.algos.ddpg.config import NoiseConfig
 from drillbook.algos.ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
 from drillbook.algos.dqn.learner import dqn_loss
 from drillbook.algos.networks.config import CriticLayersConfig
-from drillbook.algos.off_policy_options import ReplayConfig
 from drillbook.algos.sac.learner import sac_actor_loss
 from drillbook.runner.launch.ranks import Solo
 

@@ -7,7 +7,7 @@ from running import rows, train
 from stepping import learner_with, open_envs
 
 import drillbook
-from drillbook.algos.data.circular_buffer import Ring
+from drillbook.algos.data.circular_buffer import CircularBuffer
 from drillbook.algos.data.collector import Collector
 from drillbook.algos.data.transitions import transitions
 from drillbook.contracts import Alone
@@ -45,7 +45,9 @@ def test_the_steps_are_dealt_out(env, replay, config, size, tmp_path):
             with checkpoints.saving(0):
                 save_rings([each["replay"] for each in states.values()], Alone(), checkpoints)
     for state in states.values():
-        state["replay"] = Ring(np.empty(0), state["replay"].written, state["replay"].saved)
+        state["replay"] = CircularBuffer(
+            np.empty(0), state["replay"].written, state["replay"].saved
+        )
 
     with open_envs(range(3), **env) as envs:
         new = learner_with(envs, "dqn", **config)

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from stepping import make_learner, open_envs
 
 from drillbook.algos.data.collector import Collector
+from drillbook.algos.data.config import ReplayConfig
 from drillbook.algos.data.priorities import Priorities
 from drillbook.algos.data.replay import Replay
 from drillbook.algos.data.rollout import Rollout
 from drillbook.algos.data.transitions import transitions
-from drillbook.algos.off_policy_options import ReplayConfig
 from drillbook.contracts import RunError
 
 RNG = np.random.default_rng

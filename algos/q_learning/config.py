@@ -4,32 +4,23 @@ import dataclasses
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from ..contracts import (
+from ...contracts import (
     ConfigError,
     Count,
     CountOrZero,
     Fraction,
-    NonNegative,
     Positive,
     Space,
     Spaces,
 )
-from .config import AlgoConfig, Schedule, is_mostly_arithmetic
-from .networks.config import CriticLayersConfig, LayersConfig
-from .off_policy_options import (
-    DemonstrationsConfig,
-    DisagreementConfig,
-    HindsightConfig,
-    ReplayConfig,
-)
-from .sizes import Networks, Repeats, Samples, check_widths
+from ..config import AlgoConfig, Schedule, is_mostly_arithmetic
+from ..data.config import HindsightConfig, ReplayConfig
+from ..networks.config import LayersConfig
+from ..sizes import Repeats, Samples
 
-if TYPE_CHECKING:
-    from .data.demonstrations import Demonstration
-
-_SMALLEST_RING = 16
+_SMALLEST_BUFFER = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +144,7 @@ class OffPolicyConfig(AlgoConfig):
                 "Raise either.",
                 "algo.update_ratio",
             )
-        if self.replay.size < (least := max(2 * collect_steps, _SMALLEST_RING * num_envs)):
+        if self.replay.size < (least := max(2 * collect_steps, _SMALLEST_BUFFER * num_envs)):
             raise ConfigError(
                 f"{self.replay.size} is too small for num_envs={num_envs} and "
                 f"algo.collect_steps={collect_steps}. Give at least {least}.",
@@ -174,14 +165,14 @@ class OffPolicyConfig(AlgoConfig):
         return {"compute_reward": "algo.her.strategy"} if self.her.enabled else {}
 
     def check(self, spaces: Spaces) -> None:
-        from .networks.replay_observations import check_observations
+        from ..networks.replay_observations import check_observations
 
         check_observations(self, spaces.observation)
         if self.her.enabled:
-            _check_goals(spaces.observation, "hindsight", "algo.her.strategy", "none")
+            check_goals(spaces.observation, "hindsight", "algo.her.strategy", "none")
 
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
-        from .data.frames import stored_layout
+        from ..data.frames import stored_layout
 
         row = stored_layout(spaces.observation, self.replay).itemsize
         return "algo.replay.size", self.replay.size * (
@@ -189,97 +180,7 @@ class OffPolicyConfig(AlgoConfig):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
-class ContinuousConfig(OffPolicyConfig):
-    """For the learners that have an actor and critics."""
-
-    actor_lr: Positive | None = None
-    """The actor's learning rate, if it is not `lr`."""
-    policy_delay: Count = 1
-    """Minibatches between two steps of the actor."""
-    critics: Networks = 2
-    """How many critics there are. A target takes the least of their values."""
-    weight_decay: NonNegative = 0.0
-    """The critics' loss gains this times half the squares of their weight matrices."""
-    action_penalty: NonNegative = 0.0
-    """The actor's loss gains this times its mean squared action, whose bounds count as ±1."""
-    normalize_returns: bool = False
-    """The critics learn targets that are standardised by running statistics."""
-    pop_art: bool = False
-    """Rescale the critics as those statistics move, so that their values stay."""
-    network: CriticLayersConfig = field(default_factory=CriticLayersConfig)
-    """The actor and the critics."""
-    demonstrations: DemonstrationsConfig = field(default_factory=DemonstrationsConfig)
-    """Learning from demonstrations too."""
-
-    vds: DisagreementConfig = field(default_factory=DisagreementConfig)
-    """Value disagreement sampling."""
-
-    structural = (*OffPolicyConfig.structural, "critics", "normalize_returns", "vds.members")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_widths(self.network.hidden, "algo.network.hidden", self.critics + self.vds.members)
-        if self.pop_art and not self.normalize_returns:
-            raise ConfigError(
-                "it follows the statistics of the returns. Set algo.normalize_returns=true.",
-                "algo.pop_art",
-            )
-
-    def key_that_chooses_starts(self) -> str | None:
-        return "algo.vds.members" if self.vds.members else None
-
-    def env_methods(self) -> dict[str, str]:
-        needed = ("sample_goals", "set_goal") if self.vds.members else ()
-        return super().env_methods() | dict.fromkeys(needed, "algo.vds.members")
-
-    def key_that_needs_a_policy(self) -> str | None:
-        return "algo.vds.freeze_policy" if self.vds.freeze_policy else None
-
-    def check(self, spaces: Spaces) -> None:
-        from gymnasium.spaces import Box, Discrete
-
-        from .spaces import bounded_dimensions
-
-        action = spaces.action
-        if not isinstance(action, Box) or action.dtype.kind != "f":
-            instead = "her_dqn" if self.her.enabled else "dqn"
-            fix = f"Use algo={instead}." if isinstance(action, Discrete) else "Use env.wrappers."
-            raise ConfigError(
-                f"{self.name} takes floating-point Box actions, and this env has {action}. {fix}",
-                "algo",
-            )
-        if not bounded_dimensions(action).all():
-            raise ConfigError(
-                f"{self.name} needs bounds on every action, and this env has {action}. "
-                "Give its action_space some, in the env or in one of env.wrappers.",
-                "algo",
-            )
-        if self.vds.members:
-            _check_goals(spaces.observation, "choosing goals", "algo.vds.members", "0")
-        super().check(spaces)
-        self.read_demonstrations(spaces)
-
-    def read_demonstrations(self, spaces: Spaces) -> "list[Demonstration]":
-        from .data.demonstrations import load_demonstrations
-
-        if not (file := self.demonstrations.file):
-            return []
-        episodes = load_demonstrations(file, spaces, self.demonstrations.allow_pickle)
-        if episodes[0].rewards is None and not self.her.enabled:
-            raise ConfigError(
-                f"{file} holds no rewards, and only hindsight can work them out. Save them too.",
-                "algo.demonstrations.file",
-            )
-        if missing := [key for key in self.her.info_keys if key not in episodes[0].infos]:
-            raise ConfigError(
-                f"{file} holds no info/{missing[0]}, which algo.her.info_keys names. Save it too.",
-                "algo.demonstrations.file",
-            )
-        return episodes
-
-
-def _check_goals(space: Space, purpose: str, key: str, off: str) -> None:
+def check_goals(space: Space, purpose: str, key: str, off: str) -> None:
     parts = space if isinstance(space, Mapping) else {}
     if not {"achieved_goal", "desired_goal"} <= parts.keys():
         raise ConfigError(

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Le
 
-from ..contracts import ConfigError, Count, Fraction, NonNegative, Positive, Section
-from .sizes import Samples
+from ...contracts import ConfigError, Count, Fraction, NonNegative, Positive, Section
+from ..sizes import Samples
 
 # Of the steps, whose goals are kept as float32, which may tip one that is all but reached.
 SHARE_OF_ROUNDING = 0.05

@@ -8,29 +8,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..contracts import Metrics, State
-from .algorithm import Context
-from .backend.updater import Batch
-from .components.demonstrations import as_replay
-from .components.value_disagreement import Ensemble
-from .data.collector import Collector
-from .data.demonstrations import checksums
-from .data.replay import Places, Replay
-from .data.transitions import Transitions
-from .networks.replay_policies import ContinuousPolicy
-from .off_policy import OffPolicy
-from .off_policy_config import ContinuousConfig
+from ...contracts import Metrics, State
+from ..algorithm import Context
+from ..backend.updater import Batch
+from ..components.demonstrations import as_replay
+from ..components.value_disagreement import Ensemble
+from ..data.collector import Collector
+from ..data.demonstrations import checksums
+from ..data.replay import Indices, Replay
+from ..data.transitions import Transitions
+from ..networks.replay_policies import ContinuousPolicy
+from ..off_policy import OffPolicy
+from .config import ActorCriticConfig
 
 log = logging.getLogger(__name__)
 
 
-class Continuous(OffPolicy):
+class OffPolicyActorCritic(OffPolicy):
     """In a draw, the samples from demonstrations stand behind all the learner's own."""
 
-    config: ContinuousConfig
+    config: ActorCriticConfig
     policy: ContinuousPolicy
 
-    def __init__(self, config: ContinuousConfig, context: Context) -> None:
+    def __init__(self, config: ActorCriticConfig, context: Context) -> None:
         super().__init__(config, context)
         self.demonstrations: Replay | None = None
         self._checksums: dict[str, int] = {}
@@ -75,7 +75,7 @@ class Continuous(OffPolicy):
             return metrics
         return metrics | super().learn(updates, progress)
 
-    def draw(self, count: int, rng: np.random.Generator, progress: float) -> tuple[Batch, Places]:
+    def draw(self, count: int, rng: np.random.Generator, progress: float) -> tuple[Batch, Indices]:
         own, at = super().draw(count, rng, progress)
         if not self.demonstrations:
             return own, at

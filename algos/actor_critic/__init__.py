@@ -1,0 +1,1 @@
+"""The off-policy actor-critic that DDPG, TD3 and SAC are built on."""

@@ -1,0 +1,1 @@
+"""What the off-policy learners share beside their core, `off_policy.py`."""
