@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from .envs.monitor_files import load_results as load_results
     from .runner.api import resume as resume
     from .runner.api import train as train
-    from .runner.callbacks.base import Callback as Callback
-    from .runner.callbacks.base import Run as Run
-    from .runner.registry import register_algo as register_algo
-    from .runner.stored import load_policy as load_policy
+    from .runner.config.registry import register_algo as register_algo
+    from .runner.stored_policy import load_policy as load_policy
+    from .runner.training.callbacks.base import Callback as Callback
+    from .runner.training.callbacks.base import Run as Run
 
 # Imported on first use, so that a command which needs no torch or pandas starts at once.
 _HOMES = {

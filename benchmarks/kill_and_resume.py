@@ -18,7 +18,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import drillbook
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.run_folder import RunFolder
 
 DRILLBOOK = [sys.executable, "-m", "drillbook.runner.cli"]
 COMMON = [

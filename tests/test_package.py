@@ -1,24 +1,53 @@
 import ast
+import graphlib
+import itertools
 import os
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from running import ROOT, TINY, info
 
+PACKAGES = ("algos", "envs", "runner")
 OWN_ENV = "from toys import Counting as Mine\n"
 
 
 def imports_of(path):
+    """The full name of all that a file imports, also in functions and only for type checking."""
     package = ["drillbook", *path.relative_to(ROOT).parent.parts]
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             parent = package[: len(package) - node.level + 1] if node.level else []
-            yield ".".join([*parent, node.module or ""])
+            parent += [node.module] if node.module else []
+            yield from (".".join([*parent, alias.name]) for alias in node.names)
+
+
+def import_graph():
+    """What each module or folder imports of those beside it. A folder imports what its files do."""
+    files = [*ROOT.glob("*.py"), *(p for each in PACKAGES for p in (ROOT / each).rglob("*.py"))]
+    modules = {path.relative_to(ROOT).with_suffix("").parts: path for path in files}
+    graph = defaultdict(set)
+    for source, path in modules.items():
+        for name in imports_of(path):
+            top, *parts = name.split(".")
+            homes = (parts, [*parts, "__init__"], parts[:-1], [*parts[:-1], "__init__"])
+            target = next((tuple(each) for each in homes if tuple(each) in modules), source)
+            if top == "drillbook" and target != source:
+                depth = next(n for n in itertools.count() if source[:n] != target[:n])
+                graph["/".join(source[:depth])].add("/".join(target[:depth]))
+    return graph
+
+
+def test_no_modules_or_folders_import_each_other():
+    graph = import_graph()
+    assert "runner/training" in graph["runner/launch"]
+    assert "runner/sweeps/search" in graph["runner/sweeps/sweep"]  # Only inside a function.
+    graphlib.TopologicalSorter({k: v for k, v in graph.items() if k.startswith("runner")}).prepare()
 
 
 @pytest.mark.parametrize(
@@ -27,7 +56,7 @@ def imports_of(path):
 def test_imports_point_one_way(folder, other):
     forbidden = ("hydra", "omegaconf", "wandb", "mpi4py", "drillbook.runner", other)
     found = {name for path in (ROOT / folder).rglob("*.py") for name in imports_of(path)}
-    assert "drillbook.contracts" in found
+    assert "drillbook.contracts.ConfigError" in found
     assert [name for name in found if name.startswith(forbidden)] == []
 
 

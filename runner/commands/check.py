@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..options import add_config_dir
+from . import add_config_dir
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 
 from ..messages import say
-from ..options import add_config_dir
+from . import add_config_dir
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..review.changes import compare
     from ..review.diff import describe_difference
-    from ..review.sides import read_side
+    from ..review.operands import read_side
 
     before, after = (read_side(name, args.config_dir) for name in (args.before, args.after))
     say(describe_difference(compare(before, after), args.markdown))

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from ..options import add_checkpoint, add_trust
+from . import add_checkpoint, add_trust
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..playback.scoring import Outputs, score_run
     from ..playback.streams import stdout_to_stderr
-    from ..run_folder import RunFolder
+    from ..storage.run_folder import RunFolder
 
     episodes = [] if args.episodes is None else [f"eval.episodes={args.episodes}"]
     with stdout_to_stderr():

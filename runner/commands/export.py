@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..options import add_checkpoint, add_trust
+from . import add_checkpoint, add_trust
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..playback.exporting import export_run
     from ..playback.onnx_file import CHECKED_OBSERVATIONS
-    from ..run_folder import RunFolder
+    from ..storage.run_folder import RunFolder
 
     path = args.out or args.folder / "policy.onnx"
     folder = RunFolder(args.folder)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..options import add_config_dir
+from . import add_config_dir
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

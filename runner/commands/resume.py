@@ -6,11 +6,11 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..options import add_checkpoint, add_trust
+from . import add_checkpoint, add_trust
 
 if TYPE_CHECKING:
     from ..launch.launcher import Result
-    from ..launch.mpi_ranks import MpiRanks
+    from ..launch.mpi_communicator import MpiCommunicator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,15 +30,15 @@ def run(args: argparse.Namespace) -> int:
 
 def resume(args: argparse.Namespace) -> Result:
     from ...contracts import ConfigError
+    from ..launch.resume import resume_run
     from ..launch.world import in_world
-    from ..resume import resume_run
-    from ..run_folder import RunFolder
-    from ..sweeps.folder import SweepFolder
-    from ..trust import code_of_run, code_of_sweep
+    from ..storage.run_folder import RunFolder
+    from ..storage.sweep_folder import SweepFolder
+    from ..user_code.trust import code_of_run, code_of_sweep
 
     folder, sweep = RunFolder(args.folder), SweepFolder(args.folder)
 
-    def lead(world: MpiRanks | None) -> Result:
+    def lead(world: MpiCommunicator | None) -> Result:
         if not sweep.holds_sweep():
             with code_of_run(folder, args.trust, args.overrides):
                 return resume_run(folder, args.overrides, args.checkpoint, world)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from ..options import add_job_options
+from . import add_job_options
 
 if TYPE_CHECKING:
     from ..launch.launcher import Result
-    from ..launch.mpi_ranks import MpiRanks
+    from ..launch.mpi_communicator import MpiCommunicator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,16 +23,25 @@ def run(args: argparse.Namespace) -> int:
 def train(args: argparse.Namespace) -> Result:
     from ..config.compose import Composer
     from ..config.folders import config_folders
-    from ..config.jobs import make_plan
     from ..launch.world import in_world
-    from ..users_modules import find_users_modules
+    from ..planning.jobs import make_plan, refuse_overwriting_the_source
+    from ..redaction import KNOWN_SECRETS, variables_in
+    from ..storage.config_file import read_config_file
+    from ..user_code.importing import find_users_modules
 
-    def lead(world: MpiRanks | None) -> Result:
-        composer = Composer(config_folders(args.config_dir), args.config)
+    def lead(world: MpiCommunicator | None) -> Result:
+        composer = Composer(config_folders(args.config_dir), args.config, read_config_file)
         plan = make_plan(composer, args.overrides, args.multirun, world.size if world else None)
-        from ..start import start_plan  # Only now, so that a mistake is told without delay.
+        KNOWN_SECRETS.names |= variables_in(*(job.document for job in plan.jobs))
+        refuse_overwriting_the_source(plan)
+        # Imported only now, so that a mistake is told without delay.
+        if plan.sweep:
+            from ..sweeps.sweep import start_sweep
 
-        return start_plan(plan, args.arguments, world)
+            return start_sweep(plan, args.arguments, world)
+        from ..launch.start import start_job
+
+        return start_job(plan.jobs[0], args.arguments, world)
 
     find_users_modules()
     return in_world(lead)

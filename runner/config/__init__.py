@@ -1,1 +1,1 @@
-"""From YAML files and overrides to validated jobs. Nothing here imports torch."""
+"""From YAML files and overrides to a validated config. Nothing here imports torch."""

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -21,13 +21,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...common.imports import suggest
 from ...contracts import ConfigError
-from ..registry import REGISTERED
 from .declared import with_texts_as_written
 from .folders import GIVEN_FILE, GROUPS, NO_SEARCH_PATH, FolderSource, choices, index_files
 from .layers import Layer, Layers, merge, without_initial_values
 from .naming import Subject, algo_of, env_of, refuse_overruled_choice, without_replaced_preset
 from .overrides import apply_values, override_line, parse_overrides
 from .references import refuse_unbounded
+from .registry import REGISTERED
 from .scalars import as_text
 from .schema import RunConfig
 from .trees import dotted, leaves
@@ -55,20 +55,20 @@ class Composition:
 
 
 class Composer:
-    def __init__(self, folders: Sequence[Path], file: Path | None = None) -> None:
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        file: Path | None = None,
+        read: Callable[[Path], Tree] = read_yaml,
+    ) -> None:
         """`file` is an experiment, or a whole config that stands in for all the other files."""
         self.files = index_files(folders)
         self._whole_config: Layer | None = None
         self._file_picks: list[str] = []
-        tree = read_yaml(file) if file else {}
+        tree = read(file) if file else {}
         if file and not tree:
             raise _sets_nothing(file)
         if file and _is_whole_config(tree):
-            from ..run_folder import RunFolder  # It brings numpy, which `plan` does without.
-
-            if file.name == "config.yaml" and (run := RunFolder(file.parent)).holds_run():
-                tree = run.read_config()
-                tree.pop("overwrite", None)  # That was said of the run's own folder.
             self._whole_config = Layer(GIVEN_FILE, "", tree, file)
         elif file:
             self.files[f"experiment/{GIVEN_FILE}"] = file

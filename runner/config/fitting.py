@@ -2,7 +2,10 @@
 
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import replace
+
+from hydra.core.override_parser.types import Override
 
 from ...contracts import ConfigError
 from .env_indices import check_per_env
@@ -45,6 +48,16 @@ def fit(config: RunConfig, world_size: int | None = None) -> tuple[RunConfig, li
     fitted = replace(config, algo=algo, steps=steps)
     check_per_env(fitted)
     return fitted, notes
+
+
+def refuse_second_budget(config: RunConfig, overrides: Sequence[Override]) -> None:
+    """Another budget silently replaces a recipe's `steps`, but not one that the user typed."""
+    unit, _ = config.budget
+    typed = {each.key_or_group: each.value() for each in overrides}
+    if unit != "steps" and typed.get("steps"):
+        raise ConfigError(
+            f"{unit} is set too, and a run has one budget. Drop one, or add {unit}=null.", "steps"
+        )
 
 
 def _fit_launcher(launcher: LauncherConfig, world_size: int | None) -> LauncherConfig:

@@ -11,7 +11,7 @@ from omegaconf import OmegaConf
 
 from ...common.imports import suggest
 from ...contracts import ConfigError
-from ..registry import REGISTERED
+from .registry import REGISTERED
 from .scalars import as_text
 from .yaml_files import key_lines, read_text, read_yaml
 

@@ -7,9 +7,8 @@ from hydra.core.override_parser.types import Override
 
 from ...contracts import ConfigError
 from .compose import Composer
-from .fitting import fit
+from .fitting import fit, refuse_second_budget
 from .folders import config_folders
-from .jobs import refuse_second_budget
 from .overrides import apply_values, parse_overrides, refuse_sweeps
 from .schema import BUDGETS, RunConfig
 from .trees import dotted, leaves

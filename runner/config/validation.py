@@ -11,11 +11,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...algos.config import AlgoConfig
 from ...contracts import ConfigError
-from ..registry import config_class
 from .declared import as_declared
 from .defaults import defaults_of, schema_with
 from .explanations import UNKNOWN_KEY, explain, not_a_section, path_in
 from .references import environment_hidden, resolve
+from .registry import config_class
 from .scalars import plain
 from .schema import RunConfig
 from .trees import depth, leaves

@@ -1,1 +1,1 @@
-"""Places a run on processes."""
+"""Starts or resumes one run, and places it on processes."""

@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...common.processes import forgiving_output, let_threads_spin
-from ..closing import describe_end, resume_command
+from ...contracts import Alone
 from ..config.schema import LauncherConfig
 from ..messages import describe_failure, say
-from ..run_folder import RunFolder
+from ..storage.run_folder import RunFolder
+from .closing import describe_end, resume_command
 from .mpiexec import Mpiexec
-from .ranks import Solo
 from .signals import StopRequest
 from .supervisor import STDERR, watch_folder
 from .world import train_together
 
 if TYPE_CHECKING:
-    from .mpi_ranks import MpiRanks
+    from .mpi_communicator import MpiCommunicator
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Result:
     exit_status: int = 0
 
 
-def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) -> Result:
+def launch(folder: RunFolder, config: LauncherConfig, world: MpiCommunicator | None) -> Result:
     """Raises if the job fails."""
     mpiexec = Mpiexec(folder, config) if config.ranks > 1 and world is None else None
     stop = StopRequest()
@@ -63,9 +63,9 @@ def launch(folder: RunFolder, config: LauncherConfig, world: MpiRanks | None) ->
                 world.broadcast((folder, config.spin, [os.path.realpath(p) for p in sys.path]))
                 train_together(folder, world, lambda: stop.signal)
             else:
-                from ..session import train_rank
+                from ..training.session import train_rank
 
-                train_rank(folder, Solo(), lambda: stop.signal)
+                train_rank(folder, Alone(), lambda: stop.signal)
             say(describe_end(folder))
     except BaseException as error:
         folder.record_failure(describe_failure(error))

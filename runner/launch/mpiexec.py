@@ -1,20 +1,17 @@
 """Starts MPI ranks on a run folder, and waits for them. This process never initialises MPI."""
 
 import functools
-import os
 import re
-import shutil
 import signal
 import subprocess
-import sysconfig
-from pathlib import Path
 
 from ...common.processes import child_environment, describe_exit, die_with_parent, python_command
 from ...contracts import ConfigError, RunError
+from ..config.mpiexec import find_mpiexec
 from ..config.schema import LauncherConfig
 from ..messages import say
-from ..reporters.terminal import COLUMNS_VARIABLE, terminal_columns
-from ..run_folder import RunFolder
+from ..storage.run_folder import RunFolder
+from ..training.loggers.terminal import COLUMNS_VARIABLE, terminal_columns
 
 _MPICH_CHATTER = (
     "=" * 83,
@@ -28,26 +25,6 @@ _PASSED_ON = (
     *("PYTHONPATH", "PYTHONFAULTHANDLER"),
     *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
 )
-
-
-def find_mpiexec(config: LauncherConfig) -> str:
-    if config.hostfile and not Path(config.hostfile).is_file():
-        raise ConfigError(f"there is no file {config.hostfile}.", "launcher.hostfile")
-    if config.mpiexec:
-        found = shutil.which(config.mpiexec)
-    else:
-        # The wheel's is beside this interpreter, which PATH knows only in an activated environment.
-        wants_open_mpi = os.environ.get("MPI4PY_MPIABI", "").lower() == "openmpi"
-        found = shutil.which("mpiexec.openmpi") if wants_open_mpi else None
-        found = found or shutil.which("mpiexec", path=sysconfig.get_path("scripts"))
-        found = found or shutil.which("mpiexec")
-    if found is None:
-        raise ConfigError(
-            f"{config.mpiexec or 'mpiexec'} was not found. Run `pip install mpich`, give the path "
-            "of yours, or use launcher=subproc.",
-            "launcher.mpiexec",
-        )
-    return found
 
 
 @functools.cache
@@ -78,7 +55,7 @@ class Mpiexec:
         self._fatal = signal.SIGTERM if _is_open_mpi(find_mpiexec(config)) else signal.SIGKILL
 
     def run(self) -> None:
-        program = [*python_command(f"{__package__}.rank"), str(self._folder.path)]
+        program = [*python_command(f"{__package__}.rank_main"), str(self._folder.path)]
         environment = child_environment(self._config.threads or 1)
         self._process = subprocess.Popen(
             [*mpiexec_command(self._config), *program, str(self._config.ranks)],

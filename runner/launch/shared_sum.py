@@ -11,7 +11,7 @@ import numpy as np
 from mpi4py import MPI
 
 from ...contracts import Array, shard
-from .bells import Bells
+from .semaphores import Bells
 
 _PIECE_BYTES = 2**20
 _COUNTER_BYTES = 128  # Each rank's counter has a cache line of its own.

@@ -85,7 +85,7 @@ def _supervise(child: int, awaited: set[signal.Signals]) -> NoReturn:
         status, error = 1, f"the process {describe_exit(code)} before the run was over."
         say(f"Error: {error}", file=sys.stderr)
     if status and notes.get("folder"):
-        from ..run_folder import RunFolder
+        from ..storage.run_folder import RunFolder
 
         folder = RunFolder(notes["folder"])
         if status > 128:

@@ -15,8 +15,8 @@ from ..messages import exits_as_failures, show_log
 from .signals import StopRequest
 
 if TYPE_CHECKING:
-    from ..run_folder import RunFolder
-    from .mpi_ranks import MpiRanks
+    from ..storage.run_folder import RunFolder
+    from .mpi_communicator import MpiCommunicator
 
 
 def announced_size() -> int | None:
@@ -28,12 +28,12 @@ def announced_size() -> int | None:
     return None
 
 
-def join(expected_size: int) -> MpiRanks:
+def join(expected_size: int) -> MpiCommunicator:
     if "OMPI_COMM_WORLD_SIZE" in os.environ and "MPI4PY_LIBMPI" not in os.environ:
         os.environ.setdefault("MPI4PY_MPIABI", "openmpi")  # Or mpi4py would load the MPICH wheel.
-    from .mpi_ranks import MpiRanks
+    from .mpi_communicator import MpiCommunicator
 
-    ranks = MpiRanks()
+    ranks = MpiCommunicator()
     if ranks.size != expected_size:
         raise ConfigError(
             f"{expected_size} ranks were started, but this one is in an MPI world of {ranks.size}: "
@@ -47,19 +47,21 @@ def join(expected_size: int) -> MpiRanks:
     return ranks
 
 
-def train_together(folder: RunFolder, ranks: MpiRanks, stop_signal: Callable[[], int]) -> None:
+def train_together(
+    folder: RunFolder, ranks: MpiCommunicator, stop_signal: Callable[[], int]
+) -> None:
     """If any rank fails, the whole world ends."""
     try:
-        from ..session import train_rank
+        from ..training.session import train_rank
 
-        train_rank(folder, ranks, stop_signal)
+        train_rank(folder, ranks, stop_signal, ranks.local_rank, ranks.announce_failure)
     except BaseException as error:
         with contextlib.suppress(Exception):
             ranks.announce_failure(error)
         ranks.abort()
 
 
-def in_world(lead: Callable[[MpiRanks | None], T]) -> T:
+def in_world(lead: Callable[[MpiCommunicator | None], T]) -> T:
     """Run a command: as it is, or on rank 0 of a joined world, whose other ranks follow orders."""
     let_threads_spin(False)  # A user's algorithm imports torch before its config is read.
     size = announced_size()
@@ -79,7 +81,7 @@ def in_world(lead: Callable[[MpiRanks | None], T]) -> T:
     return ranks.broadcast(result)
 
 
-def _follow(ranks: MpiRanks) -> Any:
+def _follow(ranks: MpiCommunicator) -> Any:
     """An order is a folder with its spin and import path, an exit, or the command's result."""
     stop = StopRequest()
     with stop.listening():

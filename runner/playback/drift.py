@@ -7,7 +7,7 @@ from typing import Any
 from ..config.schema import RunConfig
 from ..config.trees import flat
 from ..config.yaml_files import Tree
-from ..identity import describe_identity
+from ..user_code.identity import describe_identity
 
 _NAMES_CODE = {"env.id", "env.entry_point", "env.library", "env.wrappers"}
 

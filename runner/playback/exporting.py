@@ -16,10 +16,10 @@ from ...envs.config import EnvConfig
 from ...envs.factory import make_batched, make_env
 from ...envs.wrappers import SHORT_NAMES
 from ...envs.wrappers.chain import wrap_as_trained
-from ..run_folder import RunFolder
-from ..stored import open_policy, policy_code, stored_wrappers
-from ..stored_code import code_in, within
-from ..trust import code_of_run
+from ..storage.run_folder import RunFolder
+from ..stored_policy import open_policy, policy_code, stored_wrappers
+from ..user_code.named import code_in, within
+from ..user_code.trust import code_of_run
 from .onnx_file import write_model
 from .outputs import check_output, keeping_earlier
 from .settings import playback_config

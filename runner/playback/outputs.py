@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...contracts import ConfigError
-from ..atomic import check_writable
+from ..storage.atomic import check_writable
 
 log = logging.getLogger(__name__)
 

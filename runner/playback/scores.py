@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...algos.evaluation import ScoredEpisode
-from ..progress import summarize
+from ..training.progress import summarize
 from .drift import Drift
 
 _MOST_BINS = 10

@@ -13,23 +13,23 @@ from ...contracts import Array, ConfigError, Space, Spaces, State
 from ...envs.factory import probe_spaces
 from ...envs.group import GroupSpec
 from ...envs.vector import VectorEnvs
-from ..callbacks.evaluation import warn_of_capped
 from ..config.overrides import parse_overrides
 from ..config.schema import RunConfig
 from ..config.yaml_files import Tree
-from ..run_folder import RunFolder
-from ..stored import open_policy, policy_code
-from ..stored_code import Code, code_in, within
-from ..trust import check_trust, code_of_run
-from .drift import drift_since
-from .outputs import check_output, keeping_earlier
-from .rendering import (
+from ..rendering.setup import (
     RenderMode,
     check_can_draw,
     check_env_draws,
     headless_if_needed,
     rendering_env,
 )
+from ..storage.run_folder import RunFolder
+from ..stored_policy import open_policy, policy_code
+from ..training.callbacks.evaluation import warn_of_capped
+from ..user_code.named import Code, code_in, within
+from ..user_code.trust import check_trust, code_of_run
+from .drift import drift_since
+from .outputs import check_output, keeping_earlier
 from .scores import Scores
 from .settings import for_playback, playback_config
 from .trace import tracing
@@ -138,7 +138,7 @@ def _shapes(space: Space) -> str:
 def _open_outputs(outputs: Outputs, envs: VectorEnvs, stack: contextlib.ExitStack) -> StepObserver:
     add_frame = add_step = None
     if outputs.video:
-        from .video import filming  # It needs the video extra.
+        from ..rendering.video import filming  # It needs the video extra.
 
         add_frame = stack.enter_context(
             filming(envs, stack.enter_context(keeping_earlier(outputs.video)))

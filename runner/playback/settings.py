@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...contracts import ConfigError
-from ..callbacks.evaluation import evaluation_seeds
 from ..config.compose import Composer
 from ..config.folders import config_folders
 from ..config.overrides import apply_values, parse_overrides, refuse_sweeps
@@ -12,6 +11,7 @@ from ..config.schema import RunConfig
 from ..config.trees import merged
 from ..config.validation import validate
 from ..config.yaml_files import Tree
+from ..training.callbacks.evaluation import evaluation_seeds
 
 # The other sections are not needed, and may refer to secrets that are not set here.
 _SECTIONS = ("algo", "env", "eval", "log", "num_envs", "seed")

@@ -10,9 +10,9 @@ from ...contracts import Array, ConfigError
 from ..config.schema import RunConfig
 from ..config.trees import flat
 from ..config.validation import validate
-from ..run_folder import RunFolder
-from ..stored import open_policy
-from ..stored_code import code_in
+from ..storage.run_folder import RunFolder
+from ..stored_policy import open_policy
+from ..user_code.named import code_in
 from .history import shown
 from .runs import StoredRun
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from pydantic_core import from_json
 
 from ...contracts import ConfigError
-from ..progress import ACTIVITIES
+from ..training.progress import ACTIVITIES
 
 MAX_LINE_BYTES = 2**24
 _COLUMNS = ("steps", "time", "episode/return", "eval/return")

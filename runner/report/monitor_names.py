@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ..registry import BUILT_IN
+from ..config.registry import BUILT_IN
 
 _SEED = re.compile(r"[-_/,]?(?<![a-z])(?:seeds?|runs?|reps?|repeats?)[-_=/ ]?\d+(?![.\d])", re.I)
 _CLOSING_NUMBER = re.compile(r"(.*)(?<!\de)([-_/])(\d+)", re.DOTALL)

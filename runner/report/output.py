@@ -12,7 +12,7 @@ import jinja2
 from pydantic_core import to_json
 
 from ...contracts import ConfigError
-from ..progress import ACTIVITIES
+from ..training.progress import ACTIVITIES
 from .figures import COLOURS, SavedFigure, save_figures
 from .folder import PAGE, SUMMARY, move_in
 from .history import shown

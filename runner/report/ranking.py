@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..progress import ACTIVITIES
+from ..training.progress import ACTIVITIES
 from .history import VALUE_DIGEST
 from .runs import StoredRun
 from .statistics import Estimate, Floats, interquartile_mean, probability_of_improvement

@@ -19,7 +19,7 @@ from ...envs.monitor_files import (
     read_monitor_file,
 )
 from ..config.trees import flat
-from ..run_folder import RunFolder, walk_to_runs
+from ..storage.run_folder import RunFolder, walk_to_runs
 from .curves import Curve
 from .history import Story, settings_over_time
 from .metrics_file import read_metrics

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ...contracts import ConfigError
 from .named_code import named_code
+from .operands import Side
 from .reviewer import Settings
-from .sides import Side
 from .text import shown
 
 ABSENT = "(no such key)"

@@ -8,8 +8,8 @@ from pathlib import Path
 from ...contracts import ConfigError
 from ..config.compose import short_path
 from ..config.folders import GIVEN_FILE
-from ..config.jobs import Job
 from ..config.trees import dotted, leaves
+from ..planning.jobs import Job
 from .named_code import named_code
 from .origins import departures, origin_of
 from .reviewer import Reviewer

@@ -13,10 +13,10 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from ..config.references import Keys
+from ..config.registry import BUILT_IN, config_class
 from ..config.schema import RunConfig
-from ..config.sweep.schema import SweepConfig
+from ..config.sweep_schema import SweepConfig
 from ..config.yaml_files import Tree
-from ..registry import BUILT_IN, config_class
 
 # YAML that drillbook reads as a value of any type, and an editor as text.
 WRITTEN = {"$ref": "#/$defs/written"}

@@ -6,12 +6,12 @@ from typing import Any
 
 from ..config.compose import COMMAND_LINE, Composer
 from ..config.defaults import defaults_of, schema_with
-from ..config.jobs import Job
 from ..config.layers import merge
 from ..config.overrides import override_line
 from ..config.scalars import plain
 from ..config.trees import dotted, leaves
-from .idle import why_idle
+from ..planning.jobs import Job
+from .unused_keys import why_idle
 
 
 @dataclass(frozen=True)

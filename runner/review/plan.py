@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..config.compose import Composer
-from ..config.jobs import Job, Plan
 from ..config.overrides import parse_overrides
-from ..config.sweep.schema import Interval
+from ..config.sweep_schema import Interval
+from ..planning.jobs import Job, Plan
 from .origins import Departure, departures
 from .text import columns, counted, printable, shown
 

@@ -9,13 +9,14 @@ from typing import Any
 from ...contracts import ConfigError
 from ..config.compose import Composer, Composition
 from ..config.folders import BUILT_IN_FOLDER, choices
-from ..config.jobs import Job, make_plan, settle
 from ..config.layers import merge
 from ..config.references import Keys, environment_hidden, resolve
 from ..config.schema import RunConfig
 from ..config.trees import dotted, leaves, without
 from ..config.validation import to_document, validate_as_data
 from ..config.yaml_files import Tree, read_text
+from ..planning.jobs import Job, make_plan, settle
+from ..storage.config_file import read_config_file
 from .json_schema import current_schema, every_key, for_algo, with_defaults
 
 # A job's effective values, by their dotted keys.
@@ -24,7 +25,7 @@ Settings = dict[str, Any]
 
 class Reviewer(Composer):
     def __init__(self, folders: Sequence[Path], file: Path | None = None) -> None:
-        super().__init__(folders, file)
+        super().__init__(folders, file, read_config_file)
         # Another revision's dataclasses are code. Its schema has their keys and defaults as data.
         self._schema = None if folders[0] == BUILT_IN_FOLDER else _read_schema(folders[0])
 

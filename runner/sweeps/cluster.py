@@ -17,9 +17,9 @@ from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf  # type: 
 
 from ...contracts import ConfigError
 from ..config.references import resolve
-from ..config.sweep.cores import cores_of
 from ..config.yaml_files import Tree
-from .folder import SweepFolder
+from ..planning.cores import cores_of
+from ..storage.sweep_folder import SweepFolder
 from .job import JobProcess, Order, Task
 from .placement import Running
 

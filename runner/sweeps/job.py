@@ -22,14 +22,14 @@ from ...common.processes import (
 from ...contracts import ConfigError, RunError
 from ..config.resumption import resumed_config
 from ..config.schema import RunConfig
+from ..launch.resume import resume_run
+from ..launch.start import start_run
 from ..messages import describe_failure, exits_as_failures, show_log
 from ..redaction import KNOWN_SECRETS, Secrets, variables_in
-from ..resume import resume_run
-from ..start import start_run
-from .folder import Record, StoredJob, SweepFolder
+from ..storage.sweep_folder import Record, StoredJob, SweepFolder
 
 if TYPE_CHECKING:
-    from ..launch.mpi_ranks import MpiRanks
+    from ..launch.mpi_communicator import MpiCommunicator
 
 _SECONDS_FOR_LAST_WORDS = 2.0
 
@@ -47,7 +47,7 @@ class Task:
         return f"Job {self.number} ({self.job.label})" if self.job.label else f"Job {self.number}"
 
 
-def run_job(sweep: SweepFolder, record: Record, number: int, world: MpiRanks | None) -> int:
+def run_job(sweep: SweepFolder, record: Record, number: int, world: MpiCommunicator | None) -> int:
     """Start the job, or continue it if it has started before. Returns its exit status."""
     job = record.jobs[number]
     run = sweep.run_of(job)

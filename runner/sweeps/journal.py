@@ -4,7 +4,7 @@ import json
 import logging
 from pathlib import Path
 
-from ..atomic import write_atomically
+from ..storage.atomic import write_atomically
 
 log = logging.getLogger(__name__)
 

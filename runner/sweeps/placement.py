@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Sequence
 from typing import Protocol
 
-from .folder import SweepFolder
+from ..storage.sweep_folder import SweepFolder
 from .job import JobProcess, Order, Task
 
 

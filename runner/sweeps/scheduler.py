@@ -10,18 +10,18 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from ..closing import resume_command
 from ..config.fitting import available_cores
-from ..config.sweep.cores import cores_of
+from ..launch.closing import resume_command
 from ..launch.signals import StopRequest
 from ..messages import describe_failure
-from .board import Board
-from .folder import Record, SweepFolder
+from ..planning.cores import cores_of
+from ..storage.sweep_folder import Record, SweepFolder
+from .display import Board
 from .job import Task, run_job
 from .placement import Placement, Running
 
 if TYPE_CHECKING:
-    from ..launch.mpi_ranks import MpiRanks
+    from ..launch.mpi_communicator import MpiCommunicator
 
 _SECONDS_BETWEEN_POLLS = 0.1
 _SECONDS_BETWEEN_PROGRESS = 30.0
@@ -29,7 +29,11 @@ _SECONDS_BETWEEN_PROGRESS = 30.0
 
 class Scheduler:
     def __init__(
-        self, sweep: SweepFolder, record: Record, placement: Placement, world: MpiRanks | None
+        self,
+        sweep: SweepFolder,
+        record: Record,
+        placement: Placement,
+        world: MpiCommunicator | None,
     ) -> None:
         self.board, self.stop = Board(sweep), StopRequest()
         self._sweep, self._record = sweep, record

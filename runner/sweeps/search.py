@@ -18,15 +18,15 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState
 
 from ...contracts import ConfigError, derive_seed
-from ..atomic import write_atomically
 from ..config.fitting import fit
 from ..config.overrides import apply_values, parse_overrides, value_text
-from ..config.sweep.schema import Interval
+from ..config.sweep_schema import Interval
 from ..config.validation import to_document, validate
 from ..config.yaml_files import Tree, dump_yaml
 from ..messages import describe_failure, say
 from ..redaction import KNOWN_SECRETS
-from .folder import Record, StoredJob, StoredSearch, SweepFolder
+from ..storage.atomic import write_atomically
+from ..storage.sweep_folder import Record, StoredJob, StoredSearch, SweepFolder
 from .journal import mend_journal
 from .scheduler import Scheduler
 from .stored_jobs import unfinished, with_wandb_group

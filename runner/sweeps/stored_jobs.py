@@ -7,9 +7,9 @@ from ...contracts import ConfigError
 from ..config.resumption import resumed_config
 from ..config.schema import BUDGETS
 from ..config.yaml_files import Tree
-from ..preflight import Preflight
 from ..redaction import KNOWN_SECRETS, variables_in
-from .folder import Record, SweepFolder
+from ..storage.sweep_folder import Record, SweepFolder
+from ..training.preflight import Preflight
 from .job import Task
 
 _LONGEST_WANDB_GROUP = 128

@@ -12,28 +12,28 @@ from typing import TYPE_CHECKING
 from ...common.imports import missing_extra
 from ...common.processes import forgiving_output
 from ...contracts import ConfigError
-from ..closing import resume_command
-from ..config.jobs import Job, Plan
-from ..config.sweep.hydra_keys import submitit_launcher
-from ..config.sweep.schema import SearchConfig
+from ..config.sweep_schema import SearchConfig
+from ..launch.closing import resume_command
 from ..launch.launcher import Result
 from ..messages import say
+from ..planning.hydra_keys import submitit_launcher
+from ..planning.jobs import Job, Plan
 from ..redaction import KNOWN_SECRETS, variables_in
-from ..trust import claim_sweep
-from .amendments import amend
-from .folder import Record, StoredJob, StoredSearch, SweepFolder
+from ..storage.sweep_folder import Record, StoredJob, StoredSearch, SweepFolder
+from ..user_code.trust import claim_sweep
 from .job import Task
 from .placement import Placement, Processes
+from .resume_overrides import amend
 from .scheduler import Scheduler
 from .stored_jobs import check_tasks, unfinished, with_wandb_group
 
 if TYPE_CHECKING:
-    from ..launch.mpi_ranks import MpiRanks
+    from ..launch.mpi_communicator import MpiCommunicator
 
 log = logging.getLogger(__name__)
 
 
-def start_sweep(plan: Plan, arguments: Sequence[str], world: MpiRanks | None) -> Result:
+def start_sweep(plan: Plan, arguments: Sequence[str], world: MpiCommunicator | None) -> Result:
     """Every job is checked before anything is written."""
     assert plan.sweep and plan.sweep_folder
     sweep, first = SweepFolder(plan.sweep_folder), plan.jobs[0]
@@ -63,7 +63,9 @@ def start_sweep(plan: Plan, arguments: Sequence[str], world: MpiRanks | None) ->
         return _run(sweep, record, tasks, placement, world)
 
 
-def resume_sweep(sweep: SweepFolder, overrides: Sequence[str], world: MpiRanks | None) -> Result:
+def resume_sweep(
+    sweep: SweepFolder, overrides: Sequence[str], world: MpiCommunicator | None
+) -> Result:
     world_size = world.size if world else None
     with sweep.lock.hold():
         record = sweep.read()
@@ -81,7 +83,7 @@ def _run(
     record: Record,
     tasks: Sequence[Task],
     placement: Placement,
-    world: MpiRanks | None,
+    world: MpiCommunicator | None,
 ) -> Result:
     scheduler, search = Scheduler(sweep, record, placement, world), None
     with forgiving_output(), scheduler.listening():
@@ -138,7 +140,7 @@ def _check_folders(sweep: SweepFolder, record: Record, overwrite: bool) -> None:
 
 
 def _checked_placement(
-    sweep: SweepFolder, record: Record, tasks: Sequence[Task], world: MpiRanks | None
+    sweep: SweepFolder, record: Record, tasks: Sequence[Task], world: MpiCommunicator | None
 ) -> Placement:
     if record.search and not importlib.util.find_spec("optuna"):
         raise missing_extra("optuna", "sweep.search")

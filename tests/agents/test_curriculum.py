@@ -2,7 +2,7 @@ import pytest
 from running import episodes, info, rows, train
 
 from drillbook.contracts import ConfigError
-from drillbook.runner.callbacks.curriculum import lesson_chances
+from drillbook.runner.training.callbacks.curriculum import lesson_chances
 
 LEVELS = ["env=gym", "env.entry_point=option_toys:Levels", "algo.epochs=1", "steps=2560"]
 

@@ -11,7 +11,7 @@ import drillbook
 from drillbook.contracts import ConfigError
 from drillbook.envs.config import EnvConfig
 from drillbook.envs.stacks import stacked_frames
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.run_folder import RunFolder
 
 NOISE = ["env=gym", "env.entry_point=hazard_toys:Noise", "eval.final=false", "steps=64"]
 

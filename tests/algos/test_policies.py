@@ -9,9 +9,8 @@ from drillbook.algos.networks.config import NetworkConfig
 from drillbook.algos.networks.heads import Categorical, Gaussian
 from drillbook.algos.networks.images import SparseImages
 from drillbook.algos.ppo.config import PPOConfig
-from drillbook.contracts import Spaces
-from drillbook.runner.launch.ranks import Solo
-from drillbook.runner.space_states import space_from_state, space_to_state
+from drillbook.contracts import Alone, Spaces
+from drillbook.runner.storage.space_states import space_from_state, space_to_state
 
 FRAMES = Box(0, 255, (84, 84, 4), np.uint8)
 OBSERVATIONS = [
@@ -81,7 +80,7 @@ def test_acting_gives_what_the_module_gives(observation, action, activation):
     with torch.no_grad():
         policy.pi[-1].weight.mul_(30)
         if hasattr(policy.input[0], "update"):
-            policy.input[0].update(batch[:2], Solo())  # From so few that the clip bites.
+            policy.input[0].update(batch[:2], Alone())  # From so few that the clip bites.
         expected = policy(batch).numpy()
     actions = [policy.act(each) for each in batch.numpy()]
     assert all(action.contains(each) for each in actions)
@@ -128,7 +127,7 @@ def test_sparse_images_give_the_plain_convolution_s_results_and_gradients(shape,
     images[3, [0, 0, -1, -1], [0, -1, 0, -1]] ^= 255 * bool(sprites)  # The corners.
     batch = torch.from_numpy(images)
     policy = make_policy(Box(0, 255, shape, np.uint8), Discrete(2))
-    policy.input[0].update(torch.randint(256, (4, *shape), dtype=torch.uint8), Solo())
+    policy.input[0].update(torch.randint(256, (4, *shape), dtype=torch.uint8), Alone())
     assert isinstance(policy.input(batch), SparseImages)
     assert isinstance(policy.input(torch.randint_like(batch, 256)), torch.Tensor)
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from drillbook.algos.functional.returns import generalized_advantages
 from drillbook.algos.networks.normalizers import RewardScaler, Standardize, StandardizeImages
-from drillbook.runner.launch.ranks import Solo
+from drillbook.contracts import Alone
 
 
 @pytest.mark.parametrize(("terminated", "target"), [(False, 10.0), (True, 1.0)])
@@ -46,8 +46,8 @@ def test_advantages_equal_the_plain_recursion(length, gamma, gae_lambda, seed):
 
 def test_rewards_are_scaled_by_the_spread_of_returns_that_carry_over_between_rollouts():
     scale, valid = RewardScaler(1, gamma=0.5), np.ones((2, 1), bool)
-    scale(np.array([[4.0], [4.0]]), np.array([[False], [False]]), valid, Solo())
-    scaled = scale(np.array([[4.0], [2.0]]), np.array([[True], [False]]), valid, Solo())
+    scale(np.array([[4.0], [4.0]]), np.array([[False], [False]]), valid, Alone())
+    scaled = scale(np.array([[4.0], [2.0]]), np.array([[True], [False]]), valid, Alone())
     assert scale.running == pytest.approx([2])
     assert scaled[:, 0] == pytest.approx(np.array([4, 2]) / np.std([4, 6, 7, 2]), rel=0.01)
 
@@ -57,7 +57,7 @@ def test_observations_are_standardised_over_all_that_was_seen_with_a_floor_on_th
     samples = samples * torch.tensor([5, 1, 0]) + torch.tensor([-3, 0, 0.5])
     layer = Standardize((3,))
     for part in samples.split(1500):
-        layer.update(part, Solo())
+        layer.update(part, Alone())
     assert layer(samples).mean(0).tolist() == pytest.approx([0, 0, 0], abs=1e-3)
     assert layer(samples).std(0).tolist() == pytest.approx([1, 1, 0], abs=1e-3)
     assert layer.scale[2] == pytest.approx(10)
@@ -67,6 +67,6 @@ def test_images_lose_their_background_and_share_one_scale():
     images = torch.tensor([[200, 0], [200, 20]], dtype=torch.uint8).repeat(50_000, 1)
     layer = StandardizeImages((2,))
     assert layer(images[:1])[0].tolist() == pytest.approx([200 / 255, 0])
-    layer.update(images, Solo())
+    layer.update(images, Alone())
     # The pixels' variances are 0 and 100.
     assert layer(images[1:2])[0].tolist() == pytest.approx([0, 10 / (4 * 50**0.5)], abs=1e-3)

@@ -7,7 +7,7 @@ from torch import nn
 from drillbook.algos.backend.compiler import Compiler
 from drillbook.algos.backend.optimizers import Adam, RMSprop
 from drillbook.algos.backend.updater import Updater
-from drillbook.runner.launch.ranks import Solo
+from drillbook.contracts import Alone
 
 
 def regression(network, batch, settings):
@@ -33,7 +33,7 @@ def test_steps_equal_torch_s_own_clipping_and_adam(chunk_size, compiled):
         nn.utils.clip_grad_norm_(reference.parameters(), 2.0)
         optimizer.step()
 
-    parts = (regression, Adam(eps=1e-3), Solo(), Compiler(compiled), chunk_size, 2.0)
+    parts = (regression, Adam(eps=1e-3), Alone(), Compiler(compiled), chunk_size, 2.0)
     updater = Updater(network, network.parameters(), *parts)
     metrics = updater.descend(data, minibatches, 0.01, 1.0, {"scale": 3})
     torch.testing.assert_close(network.state_dict(), reference.state_dict())

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict
 
-from drillbook.runner.space_states import space_to_state
-from drillbook.runner.upgrade.algos import anchor_paths, upgrade_config, upgrade_state
+from drillbook.runner.storage.space_states import space_to_state
+from drillbook.runner.storage.upgrade.algos import anchor_paths, upgrade_config, upgrade_state
 
 VECTOR = Box(0, 1, (2,))
 ON_POLICY = {"network": {"memory_size": 64, "log_std": -1.0}}

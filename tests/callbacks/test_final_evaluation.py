@@ -10,8 +10,8 @@ from running import TINY, assert_same_run, episodes, info, rows, timeless_rows, 
 from watched_envs import own_env
 
 import drillbook
-from drillbook.runner import loop
 from drillbook.runner.cli import main
+from drillbook.runner.training import loop
 
 FINAL = ["eval.final=true", "eval.episodes=2"]
 

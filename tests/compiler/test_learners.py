@@ -15,8 +15,8 @@ from drillbook.algos.backend.compiler.program import Program
 from drillbook.envs.factory import probe_spaces
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import config_folders
-from drillbook.runner.config.jobs import make_plan
-from drillbook.runner.hardware import choose
+from drillbook.runner.planning.jobs import make_plan
+from drillbook.runner.training.hardware import choose
 
 
 @pytest.fixture

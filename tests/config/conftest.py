@@ -5,7 +5,7 @@ import pytest
 from drillbook import ConfigError
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import config_folders
-from drillbook.runner.config.jobs import make_plan
+from drillbook.runner.planning.jobs import make_plan
 
 
 @pytest.fixture(scope="session")

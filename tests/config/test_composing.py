@@ -4,8 +4,9 @@ import pytest
 
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import config_folders
-from drillbook.runner.config.jobs import make_plan
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.planning.jobs import make_plan
+from drillbook.runner.storage.config_file import read_config_file
+from drillbook.runner.storage.run_folder import RunFolder
 
 
 def test_each_layer_outranks_the_one_before(job_of):
@@ -189,7 +190,7 @@ def test_references_that_multiply_are_refused_before_they_expand(refusal):
 
 def test_a_run_s_config_passes_on_neither_its_overwrite_nor_its_threads_to_other_ranks(job_of):
     def again(*overrides):
-        composer = Composer(config_folders(), Path("run/config.yaml"))
+        composer = Composer(config_folders(), Path("run/config.yaml"), read_config_file)
         return make_plan(composer, overrides, multirun=False).jobs[0].config
 
     with RunFolder("run").create(job_of("overwrite=true launcher.threads=97").document, {}, True):

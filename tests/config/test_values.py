@@ -11,12 +11,13 @@ import drillbook
 from drillbook import ConfigError
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import config_folders
-from drillbook.runner.config.jobs import make_plan
 from drillbook.runner.config.resumption import resumed_config
 from drillbook.runner.config.trees import flat
 from drillbook.runner.config.validation import to_document, validate
+from drillbook.runner.planning.jobs import make_plan
 from drillbook.runner.playback.settings import playback_config
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.config_file import read_config_file
+from drillbook.runner.storage.run_folder import RunFolder
 
 PLACES = ["typed", "swept", "file", "grid", "resumed"]
 
@@ -176,5 +177,7 @@ def test_a_config_of_the_release_reads_as_it_was_written(job_of):
     Path("run/run.json").write_text('{"format": 1, "status": "finished"}')
     stored = RunFolder("run").read_config()
     assert to_document(validate(stored), stored)["env"]["kwargs"] == kwargs
-    (job,) = make_plan(Composer(config_folders(), Path("run/config.yaml")), [], False).jobs
+    (job,) = make_plan(
+        Composer(config_folders(), Path("run/config.yaml"), read_config_file), [], False
+    ).jobs
     assert job.config.env.kwargs == kwargs

@@ -14,7 +14,7 @@ from doc_shrinking import STEPS
 from running import TINY, info, train
 
 import drillbook
-from drillbook.runner.registry import REGISTERED
+from drillbook.runner.config.registry import REGISTERED
 
 
 def readings():

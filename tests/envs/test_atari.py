@@ -9,7 +9,7 @@ from drillbook.envs.atari import Atari, find_game
 from drillbook.envs.config import EnvConfig
 from drillbook.envs.factory import make_env
 from drillbook.envs.resize import AreaResize
-from drillbook.runner.upgrade.envs import upgrade_config
+from drillbook.runner.storage.upgrade.envs import upgrade_config
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from drillbook.contracts import EpisodeStart
 from drillbook.envs import single
 from drillbook.envs.config import EnvConfig
 from drillbook.envs.wrappers.chain import wrap_as_trained
-from drillbook.runner.encoding import decode, encode
+from drillbook.runner.storage.encoding import decode, encode
 
 NORMALIZED = ["gymnasium.wrappers:NormalizeObservation", "gymnasium.wrappers:NormalizeReward"]
 VECTOR = [each.replace(":", ".vector:") for each in NORMALIZED]

@@ -17,7 +17,7 @@ from drillbook.algos.ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
 from drillbook.algos.dqn.learner import dqn_loss
 from drillbook.algos.networks.config import CriticLayersConfig
 from drillbook.algos.sac.learner import sac_actor_loss
-from drillbook.runner.launch.ranks import Solo
+from drillbook.contracts import Alone
 
 SMALL = {"network": CriticLayersConfig(hidden=[8, 8]), "batch_size": 32, "warmup_steps": 0}
 
@@ -75,7 +75,7 @@ def test_pop_art_moves_the_statistics_and_keeps_the_values(pop_art):
     policy, inputs = learner.policy, (batch["observations"], batch["actions"])
     before = policy.values(*inputs)
     for _ in range(2):
-        policy.update_returns(torch.tensor([-30.0, -10.0]).repeat(500), Solo(), pop_art)
+        policy.update_returns(torch.tensor([-30.0, -10.0]).repeat(500), Alone(), pop_art)
     assert (policy.returns.mean, policy.returns.scale) == pytest.approx((-20, 0.1), rel=1e-3)
     assert torch.allclose(policy.values(*inputs), before, atol=1e-4) == pop_art
     errors = (policy.values(*inputs) - learner.targets(batch, settings)) / 10
@@ -179,7 +179,7 @@ def test_parameter_noise_lasts_an_episode_and_adapts_to_its_effect():
     assert (seeds[:200] == seeds[0]).all()
     seen, explorer = torch.from_numpy(rollout.observations[:, 0]), learner.explorer
     explorer.weight_std = 0.15
-    distances = [explorer.adapt(seen, seed, Solo()) for seed in range(500)]
+    distances = [explorer.adapt(seen, seed, Alone()) for seed in range(500)]
     assert np.median(distances[:20]) > 0.1
     assert np.median(distances[-200:]) == pytest.approx(0.05, rel=0.2)
 

@@ -11,8 +11,8 @@ from drillbook.algos.data.circular_buffer import CircularBuffer
 from drillbook.algos.data.collector import Collector
 from drillbook.algos.data.transitions import transitions
 from drillbook.contracts import Alone
-from drillbook.runner.checkpoints import Checkpoints
-from drillbook.runner.rings import load_rings, save_rings
+from drillbook.runner.storage.checkpoints import Checkpoints
+from drillbook.runner.storage.replay_shards import load_rings, save_rings
 
 WALK = {"entry_point": "replay_toys:Walk"}
 HER = {"her": {"strategy": "final", "info_keys": ["price"]}}

@@ -10,7 +10,7 @@ from running import assert_same_run, rows, weights
 
 import drillbook
 from drillbook.contracts import ConfigError
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.run_folder import RunFolder
 
 WALK = ["env=gym", "env.entry_point=replay_toys:EndingWalk", "algo.her.info_keys=[price]"]
 FILM = ["algo=dqn", "env=gym", "env.entry_point=replay_toys:Film", "algo.network.encoder=cnn_tiny"]

@@ -13,8 +13,8 @@ from running import TINY, train
 import drillbook
 from drillbook.runner.cli import main
 from drillbook.runner.config.yaml_files import read_yaml
-from drillbook.runner.provenance import describe_start
-from drillbook.runner.stored_code import code_in
+from drillbook.runner.launch.provenance import describe_start
+from drillbook.runner.user_code.named import code_in
 
 SOURCE = """
 import pathlib

@@ -11,7 +11,7 @@ from video_files import actions_shown, read_video
 from watched_envs import own_env
 
 from drillbook import RunError
-from drillbook.runner.playback.pictures import Frames
+from drillbook.runner.rendering.frames import Frames
 
 
 @pytest.fixture(autouse=True)

@@ -4,9 +4,9 @@ import pytest
 import yaml
 from omegaconf import OmegaConf
 
-from drillbook.runner.checkpoints import FORMAT
 from drillbook.runner.report.runs import find_runs
 from drillbook.runner.report.summary import summarise
+from drillbook.runner.storage.checkpoints import FORMAT
 
 
 @pytest.fixture

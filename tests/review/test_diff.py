@@ -10,9 +10,9 @@ from running import DRILLBOOK, ROOT
 
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import BUILT_IN_FOLDER, config_folders
-from drillbook.runner.config.jobs import make_plan
+from drillbook.runner.planning.jobs import make_plan
 from drillbook.runner.review.json_schema import current_schema
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.run_folder import RunFolder
 
 
 def commit():

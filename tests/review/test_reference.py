@@ -1,8 +1,8 @@
 import json
 
 from drillbook.runner.config.defaults import defaults_of, schema_with
+from drillbook.runner.config.registry import BUILT_IN, config_class
 from drillbook.runner.config.trees import flat
-from drillbook.runner.registry import BUILT_IN, config_class
 from drillbook.runner.review.json_schema import current_schema, every_key, for_algo, with_defaults
 from drillbook.runner.review.reference import generated_files
 

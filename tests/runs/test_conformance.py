@@ -11,7 +11,7 @@ from jobs import MPICH, PLACEMENTS
 from running import assert_same_run, episodes, info, rows, weights
 
 import drillbook
-from drillbook.runner.registry import BUILT_IN
+from drillbook.runner.config.registry import BUILT_IN
 
 
 def test_every_algorithm_is_among_these():

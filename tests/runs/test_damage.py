@@ -11,8 +11,8 @@ from running import assert_same_run, contents, episodes, info, rows, timeless_ro
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import drillbook
-from drillbook.runner.checkpoints import Checkpoints
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.checkpoints import Checkpoints
+from drillbook.runner.storage.run_folder import RunFolder
 
 # What becomes of a file's third line, and how many rows that costs.
 DAMAGE = {

@@ -13,7 +13,7 @@ from mishaps import at, mishap
 from running import DRILLBOOK, TINY, assert_same_run, command, info, train, wait_until
 
 import drillbook
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.run_folder import RunFolder
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from running import assert_same_run, command, episodes, info, rows, train, wait_
 from wandb_files import records, wandb_files
 
 import drillbook
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.run_folder import RunFolder
 
 SLOW = ["env=gym", "env.entry_point=toys:Slow"]
 

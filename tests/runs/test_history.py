@@ -5,7 +5,7 @@ from mishaps import Picky, at, mishap
 from running import contents, info, rows, train, weights
 
 import drillbook
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.run_folder import RunFolder
 
 SCORED = ["eval.every=64", "eval.episodes=1", "checkpoint.every=64", "checkpoint.keep=1"]
 

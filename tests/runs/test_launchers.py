@@ -11,11 +11,11 @@ import drillbook
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.fitting import available_cores
 from drillbook.runner.config.folders import config_folders
-from drillbook.runner.config.jobs import make_plan
 from drillbook.runner.config.schema import LauncherConfig
 from drillbook.runner.launch.mpiexec import mpiexec_command
-from drillbook.runner.preflight import Preflight
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.planning.jobs import make_plan
+from drillbook.runner.storage.run_folder import RunFolder
+from drillbook.runner.training.preflight import Preflight
 
 
 def test_more_ranks_than_envs_and_cores_with_workers_from_an_environment_that_is_not_activated():

@@ -15,9 +15,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from wandb_files import history, records, wandb_files
 
 import drillbook
-from drillbook.runner import registry
-from drillbook.runner.reporters.wandb import _choose_mode
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.config import registry
+from drillbook.runner.storage.run_folder import RunFolder
+from drillbook.runner.training.loggers.wandb import _choose_mode
 
 
 def test_the_run_directory(capsys, caplog):

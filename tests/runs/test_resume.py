@@ -13,9 +13,9 @@ from running import assert_same_run, contents, episodes, info, rows, train, weig
 from wandb_files import history, records, wandb_files
 
 import drillbook
-from drillbook.runner.checkpoints import Checkpoints
-from drillbook.runner.encoding import decode, encode
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.checkpoints import Checkpoints
+from drillbook.runner.storage.encoding import decode, encode
+from drillbook.runner.storage.run_folder import RunFolder
 
 SAVING = [*WANDER, "checkpoint.every=64", "checkpoint.keep=9"]
 

@@ -5,7 +5,7 @@ import running
 from jobs import WANDER
 
 import drillbook
-from drillbook.runner.run_folder import RunFolder
+from drillbook.runner.storage.run_folder import RunFolder
 
 PENDULUM = ["env=pendulum"]
 _ON_POLICY = [*running.TINY, "algo.schedule=linear", "algo.normalize_returns=true"]

@@ -6,9 +6,10 @@ import sys
 from drillbook.runner.cli import main, parse
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import config_folders
-from drillbook.runner.config.jobs import make_plan
 from drillbook.runner.config.trees import flat
-from drillbook.runner.users_modules import find_users_modules
+from drillbook.runner.planning.jobs import make_plan
+from drillbook.runner.storage.config_file import read_config_file
+from drillbook.runner.user_code.importing import find_users_modules
 
 STEPS = 64
 # A key is lowered where every job has it, and any has more.
@@ -52,7 +53,7 @@ def _training_limits(arguments):
     """Planning also validates the command as it is written."""
     find_users_modules()
     args = parse(arguments)
-    composer = Composer(config_folders(args.config_dir), args.config)
+    composer = Composer(config_folders(args.config_dir), args.config, read_config_file)
     plan = make_plan(composer, args.overrides, args.multirun)
     jobs = [flat(job.document) for job in plan.jobs]
     limits = ONE_BUDGET | {"compile": "false"}

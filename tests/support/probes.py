@@ -32,7 +32,7 @@ class Witness:
 
 def __getattr__(name):
     """`probes:witnessed_ppo` is PPO with a `Witness`, and so on for every algorithm."""
-    from drillbook.runner.registry import learner_class
+    from drillbook.runner.config.registry import learner_class
 
     if not name.startswith("witnessed_"):
         raise AttributeError(name)

@@ -8,11 +8,11 @@ from pydantic import TypeAdapter
 from drillbook.algos.algorithm import Context
 from drillbook.algos.backend.compiler import Compiler
 from drillbook.algos.data.collector import Collector
+from drillbook.contracts import Alone
 from drillbook.envs.config import EnvConfig
 from drillbook.envs.group import GroupSpec
 from drillbook.envs.vector import VectorEnvs
-from drillbook.runner.launch.ranks import Solo
-from drillbook.runner.registry import learner_class
+from drillbook.runner.config.registry import learner_class
 
 
 def open_envs(indices=range(2), workers=0, seed=0, logged=(), **config):
@@ -23,7 +23,7 @@ def open_envs(indices=range(2), workers=0, seed=0, logged=(), **config):
 def make_learner(envs, name="ppo", compiled=False, device="cpu", **config):
     torch.manual_seed(0)
     learner = learner_class(name, None)
-    place = (len(envs.indices), envs.indices, Solo(), torch.device(device), Compiler(compiled))
+    place = (len(envs.indices), envs.indices, Alone(), torch.device(device), Compiler(compiled))
     return learner(learner.Config(name=name, **config), Context(envs.spaces, 0, *place))
 
 

@@ -11,9 +11,9 @@ import drillbook
 from drillbook.contracts import ConfigError
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.folders import config_folders
-from drillbook.runner.config.jobs import make_plan
 from drillbook.runner.config.overrides import override_line, parse_overrides
-from drillbook.runner.config.sweep.cores import cores_of
+from drillbook.runner.planning.cores import cores_of
+from drillbook.runner.planning.jobs import make_plan
 
 PAIRS = """
 sweep:

@@ -1,1 +1,0 @@
-"""Plans the jobs of a sweep. `runner/sweeps` runs them."""

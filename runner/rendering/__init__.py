@@ -1,0 +1,1 @@
+"""Has an env draw itself, and films it."""

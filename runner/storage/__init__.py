@@ -1,0 +1,1 @@
+"""What lies on disk: run and sweep folders, checkpoints, and the upgrade of older formats."""

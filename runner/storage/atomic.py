@@ -1,0 +1,42 @@
+"""Writes that either happen in full, or do not happen."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...contracts import ConfigError
+
+
+def check_writable(folder: Path, key: str) -> None:
+    """Refuse, without touching anything, a folder that cannot be made or written in."""
+    existing = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        raise ConfigError(
+            f"cannot write to {folder}: {existing} is not a writable folder. Choose another.", key
+        )
+
+
+@contextlib.contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` only if nothing goes wrong."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.absolute().with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """When this returns, the data has reached the disk."""
+    with staged(path) as partial, partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

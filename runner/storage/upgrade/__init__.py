@@ -1,0 +1,35 @@
+"""Reads format 1 as the present format. No other code knows what format 1 looked like.
+
+Each step changes its argument in place, and changes nothing when it is applied again.
+"""
+
+from collections.abc import Callable
+
+from ....contracts import State
+from . import algos, envs, runs, yaml_text
+
+
+def upgrade_config(
+    document: State, stored_spaces: Callable[[], State | None], directory: str | None
+) -> None:
+    """`stored_spaces` reads those of the run's newest checkpoint, if it has one.
+
+    `directory` is the one that the run was started in.
+    """
+    yaml_text.upgrade_config(document)
+    runs.upgrade_config(document)
+    envs.upgrade_config(document)
+    algos.upgrade_config(document, stored_spaces)
+    if directory:
+        algos.anchor_paths(document, directory)
+
+
+def upgrade_state(state: State, config: State | None) -> None:
+    """`state` has some or all of a checkpoint's top-level keys.
+
+    For a resume, the steps also find the run's config there, from before the overrides.
+    """
+    state["config"] = config
+    for part in (runs, envs, algos):
+        part.upgrade_state(state)
+    del state["config"]

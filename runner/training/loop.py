@@ -1,0 +1,161 @@
+"""The one loop: iterate, call back, report, save."""
+
+import math
+import random
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...algos.algorithm import Algorithm
+from ...algos.data.collector import Collector
+from ...contracts import Communicator, Metrics, RunError, derive_seed
+from ..storage.checkpoints import Stage
+from .callbacks.base import Callback, CutShortError, Run
+from .loggers.base import Reporter
+from .loggers.files import LogFiles
+
+# Saves a checkpoint. The argument tells whether it is only to last until the next one.
+Save = Callable[[bool], None]
+
+_SECONDS_OF_GRACE = 5.0  # For an evaluation to end by itself after a signal.
+
+
+def seed_global_generators(seed: int, rank: int, steps: int) -> None:
+    """For a user's learner or callback that draws from them. So they have no state to save."""
+    random.seed(own := derive_seed(seed, "learner", rank, steps))
+    np.random.seed(own)
+
+
+@dataclass
+class Loop:
+    run: Run
+    algorithm: Algorithm
+    collector: Collector
+    comm: Communicator
+    callbacks: dict[str, Callback]
+    # Only rank 0 has reporters and files.
+    reporters: list[Reporter]
+    files: LogFiles | None
+    # The number of a signal that asks to stop, or 0.
+    stop_signal: Callable[[], int]
+    # How far the latest iteration has come, and whether it has a row to log.
+    stage: Stage = "logged"
+    has_row: bool = False
+    # When a checkpoint is next due by rank 0's clock.
+    save_by: float = math.inf
+    # The signal and the clock, as all ranks have agreed on them.
+    signal: int = 0
+    _is_save_due: bool = False
+    _saved_steps: int | None = None
+    _grace_ends: float = math.inf
+    # Seconds by activity that the other ranks have not been told of yet.
+    _spent: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    def train(self, save: Save) -> None:
+        """Until the stage is `finished`, or a signal has stopped the run."""
+        run = self.run
+        run.is_cut_short = self._is_cut_short
+        self.save_by = min(self.save_by, self._next_save_time())
+        try:
+            if self.stage in ("learned", "called back"):
+                self._conclude(save)
+            while self.stage != "finished" and not self.signal:
+                seed_global_generators(run.config.seed, self.comm.rank, run.steps)
+                learned = self._iterate()
+                self._pool_progress()
+                run.metrics, self.stage = run.progress.metrics(run.config) | learned, "learned"
+                self._conclude(save)
+        except CutShortError:
+            self.signal = self.comm.broadcast(max(self.comm.gather(self.stop_signal()), default=0))
+
+    def _conclude(self, save: Save) -> None:
+        """What follows the learning. An evaluation may take long, so a save comes before it."""
+        run, progress, config = self.run, self.run.progress, self.run.config
+        if self.stage == "learned":
+            is_pressing = self._is_save_due or self.signal or progress.reason_to_finish(config)
+            if is_pressing and run.passed_multiple_of(config.eval.every):
+                self._save(save, interim=True)
+            standard = len(run.metrics)
+            for callback in self.callbacks.values():
+                callback.on_iteration(run)
+            is_due = not config.log.every or run.passed_multiple_of(config.log.every)
+            self.stage, self.has_row = "called back", is_due or len(run.metrics) > standard
+        if (finished := progress.reason_to_finish(config)) and self.callbacks:
+            self._save(save, interim=True)
+            for callback in self.callbacks.values():
+                callback.on_finish(run)
+
+        began = time.perf_counter()
+        if self.has_row or finished:
+            for reporter in self.reporters:
+                reporter.write(run.metrics, progress.share_of_budget(config))
+        self._spent["logging"] += time.perf_counter() - began
+        self.stage = "finished" if finished else "logged"
+        is_best = progress.best_steps == progress.steps
+        if finished or self.signal or is_best or run.passed_multiple_of(config.checkpoint.every):
+            self._save(save, interim=False)
+        elif self._is_save_due:
+            self._save(save, interim=True)
+
+    def _save(self, save: Save, interim: bool) -> None:
+        began = time.perf_counter()
+        save(interim)
+        self._saved_steps, self.save_by = self.run.steps, self._next_save_time()
+        self._spent["other"] += time.perf_counter() - began
+
+    def _next_save_time(self) -> float:
+        return time.monotonic() + (self.run.config.checkpoint.seconds or math.inf)
+
+    def _is_cut_short(self) -> bool:
+        """What follows a checkpoint may be left for a resume to do."""
+        is_saved = self._saved_steps == self.run.steps
+        if is_saved and self._grace_ends == math.inf and self.stop_signal():
+            self._grace_ends = time.monotonic() + _SECONDS_OF_GRACE
+        return is_saved and time.monotonic() > self._grace_ends
+
+    def _iterate(self) -> Metrics:
+        compiler, progress = self.algorithm.context.compiler, self.run.progress
+        began, waited = time.perf_counter() - compiler.seconds, self.comm.waited
+        metrics = self.algorithm.iterate(self.collector, progress.share_of_budget(self.run.config))
+        self._spent["waiting"] += self.comm.waited - waited
+        self._spent["learning"] += time.perf_counter() - compiler.seconds - began
+        self._spent["learning"] -= self.comm.waited - waited
+        for name, value in metrics.items():
+            if not math.isfinite(value):
+                raise RunError(
+                    f"the loss is not finite: train/{name} is {value} in the update after step "
+                    f"{progress.steps}. Lower algo.lr, or scale the env's rewards and observations."
+                )
+        return {f"train/{name}": value for name, value in metrics.items()}
+
+    def _pool_progress(self) -> None:
+        """Add up what the ranks did, so that all of them decide alike what happens next."""
+        began, tally = time.perf_counter(), self.collector.take_tally()
+        self._spent["envs"] += tally.env_seconds
+        # The collector's clock also runs while its policy is compiled.
+        acting = min(tally.acting_seconds, self._spent["learning"] - tally.env_seconds)
+        self._spent["acting"] += acting
+        self._spent["learning"] -= tally.env_seconds + acting
+        own = (tally, self.stop_signal(), time.monotonic() >= self.save_by, self._spent)
+        tallies, signals, due, spent = zip(*self.comm.broadcast(self.comm.gather(own)), strict=True)
+        self.signal, self._is_save_due = int(max(signals)), due[0]
+        pooled = time.perf_counter()
+
+        progress, seconds_before = self.run.progress, self.run.progress.seconds
+        endings = sorted((each for t in tallies for each in t.episodes), key=lambda e: e[:2])
+        episodes = [episode for _, _, episode in endings]
+        self.run.steps_before, self.run.episodes = progress.steps, episodes
+        progress.steps += sum(each.steps for each in tallies)
+        progress.env_restarts += sum(each.env_restarts for each in tallies)
+        progress.iterations += 1
+        progress.note_episodes(episodes, self.run.config)
+        for activity, seconds in spent[0].items():
+            progress.times[activity] += seconds
+        if self.files and episodes:
+            self.files.write_episodes(episodes, seconds_before, progress.seconds)
+
+        self._spent = defaultdict(float, logging=time.perf_counter() - pooled)
+        self._spent["waiting" if self.comm.size > 1 else "other"] = pooled - began

@@ -1,0 +1,147 @@
+"""The checks that need more than the config. They start nothing and write nothing."""
+
+import contextlib
+import importlib.util
+from typing import Any
+
+import psutil
+
+from ...algos.multi_agent.spaces import agent_count
+from ...algos.spaces import spaces_fit
+from ...common.imports import missing_extra
+from ...contracts import ConfigError, Spaces
+from ...envs.alike import check_alike
+from ...envs.config import EnvConfig
+from ...envs.conformance import refusing_exit
+from ...envs.factory import make_batched, make_env, probe_spaces, spaces_of
+from ..config.env_indices import evaluation_indices
+from ..config.mpiexec import find_mpiexec
+from ..config.registry import learner_class
+from ..config.schema import RunConfig
+from ..config.trees import flat
+from ..rendering.setup import check_can_draw, check_env_draws
+from ..storage.run_folder import RunFolder
+from ..stored_policy import initial_policy
+from .callbacks.users import read_entry
+from .env_trial import check_batched_offers, check_offers, try_out
+
+
+class Preflight:
+    def __init__(self, joined: bool, on_other_machines: bool = False) -> None:
+        self._joined, self._on_other_machines = joined, on_other_machines
+        self._probed: dict[str, Spaces] = {}
+        self._tried: set[str] = set()
+
+    def check(self, config: RunConfig, from_start: bool = True) -> Spaces:
+        spaces = self._check_env(config, from_start)
+        self._check_listed_envs(config, spaces)
+        if not self._on_other_machines:
+            _check_memory(config, spaces)
+        if config.eval.kwargs and (config.eval.enabled or config.wandb.wants_videos):
+            self._check_evaluation_env(config, spaces)
+        if config.wandb.wants_videos:
+            check_can_draw("rgb_array", "wandb.video.every")
+            check_env_draws(config.env, "rgb_array", "wandb.video.every")
+        for target in config.callbacks:
+            read_entry(target)
+        if config.launcher.ranks > 1 and not self._joined:
+            find_mpiexec(config.launcher)
+        if config.log.tensorboard and not importlib.util.find_spec("tensorboard"):
+            raise missing_extra("tensorboard", "log.tensorboard")
+        if config.device == "cuda" and not self._on_other_machines:
+            _check_gpu()
+        if not config.init_from and (key := config.algo.key_that_needs_a_policy()) and from_start:
+            raise ConfigError("it needs a trained policy. Name its run with init_from=DIR.", key)
+        if config.init_from and from_start:
+            _check_initial_policy(config, config.init_from, spaces)
+        return spaces
+
+    def _check_env(self, config: RunConfig, from_start: bool) -> Spaces:
+        """One env serves all checks, and all jobs of a sweep that ask the same of it."""
+        algo, own = config.algo, config.env
+        asked = (algo.env_methods(), algo.reset_options(), algo.key_that_chooses_starts())
+        trial = repr((own, config.curriculum.lessons, config.curriculum.score, asked, from_start))
+        with contextlib.ExitStack() as stack:
+            env: Any = None
+            if trial not in self._tried:
+                env = make_batched(own, num_envs=1, seed=0) if own.batched else make_env(own)
+                stack.callback(refusing_exit(env.close))
+                self._probed[repr(own)] = spaces_of(env)
+            spaces = self._probed[repr(own)]
+            if agent_count(spaces) and not hasattr(algo, "agents"):
+                raise ConfigError("this env has several agents. Use ippo or mappo.", "algo")
+            algo.check(spaces)
+            if from_start:
+                algo.check_start(spaces)
+            if env is not None:
+                (check_batched_offers if own.batched else check_offers)(config, env)
+                if from_start and not own.batched:
+                    try_out(config, env)
+        self._tried.add(trial)
+        return spaces
+
+    def _check_listed_envs(self, config: RunConfig, spaces: Spaces) -> None:
+        """One env for each further set of values that the lists of `per_env` give."""
+        env = config.env
+        lists = [each for each in env.per_env.values() if isinstance(each, list)]
+        firsts: dict[str, int] = {}
+        for index in range(evaluation_indices(config).stop if lists else 0):
+            firsts.setdefault(repr([each[index] for each in lists]), index)
+        others = {index: self._probe(env.at(index)) for index in firsts.values() if index}
+        check_alike(env, {0: spaces, **others})
+
+    def _probe(self, env: EnvConfig) -> Spaces:
+        if repr(env) not in self._probed:
+            self._probed[repr(env)] = probe_spaces(env)
+        return self._probed[repr(env)]
+
+    def _check_evaluation_env(self, config: RunConfig, spaces: Spaces) -> None:
+        try:
+            other = self._probe(config.evaluation_env)
+        except ConfigError as error:
+            raise ConfigError(str(error).removeprefix("env.kwargs: "), "eval.kwargs") from None
+        if not spaces_fit(other, spaces):
+            raise ConfigError(f"they change the env's spaces, to {other}.", "eval.kwargs")
+
+
+def _check_memory(config: RunConfig, spaces: Spaces) -> None:
+    key, needed = config.algo.buffer_bytes(spaces)
+    other_key, each = config.algo.overtime_bytes(spaces)
+    if config.num_envs * each > needed:
+        key = other_key
+    needed += config.num_envs * each
+    if config.launcher.hostfile:
+        needed //= config.launcher.ranks  # How many ranks share a host is not known here.
+    if needed > (present := psutil.virtual_memory().total):
+        raise ConfigError(
+            f"the buffer would take {needed / 1e9:,.1f} GB, and this machine has "
+            f"{present / 1e9:,.1f} GB of memory. Lower it.",
+            key,
+        )
+
+
+def _check_gpu() -> None:
+    import torch
+
+    if not torch.cuda.is_available():
+        raise ConfigError("torch finds no CUDA GPU here. Use auto or cpu.", "device")
+
+
+def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> None:
+    try:
+        stored = initial_policy(config)
+    except ConfigError as error:
+        raise ConfigError(str(error), "init_from") from None
+    if not spaces_fit(Spaces(stored.observation_space, stored.action_space), spaces):
+        raise ConfigError(f"{source} was trained on other spaces than this env's.", "init_from")
+    learner = learner_class(config.algo.name, config.algo.entry_point)
+    if learner.make_policy(config.algo, spaces).weights_from(stored) is None:
+        raise ConfigError(
+            f"{source} has other networks. Give algo.network and the normalisation the values in "
+            "its config.yaml.",
+            "init_from",
+        )
+    theirs = flat(RunFolder(source).read_config())
+    for key, value in config.algo.initializers().items():
+        if value not in (None, theirs.get(key)):
+            raise ConfigError("the first weights are those of init_from. Leave it out.", key)

@@ -1,0 +1,190 @@
+"""One rank's part in a run: it assembles the loop, restores it, trains and records the end."""
+
+import contextlib
+import dataclasses
+import logging
+import os
+import socket
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from ...algos.algorithm import Algorithm, Context
+from ...algos.backend.compiler import Compiler
+from ...algos.data.collector import Collector
+from ...contracts import Communicator, Envs, State, derive_seed, shard
+from ...envs.alike import check_alike
+from ...envs.config import EnvConfig
+from ...envs.group import GroupSpec
+from ...envs.vector import VectorEnvs
+from ..config.fitting import fit
+from ..config.registry import learner_class
+from ..config.scalars import plain
+from ..config.schema import RunConfig
+from ..config.validation import validate
+from ..config.yaml_files import Tree
+from ..messages import describe_failure, exits_as_failures
+from ..redaction import KNOWN_SECRETS, variables_in
+from ..storage.run_folder import RunFolder
+from ..stored_policy import initial_policy
+from .callbacks.assembly import make_callbacks
+from .callbacks.base import Run
+from .hardware import choose, set_up_torch
+from .loggers.base import Reporter
+from .loggers.files import LogFiles
+from .loggers.rewind import last_row
+from .loggers.terminal import Terminal
+from .loop import Loop, seed_global_generators
+from .pending_resume import PendingResume
+from .progress import Progress
+from .snapshot import Snapshots, outcome
+
+log = logging.getLogger(__name__)
+
+
+def train_rank(
+    folder: RunFolder,
+    comm: Communicator,
+    stop_signal: Callable[[], int],
+    local_rank: int = 0,
+    announce_failure: Callable[[BaseException], None] = lambda _: None,
+) -> None:
+    """Train from the start, or as a pending resume says. Only rank 0 opens the folder."""
+    with contextlib.ExitStack() as stack:
+        try:
+            with exits_as_failures():
+                _Session(folder, comm, local_rank, stack).train(stop_signal)
+        except BaseException as error:
+            announce_failure(error)
+            folder.record_failure(describe_failure(error))
+            raise
+
+
+class _Session:
+    def __init__(
+        self, folder: RunFolder, comm: Communicator, local_rank: int, stack: contextlib.ExitStack
+    ) -> None:
+        self._folder, self._comm, self._stack = folder, comm, stack
+        self._local_rank, self._leads = local_rank, comm.rank == 0
+        self._info: dict[str, Any] = {}
+        self._document: Tree = {}
+        self._pending: PendingResume | None = None
+        self._envs = stack.enter_context(contextlib.ExitStack())
+        config = None
+        if self._leads:
+            stack.enter_context(folder.lock.share())
+            pending = self._pending = PendingResume.proposed(folder)
+            self._document = pending.document if pending else folder.read_config()
+            self._info = folder.read_info() | (pending.info if pending else {})
+        KNOWN_SECRETS.names |= comm.broadcast(variables_in(self._document))
+        if self._leads:
+            config = fit(validate(self._document))[0]
+        self._config: RunConfig = comm.broadcast(config)  # type: ignore[assignment]
+
+    def train(self, stop_signal: Callable[[], int]) -> None:
+        config, comm, folder = self._config, self._comm, self._folder
+        places = comm.gather({"host": socket.gethostname(), "pid": os.getpid()})
+        if self._leads:
+            self._record(ranks=places)
+        envs = self._make_envs(config.env, shard(range(config.num_envs), comm.rank, comm.size))
+        spaces = comm.broadcast(comm.gather((envs.indices.start, envs.spaces)))
+        check_alike(config.env, dict(spaces))
+        algorithm = self._make_algorithm(envs)
+        collector = Collector(envs, config.seed)
+        run = Run(config, folder.path, algorithm.policy, Progress())
+        callbacks = make_callbacks(config, collector, comm, self._make_envs, self._envs.close)
+        loop = Loop(run, algorithm, collector, comm, callbacks, [], None, stop_signal)
+        snapshots = Snapshots(loop, folder, plain(self._document))
+        self._restore(loop, snapshots)
+        comm.broadcast(comm.gather(None))  # Until every rank has got here, a resume may fail.
+        if self._pending:
+            self._pending.commit(folder)
+        if self._leads:
+            self._open_reporters(loop)
+
+        comm.broadcast(comm.gather(None))  # The clock starts when every rank is ready.
+        loop.train(snapshots.save)
+        if self._leads:
+            facts = outcome(loop)
+            facts["last_row"] = facts["last_row"] or last_row(folder.metrics_file)
+            folder.update_info(**facts)
+
+    def _record(self, **facts: Any) -> None:
+        if self._pending:
+            self._pending.info.update(facts)
+        else:
+            self._folder.update_info(**facts)
+
+    def _make_envs(self, env: EnvConfig, indices: range) -> Envs:
+        config = self._config
+        spec = GroupSpec(env, indices, config.env_seed, tuple(config.log.info))
+        envs = VectorEnvs(spec, config.launcher.workers)
+        self._envs.callback(envs.close)
+        return envs
+
+    def _make_algorithm(self, envs: Envs) -> Algorithm:
+        config, comm = self._config, self._comm
+        choices = comm.broadcast(choose(config, envs.spaces, self._info) if self._leads else None)
+        assert choices is not None
+        device = set_up_torch(choices.device, config.launcher.threads or 1, self._local_rank)
+        torch.manual_seed(derive_seed(config.seed, "weights"))
+        seed_global_generators(config.seed, comm.rank, steps=0)
+        compiler = Compiler(choices.compiled, quiet=not self._leads)
+        context = Context(
+            envs.spaces, config.seed, config.num_envs, envs.indices, comm, device, compiler
+        )
+        algorithm = learner_class(config.algo.name, config.algo.entry_point)(config.algo, context)
+        if self._leads:
+            self._record(
+                **dataclasses.asdict(choices),
+                threads=torch.get_num_threads(),
+                parameters=sum(p.numel() for p in algorithm.policy.parameters() if p.requires_grad),
+            )
+        return algorithm
+
+    def _restore(self, loop: Loop, snapshots: Snapshots) -> None:
+        config, pending = self._config, self._pending
+        state = pending.state(self._folder) if pending else {}
+        if pending and pending.forgets_scores:
+            loop.save_by = 0  # Until then, `--best` finds the one of before.
+        if self._comm.broadcast(bool(state)):
+            snapshots.restore(state)
+        elif config.init_from:
+            self._start_from(RunFolder(config.init_from), loop)
+
+    def _start_from(self, source: RunFolder, loop: Loop) -> None:
+        """Its weights, and the wrappers' statistics that their inputs are scaled by."""
+        weights, wrappers, envs = None, {}, loop.collector.envs
+        if self._leads:
+            weights = loop.run.policy.weights_from(initial_policy(self._config))
+            if manifest := source.checkpoints.find(with_rings=False):
+                wrappers = source.checkpoints.load(manifest, "envs")["envs"][0]["wrappers"]
+        loop.run.policy.load_state_dict(self._comm.broadcast(weights or {}))
+        if wrappers := self._comm.broadcast(wrappers):
+            state: State = {"wrappers": wrappers, "cores": {}, "episode": None}
+            envs.load_state_dict(dict.fromkeys(envs.indices, state))
+
+    def _open_reporters(self, loop: Loop) -> None:
+        config, folder = self._config, self._folder
+
+        def add(reporter: Reporter) -> None:
+            loop.reporters.append(reporter)
+            self._stack.push(lambda kind, *_: reporter.close(failed=kind is not None))
+
+        # The row of a checkpoint's own step may be yet to come.
+        logged = loop.run.steps - (loop.stage in ("learned", "called back"))
+        loop.files = LogFiles(folder, config, self._info["started"], loop.run.progress, logged)
+        add(loop.files)
+        if config.wandb.mode != "disabled":
+            try:
+                from .loggers.wandb import Wandb
+            except Exception as error:
+                log.warning("wandb cannot be imported, and the run goes on without it: %s", error)
+            else:
+                add(Wandb(config.wandb, plain(self._document), folder.path, self._info["id"]))
+        if config.log.tensorboard:
+            from .loggers.tensorboard import TensorBoard
+
+            add(TensorBoard(folder.path / "tensorboard", logged))
+        add(Terminal())
