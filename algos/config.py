@@ -243,7 +243,7 @@ class OnPolicyConfig(AlgoConfig):
 
     def check_start(self, spaces: Spaces) -> None:
         if self.network.has_own_encoder:
-            from .networks.own_encoder import check_encoder_repeats
+            from .networks.user_modules import check_encoder_repeats
 
             check_encoder_repeats(spaces.observation, self.network)
 

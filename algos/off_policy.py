@@ -28,9 +28,9 @@ from .data.spreading import spread
 from .data.transitions import Transitions, transitions
 from .functional.bellman import WithTarget
 from .networks.normalizers import Standardize, pooled_mean
-from .networks.replay_policies import ReplayPolicy
 from .q_learning.config import OffPolicyConfig
 from .q_learning.exploration import Explorer
+from .q_learning.policy import ReplayPolicy
 from .spaces import storage_dtype
 
 _DRAW_BYTES = 2**24  # Of the observations that are drawn at once.

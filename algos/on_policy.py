@@ -21,7 +21,7 @@ from .data.rollout import Rollout
 from .functional.returns import explained_variance, generalized_advantages
 from .multi_agent.spaces import agent_count
 from .networks.actor_critic import ActorCritic
-from .networks.context import Cues
+from .networks.context import ForwardContext
 from .networks.images import ImageInput
 from .networks.inputs import normalizers
 from .networks.noisy import redraw_noise
@@ -209,7 +209,9 @@ class OnPolicy(Algorithm):
 
     def _values(self, *arrays: Array) -> Array:
         chunks = (to_device(each, self.context.device).split(self.chunk_size) for each in arrays)
-        values = [self.policy.value_with(Cues(*each)) for each in zip(*chunks, strict=True)]
+        values = [
+            self.policy.value_with(ForwardContext(*each)) for each in zip(*chunks, strict=True)
+        ]
         return torch.cat(values).cpu().numpy()
 
     def _update_normalizers(self, observations: Tensor, rows: Tensor) -> None:

@@ -48,7 +48,7 @@ def _is_continuous(space: Space) -> bool:
 
 def _check_encoder(network: NetworkConfig, space: Space, shown: Collection[Space]) -> None:
     if network.has_own_encoder:
-        from .networks.own_encoder import OwnEncoder
+        from .networks.user_modules import OwnEncoder
 
         OwnEncoder(space, network)
         return

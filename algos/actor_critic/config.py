@@ -11,7 +11,7 @@ from ...contracts import (
     Spaces,
 )
 from ..data.config import DemonstrationsConfig, DisagreementConfig
-from ..networks.config import CriticLayersConfig
+from ..networks.config import ContinuousNetworkConfig
 from ..q_learning.config import OffPolicyConfig, check_goals
 from ..sizes import Networks, check_widths
 
@@ -35,7 +35,7 @@ class ActorCriticConfig(OffPolicyConfig):
     """The critics learn targets that are standardised by running statistics."""
     pop_art: bool = False
     """Rescale the critics as those statistics move, so that their values stay."""
-    network: CriticLayersConfig = field(default_factory=CriticLayersConfig)
+    network: ContinuousNetworkConfig = field(default_factory=ContinuousNetworkConfig)
     """The actor and the critics."""
     demonstrations: DemonstrationsConfig = field(default_factory=DemonstrationsConfig)
     """Learning from demonstrations too."""

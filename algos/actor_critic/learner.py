@@ -17,9 +17,9 @@ from ..data.collector import Collector
 from ..data.demonstrations import checksums
 from ..data.replay import Indices, Replay
 from ..data.transitions import Transitions
-from ..networks.replay_policies import ContinuousPolicy
 from ..off_policy import OffPolicy
 from .config import ActorCriticConfig
+from .policy import ContinuousPolicy
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Array
-from ..networks.context import Cues, run
+from ..networks.context import ForwardContext, run
 from ..networks.images import FEWEST_SPARSE, ImageInput
 from ..policy import Policy
 from .compiler import Stage
@@ -19,7 +19,7 @@ Forward = Callable[[Array], Array]
 
 def array_function(policy: Policy, layers: Sequence[nn.Module], batch_size: int) -> Forward:
     def forward(observations: Tensor) -> Tensor:
-        return run(layers, observations, Cues(observations))
+        return run(layers, observations, ForwardContext(observations))
 
     return on_arrays(policy, forward, batch_size, name=tuple(layers))
 

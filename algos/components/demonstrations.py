@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..actor_critic.policy import ContinuousPolicy
 from ..data.config import ReplayConfig
 from ..data.demonstrations import Demonstration
 from ..data.hindsight import Hindsight
 from ..data.replay import Replay
 from ..data.rollout import Rollout
-from ..networks.replay_policies import ContinuousPolicy
 
 
 def as_replay(

@@ -5,8 +5,8 @@ from torch import Tensor, nn
 from ...contracts import Spaces
 from ..a2c.config import A2CConfig
 from ..networks.actor_critic import ActorCritic
-from ..networks.recurrence import Memory
-from ..networks.torsos import make_tower
+from ..networks.recurrence import Recurrent
+from ..networks.torsos import make_torso
 
 _WIDTH = 64
 
@@ -15,8 +15,8 @@ class PredictingActorCritic(ActorCritic):
     def __init__(self, config: A2CConfig, spaces: Spaces) -> None:
         super().__init__(config, spaces)
         self._stops_gradient = config.prediction_stop_gradient
-        self._depth = sum(not isinstance(layer, Memory) for layer in self.shared)
-        _, size = make_tower(spaces.observation, config.network)
+        self._depth = sum(not isinstance(layer, Recurrent) for layer in self.shared)
+        _, size = make_torso(spaces.observation, config.network)
         self.predictor = nn.Sequential(nn.Linear(size, _WIDTH), nn.Tanh(), nn.Linear(_WIDTH, size))
 
     def prediction_errors(self, observations: Tensor, next_observations: Tensor) -> Tensor:

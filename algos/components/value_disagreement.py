@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ...contracts import Array, Envs, EpisodeStart, Metrics, derive_seed
+from ..actor_critic.policy import ContinuousPolicy
 from ..backend.compiler import Stage, run_in_turns
 from ..backend.flat import flatten_parameters
 from ..backend.transfer import to_device
@@ -19,7 +20,6 @@ from ..data.collector import Collector
 from ..data.config import DisagreementConfig
 from ..data.transitions import transitions
 from ..functional.bellman import WithTarget, bellman_targets
-from ..networks.replay_policies import ContinuousPolicy
 from ..off_policy import OffPolicy
 
 _GOALS_KEPT = 64  # Of each env, for the report.

@@ -6,8 +6,8 @@ import numpy as np
 from torch import Tensor, nn
 
 from ...contracts import Array, Spaces
+from ..actor_critic.policy import ContinuousPolicy
 from ..networks.q_functions import make_network
-from ..networks.replay_policies import ContinuousPolicy
 from ..policy import Actor
 from .config import DDPGConfig
 

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from ...contracts import Array, Spaces
 from ..networks.q_functions import make_network
-from ..networks.replay_policies import ReplayPolicy
 from ..policy import Actor
+from ..q_learning.policy import ReplayPolicy
 from .config import DQNConfig
 
 

@@ -7,8 +7,9 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
+from ..actor_critic.policy import ContinuousPolicy
 from ..backend.updater import Batch
-from ..networks.replay_policies import ContinuousPolicy, ReplayPolicy
+from ..q_learning.policy import ReplayPolicy
 
 P = TypeVar("P", bound=ReplayPolicy)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..backend.flat import flatten, trained_parameters, unflatten
-from ..networks.context import Cues, run
+from ..networks.context import ForwardContext, run
 
 Product = Callable[[Tensor], Tensor]
 _TangentMap = Callable[[Tensor | None, Iterator[Tensor]], Tensor]
@@ -37,7 +37,7 @@ def fisher_product(
     layers: Sequence[nn.Module],
     inputs: Tensor,
     kl: Callable[[Tensor, Tensor], Tensor],
-    cues: Cues | None = None,
+    cues: ForwardContext | None = None,
 ) -> Product:
     """v ↦ Jᵀ H J v: the Hessian, in the layers' parameters, of the summed KL divergence.
 
@@ -47,7 +47,10 @@ def fisher_product(
     parameters = trained_parameters(layers)
     distribution, tangent_maps = inputs, []
     for layer in layers:
-        before, distribution = distribution, run([layer], distribution, cues or Cues(inputs))
+        before, distribution = (
+            distribution,
+            run([layer], distribution, cues or ForwardContext(inputs)),
+        )
         if _varies(distribution):
             tangent_maps.append(_tangent_map(layer, before, distribution))
     moved = distribution.detach().requires_grad_()

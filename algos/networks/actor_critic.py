@@ -18,13 +18,13 @@ from ..data.rollout import Rollout
 from ..policy import Actor, Policy
 from ..spaces import parts_of
 from .config import NetworkConfig, PhasesConfig
-from .context import Cues, ForHead, run
+from .context import ForHead, ForwardContext, run
 from .fields import Field, Mask
 from .heads import make_head
 from .inputs import make_input
 from .phases import Phased
-from .recurrence import Memory
-from .torsos import make_output, make_tower
+from .recurrence import Recurrent
+from .torsos import make_output, make_torso
 
 _Tower = tuple[nn.Sequential, int]  # With the number of features that it gives.
 
@@ -84,7 +84,7 @@ class ActorCritic(Policy):
         self.second_vf = nn.Sequential()
         if network.second_value:
             second = replace(plain, hidden=network.second_value, activation="tanh")
-            self.second_vf, features = make_tower(spaces.observation, second)
+            self.second_vf, features = make_torso(spaces.observation, second)
             self.second_vf.append(make_output(features, 1, second, gain=0.01))
 
     def forward(self, observations: Any, memory: Tensor | None = None) -> Any:
@@ -97,34 +97,36 @@ class ActorCritic(Policy):
     def modes(self, observations: Any, memory: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """The head's deterministic actions, and the next memory."""
         if not self.memory_size:
-            return self.head.mode(run(self.acting_layers(), observations, Cues(observations))), None
+            return self.head.mode(
+                run(self.acting_layers(), observations, ForwardContext(observations))
+            ), None
         assert memory is not None
         outputs, memory = self._step(observations, memory)
         return self.head.mode(outputs), memory
 
     def distribution(self, observations: Tensor, memory: Tensor | None = None) -> Tensor:
-        cues = self.cues(observations, memory)
-        return run([*self.acting_layers(), self.head], observations, cues)
+        context = self.forward_context(observations, memory)
+        return run([*self.acting_layers(), self.head], observations, context)
 
     def value(self, observations: Tensor, memory: Tensor | None = None) -> Tensor:
-        return self.value_with(self.cues(observations, memory))
+        return self.value_with(self.forward_context(observations, memory))
 
-    def value_with(self, cues: Cues) -> Tensor:
-        inputs = self.input(cues.observations)
-        return self._value(inputs, run(self.shared, inputs, cues), cues)
+    def value_with(self, context: ForwardContext) -> Tensor:
+        inputs = self.input(context.observations)
+        return self._value(inputs, run(self.shared, inputs, context), context)
 
     def distribution_and_value(
         self, observations: Tensor, memory: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
-        return self.both_with(self.cues(observations, memory))
+        return self.both_with(self.forward_context(observations, memory))
 
-    def both_with(self, cues: Cues) -> tuple[Tensor, Tensor]:
-        inputs = self.input(cues.observations)
-        features = run(self.shared, inputs, cues)
-        return run([*self.pi, self.head], features, cues), self._value(inputs, features, cues)
+    def both_with(self, context: ForwardContext) -> tuple[Tensor, Tensor]:
+        inputs = self.input(context.observations)
+        features = run(self.shared, inputs, context)
+        return run([*self.pi, self.head], features, context), self._value(inputs, features, context)
 
-    def cues(self, observations: Tensor, memory: Tensor | None) -> Cues:
-        return Cues(observations, memory, self.sequence_length)
+    def forward_context(self, observations: Tensor, memory: Tensor | None) -> ForwardContext:
+        return ForwardContext(observations, memory, self.sequence_length)
 
     def acting_layers(self) -> list[nn.Module]:
         """The layers from observations to the head's inputs."""
@@ -186,10 +188,10 @@ class ActorCritic(Policy):
         return {name: theirs[source] for name, source in sources.items()}
 
     def _tower(self, space: Space, network: NetworkConfig) -> _Tower:
-        tower, features = make_tower(space, network)
+        tower, features = make_torso(space, network)
         if network.memory == "none":
             return tower, features
-        memory = Memory(network.memory, features, network.memory_size, offset=self.memory_size)
+        memory = Recurrent(network.memory, features, network.memory_size, offset=self.memory_size)
         self.memory_size += memory.width
         return tower.append(memory), network.memory_size
 
@@ -207,19 +209,19 @@ class ActorCritic(Policy):
             return topped[0]
         return nn.Sequential(Phased(self.observation_space, phases, topped))
 
-    def _value(self, inputs: Any, features: Tensor, cues: Cues) -> Tensor:
+    def _value(self, inputs: Any, features: Tensor, context: ForwardContext) -> Tensor:
         if not self.vf:
-            return torch.zeros(len(cues.observations), device=cues.observations.device)
-        own = self.value_input(cues.observations) if self.value_input else features
-        value = run(self.vf, own, cues)
+            return torch.zeros(len(context.observations), device=context.observations.device)
+        own = self.value_input(context.observations) if self.value_input else features
+        value = run(self.vf, own, context)
         return (value + self.second_vf(inputs) if self.second_vf else value).squeeze(-1)
 
     def _step(self, observations: Any, memory: Tensor) -> tuple[Tensor, Tensor]:
         """The head's inputs and the next memory, of which the value's tower may have a share."""
-        cues = Cues(observations, nn.functional.pad(memory, (1, 0), value=1))
+        context = ForwardContext(observations, nn.functional.pad(memory, (1, 0), value=1))
         inputs = self.input(observations)
-        features = run(self.shared, inputs, cues)
-        outputs = run(self.pi, features, cues)
+        features = run(self.shared, inputs, context)
+        outputs = run(self.pi, features, context)
         if not self.shared:
-            self._value(inputs, features, cues)
-        return outputs, torch.cat(cues.remembered, 1)
+            self._value(inputs, features, context)
+        return outputs, torch.cat(context.remembered, 1)

@@ -102,7 +102,7 @@ class NetworkConfig(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LayersConfig(Section):
+class OffPolicyNetworkConfig(Section):
     encoder: Literal["auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large"] = "auto"
     """`auto` is `cnn_small` for images and `mlp` otherwise."""
     hidden: list[Width] = field(default_factory=lambda: [256, 256])
@@ -121,7 +121,7 @@ class LayersConfig(Section):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CriticLayersConfig(LayersConfig):
+class ContinuousNetworkConfig(OffPolicyNetworkConfig):
     action_layer: CountOrZero = 0
     """How many of a critic's hidden layers come before the action joins."""
 

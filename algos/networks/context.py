@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 
 @dataclass
-class Cues:
+class ForwardContext:
     # Raw, as the policy was given them.
     observations: Any
     # For each sample: 0 if it starts an episode or else 1, and then the memory from before it.
@@ -21,24 +21,24 @@ class Cues:
     outputs: Tensor | None = None
 
 
-class Cued(nn.Module):
-    """A layer that is called with the `Cues` as well."""
+class Contextual(nn.Module):
+    """A layer that is called with the `ForwardContext` as well."""
 
 
-class ForHead(Cued):
+class ForHead(Contextual):
     """Passes on the outputs that a head takes, and keeps all of them for other losses."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
         self.size = size
 
-    def forward(self, outputs: Tensor, cues: Cues) -> Tensor:
-        cues.outputs = outputs
+    def forward(self, outputs: Tensor, context: ForwardContext) -> Tensor:
+        context.outputs = outputs
         return outputs[:, : self.size]
 
 
-def run(layers: Iterable[nn.Module], value: Any, cues: Cues) -> Tensor:
+def run(layers: Iterable[nn.Module], value: Any, context: ForwardContext) -> Tensor:
     for layer in layers:
-        value = layer(value, cues) if isinstance(layer, Cued) else layer(value)
+        value = layer(value, context) if isinstance(layer, Contextual) else layer(value)
     result: Tensor = value
     return result

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from ...contracts import MASK, Space
 from ..spaces import part_at, parts_of, storage_dtype
-from .context import Cued, Cues
+from .context import Contextual, ForwardContext
 from .heads.discrete import IMPOSSIBLE
 
 
@@ -84,12 +84,12 @@ class Merge(nn.ModuleList):
         return torch.cat([branch(each) for branch, each in zip(self, inputs, strict=True)], 1)
 
 
-class Mask(Cued):
+class Mask(Contextual):
     """Takes the logits of the actions that are not allowed out of the choice."""
 
     def __init__(self, space: Space) -> None:
         super().__init__()
         self.allowed = Field(space, (MASK,))
 
-    def forward(self, logits: Tensor, cues: Cues) -> Tensor:
-        return logits.masked_fill(self.allowed(cues.observations) == 0, IMPOSSIBLE)
+    def forward(self, logits: Tensor, context: ForwardContext) -> Tensor:
+        return logits.masked_fill(self.allowed(context.observations) == 0, IMPOSSIBLE)

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from ...contracts import Space
 from .config import PhasesConfig
-from .context import Cued, Cues, run
+from .context import Contextual, ForwardContext, run
 from .fields import Field
 
 
-class Phased(Cued):
+class Phased(Contextual):
     """Every tower sees every sample, which keeps the shapes fixed, and one of them counts."""
 
     def __init__(self, space: Space, config: PhasesConfig, towers: list[nn.Sequential]) -> None:
@@ -20,10 +20,10 @@ class Phased(Cued):
         self.towers = nn.ModuleList(towers)
         self._feature, self._starts = config.feature, config.starts
 
-    def forward(self, value: Any, cues: Cues) -> Tensor:
-        part = self.part(cues.observations)
+    def forward(self, value: Any, context: ForwardContext) -> Tensor:
+        part = self.part(context.observations)
         feature = part.reshape(part.shape[0], -1)[:, self._feature, None]
-        result, *later = (run(cast(nn.Sequential, tower), value, cues) for tower in self.towers)
+        result, *later = (run(cast(nn.Sequential, tower), value, context) for tower in self.towers)
         for start, outputs in zip(self._starts, later, strict=True):
             result = torch.where(feature >= start, outputs, result)
         return result

@@ -6,29 +6,29 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Space
-from .config import CriticLayersConfig, LayersConfig, NetworkConfig
+from .config import ContinuousNetworkConfig, NetworkConfig, OffPolicyNetworkConfig
 from .fields import vector_size
 from .inputs import uses_cnn
-from .torsos import ACTIVATIONS, make_tower
+from .torsos import ACTIVATIONS, make_torso
 
 
 def make_body(
-    space: Space, config: LayersConfig, hidden: Sequence[int]
+    space: Space, config: OffPolicyNetworkConfig, hidden: Sequence[int]
 ) -> tuple[nn.Sequential, int]:
     """A CNN for images and otherwise an MLP, and how many features it gives."""
     encoder = NetworkConfig(encoder=config.encoder)
     if uses_cnn(space, encoder):
-        return make_tower(space, encoder)
+        return make_torso(space, encoder)
     return _mlp(vector_size(space), hidden, config)
 
 
-def make_network(space: Space, config: LayersConfig, outputs: int) -> nn.Sequential:
+def make_network(space: Space, config: OffPolicyNetworkConfig, outputs: int) -> nn.Sequential:
     body, features = make_body(space, config, config.hidden)
     return body.append(_output(features, outputs, config))
 
 
 class Critic(nn.Module):
-    def __init__(self, space: Space, config: CriticLayersConfig, action_size: int) -> None:
+    def __init__(self, space: Space, config: ContinuousNetworkConfig, action_size: int) -> None:
         super().__init__()
         self.before, features = make_body(space, config, config.hidden[: config.action_layer])
         later = config.hidden[config.action_layer :]
@@ -40,7 +40,9 @@ class Critic(nn.Module):
         return values.squeeze(1)
 
 
-def _mlp(size: int, hidden: Sequence[int], config: LayersConfig) -> tuple[nn.Sequential, int]:
+def _mlp(
+    size: int, hidden: Sequence[int], config: OffPolicyNetworkConfig
+) -> tuple[nn.Sequential, int]:
     layers = nn.Sequential()
     for width in hidden:
         layers.append(nn.Linear(size, width))
@@ -51,7 +53,7 @@ def _mlp(size: int, hidden: Sequence[int], config: LayersConfig) -> tuple[nn.Seq
     return layers, size
 
 
-def _output(features: int, size: int, config: LayersConfig) -> nn.Linear:
+def _output(features: int, size: int, config: OffPolicyNetworkConfig) -> nn.Linear:
     layer = nn.Linear(features, size)
     if bound := config.output_init:
         for parameter in layer.parameters():

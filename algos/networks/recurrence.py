@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
-from .context import Cued, Cues
+from .context import Contextual, ForwardContext
 
 
-class Memory(Cued):
+class Recurrent(Contextual):
     """Its state is `width` numbers of the policy's memory, from `offset` on."""
 
     def __init__(self, kind: str, features: int, size: int, offset: int) -> None:
@@ -17,10 +17,10 @@ class Memory(Cued):
         for name, parameter in self.cell.named_parameters():
             (nn.init.orthogonal_ if "weight" in name else nn.init.zeros_)(parameter)
 
-    def forward(self, features: Tensor, cues: Cues) -> Tensor:
-        assert cues.memory is not None
-        memory = cues.memory.unflatten(0, (-1, cues.sequence_length))
-        steps = features.unflatten(0, (-1, cues.sequence_length)).unbind(1)
+    def forward(self, features: Tensor, context: ForwardContext) -> Tensor:
+        assert context.memory is not None
+        memory = context.memory.unflatten(0, (-1, context.sequence_length))
+        steps = features.unflatten(0, (-1, context.sequence_length)).unbind(1)
         first = 1 + self._offset
         state = memory[:, 0, first : first + self.width].split(self._size, 1)
         outputs = []
@@ -28,5 +28,5 @@ class Memory(Cued):
             kept = tuple(each * goes_on for each in state)
             state = self.cell(step, kept) if len(kept) == 2 else (self.cell(step, *kept),)
             outputs.append(state[0])
-        cues.remembered += state
+        context.remembered += state
         return torch.stack(outputs, 1).flatten(0, 1)

@@ -13,7 +13,7 @@ from .fields import Merge, vector_size
 from .images import FirstConvolution, FlattenImages, SecondConvolution
 from .inputs import split_parts, uses_cnn
 from .noisy import NoisyLinear
-from .own_encoder import OwnEncoder
+from .user_modules import OwnEncoder
 
 # (filters, kernel, stride) of each convolution, and the width of the dense layer after them.
 _CNNS = {
@@ -26,7 +26,7 @@ _CONVOLUTIONS = {(8, 4): FirstConvolution, (4, 2): SecondConvolution}
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "elu": nn.ELU, "silu": nn.SiLU}
 
 
-def make_tower(space: Space, config: NetworkConfig) -> tuple[nn.Sequential, int]:
+def make_torso(space: Space, config: NetworkConfig) -> tuple[nn.Sequential, int]:
     """The hidden layers, and how many features they give."""
     if uses_cnn(space, config):
         layers, size = _cnn(space, config)
@@ -55,7 +55,7 @@ def _encoder(space: Space, config: NetworkConfig) -> tuple[list[nn.Module], int]
     if not isinstance(space, Dict):
         return [], vector_size(space)
     images, others = split_parts(space, config)
-    towers = [make_tower(each.space, config) for each in images]
+    towers = [make_torso(each.space, config) for each in images]
     size = sum(size for _, size in towers) + sum(vector_size(each.space) for each in others)
     branches = [*(tower for tower, _ in towers), *([nn.Identity()] if others else [])]
     return [Merge(branches)] if images else [], size

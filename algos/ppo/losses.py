@@ -17,7 +17,7 @@ def ppo_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
 
 
 def team_loss(team: Team, batch: Batch, settings: Batch) -> Batch:
-    cues = team.cues(batch["observations"], batch.get("memory"))
+    cues = team.forward_context(batch["observations"], batch.get("memory"))
     terms = ppo_terms(team.head, *team.both_with(cues), batch, settings)
     assert cues.outputs is not None
     taught = taught_losses(team, cues.outputs, batch, settings)

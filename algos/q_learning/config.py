@@ -17,7 +17,7 @@ from ...contracts import (
 )
 from ..config import AlgoConfig, Schedule, is_mostly_arithmetic
 from ..data.config import HindsightConfig, ReplayConfig
-from ..networks.config import LayersConfig
+from ..networks.config import OffPolicyNetworkConfig
 from ..sizes import Repeats, Samples
 
 _SMALLEST_BUFFER = 16
@@ -67,7 +67,7 @@ class OffPolicyConfig(AlgoConfig):
     """A feature that varies less is divided by this instead of its standard deviation."""
     freeze_normalizer_after: Count | None = None
     """Steps after which the observation statistics stop changing."""
-    network: LayersConfig = field(default_factory=LayersConfig)
+    network: OffPolicyNetworkConfig = field(default_factory=OffPolicyNetworkConfig)
     """The networks."""
     replay: ReplayConfig = field(default_factory=ReplayConfig)
     """The replay buffer."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...contracts import Array, Spaces
-from ..networks.replay_policies import ReplayPolicy
 from ..policy import Actor, Policy
+from .policy import ReplayPolicy
 
 
 class Explorer(Policy):

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Array, Spaces, State
+from ..actor_critic.policy import ContinuousPolicy
 from ..networks.q_functions import make_network
-from ..networks.replay_policies import ContinuousPolicy
 from ..policy import Actor, Policy
 from .config import SACConfig
 

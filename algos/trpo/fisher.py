@@ -52,7 +52,7 @@ class FisherProducts:
         def kl(old: Tensor, new: Tensor) -> Tensor:
             return counted(self._policy.head.kl(old, new), samples)
 
-        cues = self._policy.cues(samples["observations"], samples.get("memory"))
+        cues = self._policy.forward_context(samples["observations"], samples.get("memory"))
         return fisher_product(self._layers, cues.observations, kl, cues)
 
 

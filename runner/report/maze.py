@@ -54,8 +54,8 @@ def _plain_config(folder: RunFolder) -> RunConfig:
 
 def view_of(run: StoredRun) -> MazeView:
     from ...algos.actor_critic.config import ActorCriticConfig
+    from ...algos.actor_critic.policy import ContinuousPolicy
     from ...algos.components.value_disagreement import value_variance
-    from ...algos.networks.replay_policies import ContinuousPolicy
     from ...contracts import EpisodeStart
     from ...envs.group import GroupSpec
     from ...envs.vector import VectorEnvs

@@ -15,11 +15,11 @@ from drillbook.algos.data.config import ReplayConfig
 from drillbook.algos.ddpg.config import NoiseConfig
 from drillbook.algos.ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
 from drillbook.algos.dqn.learner import dqn_loss
-from drillbook.algos.networks.config import CriticLayersConfig
+from drillbook.algos.networks.config import ContinuousNetworkConfig
 from drillbook.algos.sac.learner import sac_actor_loss
 from drillbook.contracts import Alone
 
-SMALL = {"network": CriticLayersConfig(hidden=[8, 8]), "batch_size": 32, "warmup_steps": 0}
+SMALL = {"network": ContinuousNetworkConfig(hidden=[8, 8]), "batch_size": 32, "warmup_steps": 0}
 
 
 def learner_and_batch(name, env="Pendulum-v1", **config):
@@ -54,7 +54,7 @@ def test_the_actor_follows_the_first_critic_and_pays_for_large_actions():
 
 
 def test_weight_decay_takes_the_matrices_and_leaves_biases_and_norms():
-    network = CriticLayersConfig(hidden=[8, 8], layer_norm=True, action_layer=1)
+    network = ContinuousNetworkConfig(hidden=[8, 8], layer_norm=True, action_layer=1)
     learner, batch, settings = learner_and_batch("ddpg", weight_decay=0.01, network=network)
     for weights in learner.policy.critics.parameters():
         weights.data.fill_(0.5)

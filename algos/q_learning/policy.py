@@ -1,0 +1,84 @@
+"""What the off-policy learners' policies share. A policy holds all that is trained."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...contracts import Array, Spaces
+from ..backend.acting import Forward, array_function
+from ..networks.config import NetworkConfig
+from ..networks.inputs import make_input
+from ..networks.replay_observations import NetworkView
+from ..policy import Actor, Policy
+from .config import OffPolicyConfig
+
+
+class ReplayPolicy(Policy):
+    """Its networks take `input(view(observations))`.
+
+    A step's noise is a coin, a uniform action for when the coin says so, and `own_noise` normals.
+    """
+
+    # The dtype, with its shape, of the actor's actions, as replay keeps them.
+    action_layout: np.dtype[Any]
+    own_noise = 0
+
+    def __init__(self, config: OffPolicyConfig, spaces: Spaces) -> None:
+        super().__init__(spaces)
+        self.view = NetworkView(spaces.observation, config.network.unhidden)
+        self.network_space = self.view.space
+        clip = config.observation_clip if config.normalize_observations else None
+        encoder = NetworkConfig(encoder=config.network.encoder)
+        self.input = make_input(self.network_space, encoder, clip)
+        self._epsilon = config.epsilon
+
+    @abstractmethod
+    def own_actor(self, batch_size: int) -> Actor:
+        """The network's choice, given `own_noise` normals."""
+
+    @abstractmethod
+    def uniform_actions(self, rng: np.random.Generator, steps: int) -> Array: ...
+
+    def actor(self, batch_size: int) -> Actor:
+        return self.with_uniform_actions(self.own_actor(batch_size), self._epsilon)
+
+    def reads(self, path: tuple[str, ...]) -> bool:
+        return path in self.view.sizes
+
+    def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
+        coins, uniform = rng.random(steps), self.uniform_actions(rng, steps)
+        normals = rng.standard_normal((steps, self.own_noise))
+        return np.column_stack([coins, uniform, normals]).astype(np.float32)
+
+    def with_uniform_actions(self, own: Actor, epsilon: float) -> Actor:
+        """`own` gets the noise behind the uniform action. A coin of 0 never picks that."""
+        layout = self.action_layout
+        split = 1 + math.prod(layout.shape)
+
+        def act(observations: Array, noise: Array) -> Array:
+            actions = own(observations, noise[:, split:])
+            if epsilon and (picked := noise[:, 0] > 1 - epsilon).any():
+                actions[picked] = noise[picked, 1:split].reshape(-1, *layout.shape)
+            return actions
+
+        return act
+
+    def array_function(self, layers: Iterable[nn.Module], batch_size: int) -> Forward:
+        """From raw observations, through `input` and some layers."""
+        forward = array_function(self, [*self.input, *layers], batch_size)
+        if self.network_space is self.observation_space:
+            return forward
+        return lambda observations: forward(self.view(observations))
+
+    def features(self, observations: Tensor | Mapping[str, Tensor]) -> Tensor:
+        """`input`, for observations as `forward` gets them."""
+        if isinstance(observations, Mapping):
+            parts = self.view.vectors(observations)
+            observations = torch.cat([each.float() for each in parts], 1)
+        features: Tensor = self.input(observations)
+        return features
