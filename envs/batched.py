@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
 from ..contracts import Array, EpisodeStart, RunError, State, derive_seed, from_records
+from .action_log import History
 from .buffers import Buffers
 from .conformance import (
     MismatchError,
@@ -23,7 +24,6 @@ from .conformance import (
 from .factory import make_batched, spaces_of
 from .group import Call, Endings, GroupSpec
 from .in_place import InPlaceEnvs
-from .journal import History
 from .layers import Adoption, Layers, layers_of, prepare_for
 from .outcomes import BatchTotals, Outcome, numbers_in
 from .randomness import Streams, seeded

@@ -13,12 +13,12 @@ from gymnasium.vector import VectorEnv
 
 from ..common.imports import check_arguments, import_path, missing_extra, suggest
 from ..contracts import PRESENT, ConfigError, Spaces
-from .agents import JointEnv
 from .config import EnvConfig
 from .conformance import refusing_exit
 from .legacy import modernize
 from .libraries import adapt, library_to_register, register_envs
-from .wrappers.chain import wrap, wrap_batched, wrap_team
+from .teams import JointEnv
+from .wrapping import wrap, wrap_batched, wrap_team
 
 Env = gymnasium.Env[Any, Any]
 

@@ -12,6 +12,7 @@ from gymnasium.spaces import Box
 from numpy.random.mtrand import set_bit_generator
 
 from ..contracts import Array, EpisodeStart, Spaces, State, from_records
+from .action_log import History
 from .alike import check_alike
 from .array_env import ArrayEnv, Steppable, join
 from .buffers import Buffers
@@ -26,7 +27,6 @@ from .conformance import (
     step_result,
 )
 from .factory import make_env, spaces_of
-from .journal import History
 from .outcomes import Outcome, numbers_in
 from .randomness import Streams, seeded
 from .single import SingleEnv

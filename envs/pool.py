@@ -15,10 +15,10 @@ from typing import Any
 
 from ..common.processes import child_environment, describe_exit, python_command
 from ..contracts import Array, EpisodeStart, RunError, State, shard
+from .action_log import History
 from .alike import check_alike
 from .buffers import Buffers
 from .group import Call, Endings, GroupSpec
-from .journal import History
 from .watchdog import StepTimeoutError, find_overdue
 
 _POLL_SECONDS = 0.1

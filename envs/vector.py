@@ -11,9 +11,9 @@ import numpy as np
 
 from ..common.imports import suggest
 from ..contracts import Array, Episode, EpisodeStart, RunError, State, Step
+from .action_log import History, Journal
 from .buffers import Buffers
 from .group import Endings, Group, GroupSpec
-from .journal import History, Journal
 from .outcomes import Outcome
 from .pool import EnvsLostError, WorkerPool
 from .watchdog import WATCHDOG

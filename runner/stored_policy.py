@@ -87,7 +87,7 @@ def stored_wrappers(folder: RunFolder) -> EnvConfig:
 
 
 def _wrap(path: Path, state: State, trust: bool, env: Any) -> Any:
-    from ..envs.wrappers.chain import wrap_as_trained
+    from ..envs.wrapping import wrap_as_trained
 
     folder = RunFolder(path)
     with code_of_run(folder, trust, needed=within(code_in(folder.read_config()), "env.wrappers")):

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from ...contracts import MASK, PRESENT, REWARD, STATE, Array, dtype_of, from_records
-from ..agents import team_space
 from ..array_env import ArrayEnv
+from ..teams import team_space
 
 _AGENTS, _STEPS, _FEATURES = 3, 25, 18
 _PUSHES = 5.0 * np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])

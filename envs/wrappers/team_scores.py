@@ -4,8 +4,8 @@ from typing import Any
 
 from pettingzoo.utils import BaseParallelWrapper  # type: ignore[import-untyped]
 
-from ..agents import team_reward
 from ..conformance import step_result
+from ..teams import team_reward
 from .scores import KeepsScore
 
 

@@ -15,7 +15,7 @@ from ...contracts import State, keys_of
 from ...envs.config import EnvConfig
 from ...envs.factory import make_batched, make_env
 from ...envs.wrappers import SHORT_NAMES
-from ...envs.wrappers.chain import wrap_as_trained
+from ...envs.wrapping import wrap_as_trained
 from ..storage.run_folder import RunFolder
 from ..stored_policy import open_policy, policy_code, stored_wrappers
 from ..user_code.named import code_in, within

@@ -13,7 +13,7 @@ from drillbook.algos.evaluation import play_episodes
 from drillbook.contracts import EpisodeStart
 from drillbook.envs import single
 from drillbook.envs.config import EnvConfig
-from drillbook.envs.wrappers.chain import wrap_as_trained
+from drillbook.envs.wrapping import wrap_as_trained
 from drillbook.runner.storage.encoding import decode, encode
 
 NORMALIZED = ["gymnasium.wrappers:NormalizeObservation", "gymnasium.wrappers:NormalizeReward"]

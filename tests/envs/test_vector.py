@@ -7,7 +7,7 @@ from stepping import make_learner, open_envs, roll_out
 
 from drillbook.algos.data.collector import Collector
 from drillbook.contracts import ConfigError, EpisodeStart, RunError
-from drillbook.envs import journal
+from drillbook.envs import action_log as journal
 from drillbook.envs.tasks.cartpole import CartPoles
 from drillbook.envs.tasks.half_cheetah import HalfCheetahs
 from drillbook.envs.tasks.hopper import Hoppers

@@ -12,8 +12,8 @@ from drillbook.contracts import ConfigError, EpisodeStart, RunError, dtype_of, t
 from drillbook.envs.config import EnvConfig
 from drillbook.envs.factory import make_env
 from drillbook.envs.wrappers import SHORT_NAMES
-from drillbook.envs.wrappers.chain import wrap
 from drillbook.envs.wrappers.scores import score_keeper_of
+from drillbook.envs.wrapping import wrap
 from drillbook.runner.review.named_code import named_code
 
 MAZE = {"entry_point": "drillbook.envs.tasks.maze:Maze"}

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium.spaces import Box, MultiBinary
 
 from ....contracts import BLOCKING, MASK, PRESENT, REWARD, STATE, TERMINATED, Array, dtype_of
-from ...agents import team_space
+from ...teams import team_space
 from .maps import Board, Problem
 from .settings import Settings
 

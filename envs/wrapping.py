@@ -7,15 +7,15 @@ from typing import Any, SupportsFloat
 
 import gymnasium
 
-from ...common.imports import bind_target
-from ...contracts import ConfigError, State, Target, keys_of
-from ..config import EnvConfig
-from ..conformance import observation_check, reset_result, step_result
-from ..goals import WrappedGoalEnv
-from ..layers import Adoption, Layers, prepare_for
-from ..libraries import adapt
-from . import SHORT_NAMES
-from .scores import BatchScoreKeeper, ScoreKeeper
+from ..common.imports import bind_target
+from ..contracts import ConfigError, State, Target, keys_of
+from .config import EnvConfig
+from .conformance import observation_check, reset_result, step_result
+from .goals import WrappedGoalEnv
+from .layers import Adoption, Layers, prepare_for
+from .libraries import adapt
+from .wrappers import SHORT_NAMES
+from .wrappers.scores import BatchScoreKeeper, ScoreKeeper
 
 _Env = gymnasium.Env[Any, Any]
 _KEY = "env.wrappers"
@@ -57,7 +57,7 @@ def wrap_batched(env: Any, targets: Sequence[Target], num_envs: int) -> Any:
 def wrap_team(env: Any, targets: Sequence[Target]) -> Any:
     if not targets or hasattr(env, "agent_iter"):  # Its wrappers may make a parallel env of it.
         return _wrap_by_path(env, targets)
-    from .team_scores import TeamScoreKeeper
+    from .wrappers.team_scores import TeamScoreKeeper
 
     return _wrap_by_path(TeamScoreKeeper(env), targets)
 
