@@ -21,16 +21,16 @@ if TYPE_CHECKING:
 # Imported on first use, so that a command which needs no torch or pandas starts at once.
 _HOMES = {
     "Algorithm": "algos.algorithm",
-    "Callback": "runner.callbacks.base",
+    "Callback": "runner.training.callbacks.base",
     "ConfigError": "contracts",
     "LoadMonitorResultsError": "envs.monitor_files",
     "Monitor": "envs.monitor",
-    "Run": "runner.callbacks.base",
+    "Run": "runner.training.callbacks.base",
     "RunError": "contracts",
     "get_monitor_files": "envs.monitor_files",
-    "load_policy": "runner.stored",
+    "load_policy": "runner.stored_policy",
     "load_results": "envs.monitor_files",
-    "register_algo": "runner.registry",
+    "register_algo": "runner.config.registry",
     "resume": "runner.api",
     "train": "runner.api",
 }
