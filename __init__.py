@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .algos.algorithm import Algorithm as Algorithm
+    from .algos.component import Component as Component
     from .contracts import ConfigError as ConfigError
     from .contracts import RunError as RunError
     from .envs.monitor import Monitor as Monitor
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Algorithm": "algos.algorithm",
     "Callback": "runner.training.callbacks.base",
+    "Component": "algos.component",
     "ConfigError": "contracts",
     "LoadMonitorResultsError": "envs.monitor_files",
     "Monitor": "envs.monitor",
@@ -38,6 +40,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "algos":
+        return importlib.import_module(".algos", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

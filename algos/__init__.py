@@ -1,1 +1,51 @@
-"""Learners and the parts that they share."""
+"""Learners and the parts that they share. The names here are what a variant subclasses."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .a2c.config import A2CConfig as A2CConfig
+    from .a2c.learner import A2C as A2C
+    from .acktr.config import ACKTRConfig as ACKTRConfig
+    from .acktr.learner import ACKTR as ACKTR
+    from .ddpg.config import DDPGConfig as DDPGConfig
+    from .ddpg.learner import DDPG as DDPG
+    from .dqn.config import DQNConfig as DQNConfig
+    from .dqn.learner import DQN as DQN
+    from .meta_td3.config import MetaTD3Config as MetaTD3Config
+    from .meta_td3.learner import MetaTD3 as MetaTD3
+    from .ppo.config import PPOConfig as PPOConfig
+    from .ppo.learner import PPO as PPO
+    from .reinforce.config import REINFORCEConfig as REINFORCEConfig
+    from .reinforce.learner import REINFORCE as REINFORCE
+    from .sac.config import SACConfig as SACConfig
+    from .sac.learner import SAC as SAC
+    from .td3.config import TD3Config as TD3Config
+    from .td3.learner import TD3 as TD3
+    from .trpo.config import TRPOConfig as TRPOConfig
+    from .trpo.learner import TRPO as TRPO
+
+_FOLDERS = {
+    "TRPO": "trpo",
+    "PPO": "ppo",
+    "A2C": "a2c",
+    "ACKTR": "acktr",
+    "REINFORCE": "reinforce",
+    "DDPG": "ddpg",
+    "TD3": "td3",
+    "SAC": "sac",
+    "DQN": "dqn",
+    "MetaTD3": "meta_td3",
+}
+# Imported on first use, so that a config class brings no torch with it.
+_HOMES = {
+    **{name: f"{folder}.learner" for name, folder in _FOLDERS.items()},
+    **{f"{name}Config": f"{folder}.config" for name, folder in _FOLDERS.items()},
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self
 
+from ..common.imports import suggest
 from ..contracts import (
     ConfigError,
     Count,
@@ -13,12 +14,29 @@ from ..contracts import (
     Positive,
     Section,
     Spaces,
+    Target,
+    keys_of,
 )
 from .networks.config import ActionsConfig, NetworkConfig
 from .options import HardSeedsConfig, MirrorConfig
 from .sizes import Repeats
 
 Schedule = Literal["constant", "linear"]
+
+BUILT_IN_COMPONENTS = {"rnd": "drillbook.algos.components.rnd:RND"}
+
+
+def component_target(target: Target) -> dict[str, Any]:
+    """The long form of an entry of `algo.components`, with the import path for a built-in name."""
+    keys = keys_of(target)
+    if not isinstance(name := keys.get("_target_"), str):
+        cause = "an entry has no name. Add `_target_: rnd` or `_target_: module:Class`."
+    elif name in BUILT_IN_COMPONENTS or {":", "."} & set(name):
+        return keys | {"_target_": BUILT_IN_COMPONENTS.get(name, name)}
+    else:
+        hint = suggest(name, BUILT_IN_COMPONENTS)
+        cause = f"no component is called {name}. {hint} Name your own as module:Class."
+    raise ConfigError(cause, "algo.components")
 
 
 def scheduled(value: float, schedule: Schedule, progress: float) -> float:
@@ -38,11 +56,26 @@ class AlgoConfig(Section):
     """A registered algorithm, or the import path of a learner."""
     entry_point: str | None = None
     """The learner's import path, where `name` is not a built-in one."""
+    components: list[Target] = field(default_factory=list)
+    """Parts that join the learner: `rnd`, `module:Class`, or `_target_` with arguments."""
 
     # The keys that shape what a checkpoint holds, which a resume therefore cannot change.
-    structural: ClassVar[tuple[str, ...]] = ("name", "entry_point")
+    structural: ClassVar[tuple[str, ...]] = ("name", "entry_point", "components")
     # The key that sets `steps_per_iteration`.
     iteration_key: ClassVar[str] = "algo.batch_size"
+
+    def __post_init__(self) -> None:
+        for target in self.components:
+            component_target(target)
+
+    def why_no_hook(self, hook: str) -> str | None:
+        """Why the learner does not call a component's method of this name, or None if it does."""
+        return f"{self.name} calls no components"
+
+    @property
+    def joinable_losses(self) -> tuple[str, ...]:
+        """Of "actor" and "critic", those that a component's `loss` can be added to."""
+        return ()
 
     def fixed_keys(self) -> tuple[str, ...]:
         """All that a resume cannot change: `structural`, and what could then have no effect."""
@@ -154,6 +187,7 @@ class OnPolicyConfig(AlgoConfig):
     refuses_memory: ClassVar[str | None] = 'its loss would have to pass batch["memory"] on'
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.samples_per_step > self.batch_size:
             raise ConfigError(
                 f"{self.minibatch_size} is more than algo.batch_size={self.batch_size}. "

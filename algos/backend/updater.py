@@ -1,17 +1,19 @@
 """Turns a plain-torch loss into gradient steps that are the same on every rank."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...contracts import Communicator, Metrics, State
+from ...contracts import Communicator, Metrics, State, derive_seed
 from .compiler import Action, Compiler, Stage, run_in_order
 from .flat import flatten, flatten_parameters
 from .optimizers import Optimizer
-from .transfer import sum_over_ranks
+from .transfer import sum_over_ranks, to_device
 
 Batch = dict[str, Tensor]
 # From the network, a minibatch and scalar settings to named means, one of them "loss".
@@ -65,12 +67,13 @@ class Updater:
         compiler: Compiler,
         chunk_size: int,
         max_grad_norm: float | None = None,
+        seed: int = 0,
     ) -> None:
-        self._loss = partial(loss, network)
-        self._parameters = [each for each in parameters if each.requires_grad]
-        self._optimizer, self._max_grad_norm = optimizer, max_grad_norm
+        self.network, self.loss, self._seed = network, loss, seed
+        self.parameters = [each for each in parameters if each.requires_grad]
+        self._optimizer, self.max_grad_norm = optimizer, max_grad_norm
         self._comm, self._compiler, self._chunk_size = comm, compiler, chunk_size
-        self.weights = flatten_parameters(self._parameters)
+        self.weights = flatten_parameters(self.parameters)
         self.optimizer_state = optimizer.initial_state(self.weights)
         self.compiles_gradient = compiler.enabled and not adapts_to_data(network)
         self.lr, self._share = self.weights.new_zeros(2)
@@ -85,6 +88,27 @@ class Updater:
     @property
     def steps(self) -> int:
         return int(self._steps)
+
+    def fit(
+        self,
+        data: Batch,
+        lr: float,
+        minibatch_size: int | None = None,
+        epochs: int = 1,
+        settings: Mapping[str, float] | None = None,
+    ) -> Metrics:
+        """Epochs of shuffled minibatches of the rows of all ranks. Returns the mean metrics."""
+        own = len(next(iter(data.values())))
+        if not (total := int(self._comm.sum(np.array([own]))[0])):
+            return {}
+        if not own:  # This rank still takes part in each sum, with no weight.
+            data = {name: each.new_zeros(1, *each.shape[1:]) for name, each in data.items()}
+        count = max(round(total / (minibatch_size or total)), 1)
+        shape = (count, math.ceil(max(own, 1) / count))
+        rng = np.random.default_rng(derive_seed(self._seed, "fit", self._comm.rank, self.steps))
+        picks = [np.resize(rng.permutation(max(own, 1)), shape) for _ in range(epochs)]
+        minibatches = to_device(np.concatenate(picks), self.weights.device)
+        return self.descend(data, minibatches, lr, own / total, settings or {})
 
     def descend(
         self,
@@ -131,6 +155,10 @@ class Updater:
         self._totals.zero_()
         return dict(zip([*self._metric_names, "grad_norm"], means, strict=True))
 
+    def reset(self) -> None:
+        """Forget the steps so far, and keep the compiled code."""
+        self.load_state_dict({"steps": 0, "optimizer": self._optimizer.initial_state(self.weights)})
+
     def state_dict(self) -> State:
         return {"steps": self.steps, "optimizer": self.optimizer_state}
 
@@ -142,9 +170,9 @@ class Updater:
     def _add_gradient(self, feed: _Feed, count: int, size: int, settings: Batch) -> None:
         batch, weight = feed.take(count), self._share * (count / size)
         with torch.enable_grad():
-            metrics = self._loss(batch, settings)
+            metrics = self.loss(self.network, batch, settings)
             gradients = torch.autograd.grad(
-                weight * metrics["loss"], self._parameters, materialize_grads=True
+                weight * metrics["loss"], self.parameters, materialize_grads=True
             )
         self._summed += flatten([*gradients, weight * torch.stack(list(metrics.values()))])
 
@@ -152,8 +180,8 @@ class Updater:
         gradient, measured = self._summed.split([len(self.weights), len(self._metric_names)])
         norm = torch.linalg.vector_norm(gradient)
         self._totals += torch.cat([measured, norm[None]])
-        if self._max_grad_norm is not None:
-            gradient = gradient * (self._max_grad_norm / (norm + 1e-6)).clamp(max=1)
+        if self.max_grad_norm is not None:
+            gradient = gradient * (self.max_grad_norm / (norm + 1e-6)).clamp(max=1)
         self._optimizer.step(self.weights, gradient, self.optimizer_state, self.lr)
         self._summed.zero_()
         self._steps += 1
@@ -161,7 +189,8 @@ class Updater:
     @torch.no_grad()
     def _allocate_sums(self, data: Batch, rows: Tensor, settings: Batch) -> None:
         with torch.random.fork_rng([]):
-            self._metric_names = list(self._loss({k: v[rows] for k, v in data.items()}, settings))
+            batch = {name: column[rows] for name, column in data.items()}
+            self._metric_names = list(self.loss(self.network, batch, settings))
         # The gradient with the metrics behind it, so that one message carries both.
         self._summed = self.weights.new_zeros(len(self.weights) + len(self._metric_names))
         self._totals = self.weights.new_zeros(len(self._metric_names) + 1)

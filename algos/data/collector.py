@@ -17,8 +17,8 @@ _NOISE_BLOCK = 1024
 
 # Given an env's global index and its default start, chooses how its next episode begins.
 StartHook = Callable[[int, EpisodeStart], EpisodeStart]
-# Given the same after the reset, chooses the episode's goal.
-GoalHook = Callable[[int, EpisodeStart], Array]
+# Given the same after the reset, chooses the episode's goal, or leaves it with None.
+GoalHook = Callable[[int, EpisodeStart], "Array | None"]
 
 
 @dataclass
@@ -193,9 +193,9 @@ class Collector:
             self.envs.reset(starts)
         if self.choose_goal:
             for index, start in starts.items():
-                goal = self.choose_goal(index, start)
-                self.envs.set_goal(index, goal)
-                starts[index] = dataclasses.replace(start, goal=goal)
+                if (goal := self.choose_goal(index, start)) is not None:
+                    self.envs.set_goal(index, goal)
+                    starts[index] = dataclasses.replace(start, goal=goal)
         self._starts |= starts
 
     def _store_infos(self, rollout: Rollout, t: int) -> None:

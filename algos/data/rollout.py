@@ -6,8 +6,11 @@ import dataclasses
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
 
 from ...contracts import Array, Episode, EpisodeStart
+from ..backend.transfer import to_device
+from ..backend.updater import Batch
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,27 @@ class Rollout:
     def goes_on(self) -> Array:
         """Whether each step's next row of `observations` follows from it."""
         return self.valid & ~(self.terminated | self.truncated)
+
+    def next_observations(self) -> Array:
+        """What each step led to. Where it ended an episode, that is the true final observation."""
+        following = self.observations[1:].copy()
+        for at, final in self.final_observations.items():
+            following[at] = final
+        return following
+
+    def transitions(self, device: torch.device) -> Batch:
+        """What components are given: a row for each valid step, by time and then by env."""
+        envs = np.nonzero(self.valid)[1]
+        columns = {
+            "observations": self.observations[:-1],
+            "actions": self.actions,
+            "rewards": self.rewards.astype(np.float32),
+            "next_observations": self.next_observations(),
+            "terminated": self.terminated,
+            "truncated": self.truncated,
+        }
+        rows = {name: each[self.valid] for name, each in columns.items()} | {"envs": envs}
+        return {name: to_device(each, device) for name, each in rows.items()}
 
     def memory_column(self) -> Array:
         """`memory` behind one more number, which is 0 where it was forgotten and else 1."""

@@ -130,7 +130,7 @@ class Adapter:
 
     def _learners_for(self, policy: Policy, collector: Collector) -> list[TaskLearner]:
         envs, device = collector.envs, next(policy.parameters()).device
-        context = Context(envs.spaces, 0, 1, range(1), Alone(), device, self.compiler)
+        context = Context(envs.spaces, 0, 1, range(1), Alone(), device, self.compiler, envs)
         while len(self._learners) < len(envs.indices):
             self._learners.append(TaskLearner(self._config, context))
         return self._learners[: len(envs.indices)]

@@ -119,7 +119,9 @@ class Loop:
     def _iterate(self) -> Metrics:
         compiler, progress = self.algorithm.context.compiler, self.run.progress
         began, waited = time.perf_counter() - compiler.seconds, self.comm.waited
-        metrics = self.algorithm.iterate(self.collector, progress.share_of_budget(self.run.config))
+        metrics = self.algorithm.run_iteration(
+            self.collector, progress.share_of_budget(self.run.config)
+        )
         self._spent["waiting"] += self.comm.waited - waited
         self._spent["learning"] += time.perf_counter() - compiler.seconds - began
         self._spent["learning"] -= self.comm.waited - waited

@@ -132,7 +132,7 @@ class _Session:
         seed_global_generators(config.seed, comm.rank, steps=0)
         compiler = Compiler(choices.compiled, quiet=not self._leads)
         context = Context(
-            envs.spaces, config.seed, config.num_envs, envs.indices, comm, device, compiler
+            envs.spaces, config.seed, config.num_envs, envs.indices, comm, device, compiler, envs
         )
         algorithm = learner_class(config.algo.name, config.algo.entry_point)(config.algo, context)
         if self._leads:

@@ -24,7 +24,7 @@ def make_learner(envs, name="ppo", compiled=False, device="cpu", **config):
     torch.manual_seed(0)
     learner = learner_class(name, None)
     place = (len(envs.indices), envs.indices, Alone(), torch.device(device), Compiler(compiled))
-    return learner(learner.Config(name=name, **config), Context(envs.spaces, 0, *place))
+    return learner(learner.Config(name=name, **config), Context(envs.spaces, 0, *place, envs))
 
 
 def roll_out(envs, length, seed=0):
@@ -39,7 +39,7 @@ def learner_with(envs, name, **config):
 
 def iterate(learner, envs, times=1, progress=0.0):
     collector = Collector(envs, 0)
-    return [learner.iterate(collector, progress) for _ in range(times)][-1]
+    return [learner.run_iteration(collector, progress) for _ in range(times)][-1]
 
 
 def batch_of(learner, envs):
