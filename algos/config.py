@@ -128,9 +128,6 @@ class AlgoConfig(Section):
     def check(self, spaces: Spaces) -> None:
         """Raise `ConfigError` if the algorithm cannot drive such an env."""
 
-    def check_start(self, spaces: Spaces) -> None:
-        """Further checks, which a stored run is spared."""
-
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         """The key that sets the size of the largest buffer, and that size over all ranks."""
         return "algo", 0
@@ -275,15 +272,8 @@ class OnPolicyConfig(AlgoConfig):
             return self
         return dataclasses.replace(self, network=dataclasses.replace(self.network, log_std=0.0))
 
-    def check_start(self, spaces: Spaces) -> None:
-        if self.network.has_own_encoder:
-            from .networks.user_modules import check_encoder_repeats
-
-            check_encoder_repeats(spaces.observation, self.network)
-
     def initializers(self) -> dict[str, object]:
-        init = self.network.init
-        return {"algo.network.init": None if init == NetworkConfig.init else init}
+        return self.network.initializers()
 
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         from .spaces import storage_dtype

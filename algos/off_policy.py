@@ -27,7 +27,7 @@ from .data.replay import Indices, Replay
 from .data.spreading import spread
 from .data.transitions import Transitions, transitions
 from .functional.bellman import WithTarget
-from .networks.normalizers import Standardize, pooled_mean
+from .networks.normalizers import pooled_mean
 from .q_learning.config import OffPolicyConfig
 from .q_learning.exploration import Explorer
 from .q_learning.policy import ReplayPolicy
@@ -167,9 +167,8 @@ class OffPolicy(Algorithm):
 
     def observe(self, seen: Transitions) -> None:
         """Move the statistics of the observations."""
-        if isinstance(normalizer := self.policy.input[0], Standardize):
-            observations = to_device(self.policy.view(seen.observations), self.context.device)
-            normalizer.update(observations, self.context.comm, self.config.smallest_std)
+        observations = to_device(seen.observations, self.context.device)
+        self.policy.update_normalizers(observations, self.context.comm, self.config.smallest_std)
 
     def learn(self, updates: int, progress: float) -> Metrics:
         count = self.minibatches_per_draw(updates, self.config.batch_size)
@@ -203,11 +202,11 @@ class OffPolicy(Algorithm):
 
     def as_batch(self, drawn: Transitions, rng: np.random.Generator, **more: Any) -> Batch:
         columns = {
-            "observations": self.policy.view(drawn.observations),
+            "observations": drawn.observations,
             "actions": drawn.actions,
             "rewards": drawn.rewards * self.config.reward_scale,
             "discounts": drawn.discounts,
-            "next_observations": self.policy.view(drawn.next_observations),
+            "next_observations": drawn.next_observations,
             **self.noise_columns(rng, len(drawn.rewards)),
             **more,
         }

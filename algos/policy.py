@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from torch import nn
+from torch import Tensor, nn
 
 from ..contracts import Array, ConfigError, Envs, Spaces, State, dtype_of, from_records, to_record
+from .backend.acting import on_arrays
 from .backend.compiler import Compiler
 from .spaces import parts_of, storage_dtype
 
-# Takes a batch of observations and a batch of noise. Zero noise gives the likeliest action.
+# Takes a batch of observations and a batch of noise. Zero noise gives the deterministic action.
 Actor = Callable[[Array, Array], Array]
 
 _RNG = np.random.default_rng()  # For `act` alone: training and evaluation bring their own noise.
@@ -82,6 +83,12 @@ class Policy(nn.Module, ABC):
     def actor_with(self, memory: Array) -> Actor:
         """An actor for as many envs as `memory` has rows. It keeps its memory there."""
         return self.actor(len(memory))
+
+    def on_arrays(
+        self, function: Callable[..., Tensor], batch_size: int, name: object
+    ) -> Callable[..., Array]:
+        """A function of its networks, for acting: from arrays to an array, and compiled."""
+        return on_arrays(function, self, self.compiler, batch_size, name)
 
     def evaluation_options(self, seed: int) -> dict[str, Any] | None:
         """The reset options of the evaluation episode that has this seed."""

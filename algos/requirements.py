@@ -1,16 +1,15 @@
 """Refuses an env that an on-policy config cannot drive, and says why."""
 
 import math
-from collections.abc import Collection
 
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
-from ..common.images import SMALLEST_GRID, SMALLEST_IMAGE
 from ..contracts import MASK, ConfigError, Space, Spaces
 from .config import OnPolicyConfig
-from .networks.config import ActionsConfig, NetworkConfig, PhasesConfig
+from .networks.config import ActionsConfig, PhasesConfig
+from .networks.requirements import check_observations
 from .options import MirrorConfig
-from .spaces import bounded_dimensions, grid_shape, image_shape, parts_of, shown_parts
+from .spaces import bounded_dimensions, parts_of
 
 _CHOICES = (Discrete, MultiDiscrete, MultiBinary)
 
@@ -24,15 +23,7 @@ def check_spaces(config: OnPolicyConfig, spaces: Spaces) -> None:
                 "one of env.wrappers.",
                 "algo",
             )
-    for observation in parts_of(spaces.observation).values():
-        if not isinstance(observation, (Box, *_CHOICES)):
-            raise ConfigError(
-                f"{config.name} cannot take the observation space {observation}. "
-                "Add env.wrappers=[gymnasium.wrappers.FlattenObservation].",
-                "algo",
-            )
-    shown = shown_parts(spaces.observation, config.network.unhidden)
-    _check_encoder(config.network, spaces.observation, shown.values())
+    check_observations(config.name, spaces.observation, config.network)
     _check_distribution(config.actions, spaces.action)
     if mask := parts_of(spaces.observation).get((MASK,)):
         _check_mask(mask, spaces.action)
@@ -44,23 +35,6 @@ def check_spaces(config: OnPolicyConfig, spaces: Spaces) -> None:
 
 def _is_continuous(space: Space) -> bool:
     return isinstance(space, Box) and space.low.dtype.kind == "f"
-
-
-def _check_encoder(network: NetworkConfig, space: Space, shown: Collection[Space]) -> None:
-    if network.has_own_encoder:
-        from .networks.user_modules import OwnEncoder
-
-        OwnEncoder(space, network)
-        return
-    suits, wanted = image_shape, f"uint8 images of at least {SMALLEST_IMAGE} pixels a side"
-    if network.encoder == "cnn_grid":
-        suits, wanted = grid_shape, f"grids of at least {SMALLEST_GRID} cells a side"
-    if str(network.encoder).startswith("cnn") and not any(map(suits, shown)):
-        raise ConfigError(
-            f"a CNN needs {wanted}, and this env observes {space}. "
-            f"Use {'cnn_grid' if any(map(grid_shape, shown)) else 'mlp'}.",
-            "algo.network.encoder",
-        )
 
 
 def _check_distribution(config: ActionsConfig, space: Space) -> None:

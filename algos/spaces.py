@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict
 
 from ..common.images import SMALLEST_GRID, SMALLEST_IMAGE, has_channels_first
-from ..contracts import Array, ConfigError, Space, Spaces, dtype_of
+from ..contracts import MASK, Array, ConfigError, Space, Spaces, dtype_of
 
 
 def image_shape(space: Space) -> tuple[int, int, int] | None:
@@ -41,21 +41,22 @@ def parts_of(space: Space) -> dict[tuple[str, ...], Space]:
     return {(key, *path): part for key in space for path, part in parts_of(space[key]).items()}
 
 
-def shown_parts(space: Space, unhidden: Collection[str] = ()) -> dict[tuple[str, ...], Space]:
-    """Those that networks see: none under a key with a leading underscore, unless `unhidden`."""
+def visible_parts(space: Space, unhidden: Collection[str] = ()) -> dict[tuple[str, ...], Space]:
+    """The parts that networks see: no action mask and nothing under a `_key`, unless `unhidden`."""
     parts = {"/".join(path): (path, part) for path, part in parts_of(space).items()}
     hidden = {name for name, (path, _) in parts.items() if any(key[:1] == "_" for key in path)}
+    hidden |= {MASK} & parts.keys()
     for name in set(unhidden) - hidden:
         known = f"It hides {', '.join(sorted(hidden)) or 'nothing'}."
         raise ConfigError(f"the observation hides no {name}. {known}", "algo.network.unhidden")
-    shown = dict(each for name, each in parts.items() if name in unhidden or name not in hidden)
-    if not shown:
+    visible = dict(each for name, each in parts.items() if name in unhidden or name not in hidden)
+    if not visible:
         raise ConfigError(
-            "a key that begins with an underscore is hidden from the networks, and the observation "
-            "has no other. Rename those that the policy may see.",
+            f"{MASK} and a key that begins with an underscore are hidden from the networks, and "
+            "the observation has no other. Rename those that the policy may see.",
             "env",
         )
-    return shown
+    return visible
 
 
 def part_at(path: tuple[str, ...], values: Any) -> Any:

@@ -117,7 +117,7 @@ def _read_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> Store
     if manifest is None:
         raise ConfigError(f"{folder.path} has no intact checkpoint yet.")
     spaces = stored_spaces(folder, manifest)
-    state = folder.checkpoints.load(manifest, "policy", "envs")
+    state = folder.checkpoints.load(manifest, "policy", "envs", "spaces")
     # The other sections are not needed, and may refer to secrets that are not set here.
     document = {"algo": resolve(folder.read_config(), "algo"), "env": {"id": "unused"}}
     algo = validate(document).algo

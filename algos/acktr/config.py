@@ -32,13 +32,10 @@ class ACKTRConfig(ActorCriticConfig):
         for key in ("momentum", "factor_decay"):
             if getattr(self, key) == 1:
                 raise ConfigError("at 1, nothing new has any weight. Lower it.", f"algo.{key}")
-        for key, is_set in (
-            ("noisy", self.network.noisy),
-            ("encoder", self.network.has_own_encoder),
-        ):
-            if is_set:
-                raise ConfigError(
-                    "K-FAC has factors for plain linear and convolutional layers only. "
-                    "Leave it out, or use a2c.",
-                    f"algo.network.{key}",
-                )
+        layers = [key for key in ("noisy", "layer_norm") if getattr(self.network, key)]
+        for key in (*layers, *self.network.user_modules):
+            raise ConfigError(
+                "K-FAC has factors for plain linear and convolutional layers only. "
+                "Leave it out, or use a2c.",
+                f"algo.network.{key}",
+            )

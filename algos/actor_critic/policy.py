@@ -20,11 +20,16 @@ from .config import ActorCriticConfig
 
 
 class ContinuousPolicy(ReplayPolicy):
-    """An actor `pi` and its critics. Actions are in ±1, which stands for the env's bounds."""
+    """An actor `pi` and its critics. Actions are in ±1, which stands for the env's bounds.
+
+    With `critic_outputs`, such as a number of quantiles, each critic gives so many values.
+    """
 
     pi: nn.Sequential
 
-    def __init__(self, config: ActorCriticConfig, spaces: Spaces) -> None:
+    def __init__(
+        self, config: ActorCriticConfig, spaces: Spaces, critic_outputs: int | None = None
+    ) -> None:
         super().__init__(config, spaces)
         action = spaces.action
         assert isinstance(action, Box)
@@ -32,26 +37,27 @@ class ContinuousPolicy(ReplayPolicy):
         self.action_layout = np.dtype((np.float32, (self.action_size,)))
         self._range = Range(action)
         self.critics = nn.ModuleList(
-            Critic(self.network_space, config.network, self.action_size)
-            for _ in range(config.critics)
+            Critic(spaces, config.network, critic_outputs) for _ in range(config.critics)
         )
         self.returns = Standardize(()) if config.normalize_returns else None
         # These critics only choose goals.
         self.ensemble = nn.ModuleList(
-            Critic(self.network_space, config.network, self.action_size)
-            for _ in range(config.vds.members)
+            Critic(spaces, config.network) for _ in range(config.vds.members)
         )
 
     @abstractmethod
     def mode(self, features: Tensor) -> Tensor:
-        """The actions without noise."""
+        """The deterministic actions."""
 
     def forward(self, observations: Tensor | Mapping[str, Tensor]) -> Tensor:
-        actions: Tensor = self._range(self.mode(self.features(observations)))
+        actions: Tensor = self._range(self.mode(self.input(observations)))
         return actions
 
     def values(self, features: Tensor, actions: Tensor, critics: int | None = None) -> Tensor:
-        """A row for each critic, or for the first few, in the units of the returns."""
+        """Q-values in the units of the returns: [critics, n], or [critics, n, critic_outputs].
+
+        `critics` takes only the first so many.
+        """
         values = torch.stack([each(features, actions) for each in list(self.critics)[:critics]])
         return values / self.returns.scale + self.returns.mean if self.returns else values
 

@@ -1,39 +1,33 @@
 """Runs a policy's layers on NumPy arrays. On a few samples, torch's dispatch takes the time."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from ...contracts import Array
-from ..networks.context import ForwardContext, run
-from ..networks.images import FEWEST_SPARSE, ImageInput
-from ..policy import Policy
-from .compiler import Stage
+from .compiler import Compiler, Stage
 from .transfer import as_tensor
 
 # The next call may overwrite its result.
 Forward = Callable[[Array], Array]
 
 
-def array_function(policy: Policy, layers: Sequence[nn.Module], batch_size: int) -> Forward:
-    def forward(observations: Tensor) -> Tensor:
-        return run(layers, observations, ForwardContext(observations))
-
-    return on_arrays(policy, forward, batch_size, name=tuple(layers))
-
-
 def on_arrays(
-    policy: Policy, function: Callable[..., Tensor], batch_size: int, name: object
+    function: Callable[..., Tensor],
+    network: nn.Module,
+    compiler: Compiler,
+    batch_size: int,
+    name: object,
 ) -> Callable[..., Array]:
-    """`function` of the policy's tensors, compiled if the policy is. Equal names share code."""
-    device, compiler = next(policy.parameters()).device, policy.compiler
+    """`function`, which runs some of the network, compiled if possible. Equal names share code."""
+    device = next(network.parameters()).device
     if not compiler.enabled or device.type != "cpu":
         return partial(_eagerly, function, device)
     if (key := (name, batch_size)) not in compiler.kept:
-        has_images = any(isinstance(each, ImageInput) for each in policy.modules())
-        is_eager = has_images and batch_size >= FEWEST_SPARSE
+        is_eager = any(batch_size >= getattr(m, "eager_from", math.inf) for m in network.modules())
         compiler.kept[key] = _Compiled(
             function, partial(Stage, compiler=compiler, is_eager=is_eager)
         )

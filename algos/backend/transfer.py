@@ -1,5 +1,6 @@
 """Moves tensors between the host, the device and the ranks."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -7,8 +8,9 @@ from ...contracts import Array, Communicator
 
 
 def as_tensor(array: Array) -> Tensor:
-    """Records become their bytes, along a further axis."""
-    return torch.from_numpy(array[..., None].view("uint8") if array.dtype.names else array)
+    """Contiguous. Records become their bytes, along a further axis."""
+    plain = array[..., None].view("uint8") if array.dtype.names else array
+    return torch.from_numpy(np.asarray(plain, order="C"))
 
 
 def to_device(array: Array, device: torch.device) -> Tensor:

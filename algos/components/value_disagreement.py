@@ -51,7 +51,7 @@ def value_variance(
     observations = np.repeat(observation, len(goals))
     observations["desired_goal"] = goals
     device = next(policy.parameters()).device
-    features: Tensor = policy.input(to_device(policy.view(observations), device))
+    features: Tensor = policy.input(to_device(observations, device))
     actions = policy.mode(features)
     values = torch.stack([member(features, actions) for member in policy.ensemble])
     values = values.clamp(*bounds) if bounds else values

@@ -7,15 +7,17 @@ from torch import Tensor, nn
 
 from ...contracts import Array, Spaces
 from ..actor_critic.policy import ContinuousPolicy
-from ..networks.q_functions import make_network
+from ..networks.q_functions import make_actor
 from ..policy import Actor
 from .config import DDPGConfig
 
 
 class DeterministicPolicy(ContinuousPolicy):
-    def __init__(self, config: DDPGConfig, spaces: Spaces) -> None:
-        super().__init__(config, spaces)
-        self.pi = make_network(self.network_space, config.network, self.action_size)
+    def __init__(
+        self, config: DDPGConfig, spaces: Spaces, critic_outputs: int | None = None
+    ) -> None:
+        super().__init__(config, spaces, critic_outputs)
+        self.pi = make_actor(spaces, config.network, self.action_size)
         self.pi.append(nn.Tanh())
         self._normal = config.noise.normal
 

@@ -1,4 +1,4 @@
-"""A network of action values, which acts greedily."""
+"""DQN's policy, which is greedy in its Q-function."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,8 @@ from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
 from ...contracts import Array, Spaces
-from ..networks.q_functions import make_network
+from ..networks.q_functions import make_discrete_q
+from ..networks.torsos import Dense
 from ..policy import Actor
 from ..q_learning.policy import ReplayPolicy
 from .config import DQNConfig
@@ -20,20 +21,21 @@ class GreedyPolicy(ReplayPolicy):
         super().__init__(config, spaces)
         assert isinstance(spaces.action, Discrete)
         self._choices, self._start = int(spaces.action.n), int(spaces.action.start)
-        layers = list(make_network(self.network_space, config.network, self._choices))
-        fork = [i for i, layer in enumerate(layers) if isinstance(layer, nn.Linear)][-2:][0]
+        layers = list(make_discrete_q(spaces, config.network, self._choices))
+        # Dueling streams part before the last hidden layer. A user's network is one of each.
+        fork = [0, 0, *(i for i, layer in enumerate(layers) if isinstance(layer, Dense))][-2]
         self.trunk, self.advantages = nn.Sequential(*layers[:fork]), nn.Sequential(*layers[fork:])
         self.state_value: nn.Module | None = None
         if config.dueling:
             self.state_value = nn.Sequential(
-                *list(make_network(self.network_space, config.network, 1))[fork:]
+                *list(make_discrete_q(spaces, config.network, 1))[fork:]
             )
 
     def forward(self, observations: Tensor | Mapping[str, Tensor]) -> Tensor:
-        return self.values(self.features(observations)).argmax(1) + self._start
+        return self.values(self.input(observations)).argmax(1) + self._start
 
     def values(self, features: Tensor) -> Tensor:
-        """A column for each action."""
+        """Q-values, [n, actions]."""
         shared = self.trunk(features)
         values: Tensor = self.advantages(shared)
         if self.state_value is not None:

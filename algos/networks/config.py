@@ -2,16 +2,19 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from annotated_types import Ge, Le
 
-from ...contracts import ConfigError, CountOrZero, Positive, Section, Target
+from ...contracts import ConfigError, CountOrZero, Positive, Section, Target, keys_of
 from ..sizes import Width, check_widths
 
 Spread = Literal["learned", "state", "constant"]
 
 ENCODERS = ("auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large", "cnn_grid")
+
+Activation = Literal["tanh", "relu", "elu", "silu"]
+Init = Literal["orthogonal", "unit_norm", "torch"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +26,7 @@ class ActionsConfig(Section):
     beta_floor: Positive = 1.0
     """Beta's α and β are this plus a softplus. Below 1, its density can pile up at the bounds."""
     spread: Spread = "learned"
-    """The Gaussian's log σ: one learned vector, an output for each `state`, or `constant`."""
+    """The log standard deviation: a `learned` vector, an output for each `state`, or `constant`."""
     mean_sigmoid: Positive | None = None
     """Keeps the Gaussian's mean within the bounds, by a sigmoid of this many times the output."""
 
@@ -51,34 +54,57 @@ class PhasesConfig(Section):
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkConfig(Section):
+    """All keys, with the on-policy defaults. The subclasses below have the off-policy ones."""
+
     encoder: Target = "auto"
     """`mlp`, `cnn_tiny`, `cnn_small`, `cnn_large`, `cnn_grid` or the import path of your own.
     `auto` is `cnn_small` for images and `mlp` otherwise."""
+    actor: Target | None = None
+    """The import path of your own whole actor, from observations to the distribution's inputs."""
+    critic: Target | None = None
+    """The import path of your own whole value function or Q-function."""
     hidden: list[Width] = field(default_factory=lambda: [64, 64])
     """The MLP's widths. A CNN on a plain image has a dense layer of its own instead."""
-    activation: Literal["tanh", "relu", "elu", "silu"] = "tanh"
+    activation: Activation = "tanh"
     """The MLP's activation. CNNs use ReLU."""
+    layer_norm: bool = False
+    """Normalise each of the MLP's layers before its activation."""
+    init: Init = "orthogonal"
+    """The weight initialisation. `unit_norm` gives each unit a random weight vector of length 1.
+    `torch` is torch's default for the MLP and the output layers, and orthogonal for a CNN."""
+    output_init: Positive | None = None
+    """The output layers start uniform within ± this, or with null as `init` says."""
+    action_layer: CountOrZero = 0
+    """How many of a critic's hidden layers come before the action joins."""
     shared: bool = False
-    """Whether policy and value share one tower."""
-    init: Literal["orthogonal", "unit_norm"] = "orthogonal"
-    """`unit_norm` gives each unit a random weight vector of length 1."""
+    """Whether policy and value function share one torso."""
     log_std: float | None = None
-    """The first log σ of continuous actions, whose bounds count as ±1. By default 0, or that of
-    the policy in `init_from`."""
+    """The initial log standard deviation of continuous actions, whose bounds count as ±1.
+    By default 0, or that of the policy in `init_from`."""
     memory: Literal["none", "lstm", "gru"] = "none"
-    """A recurrent layer at the end of each tower."""
+    """A recurrent layer at the end of each torso."""
     memory_size: Annotated[int, Ge(1), Le(4096)] = 64
-    """The recurrent layer's width."""
+    """The size of the recurrent layer's hidden state."""
     noisy: bool = False
     """Give the policy's dense layers learned noise, which is drawn once for each iteration."""
     second_value: list[Width] = field(default_factory=list)
-    """The widths of a second value tower, whose output is added to the first one's."""
+    """The widths of a second value network, whose output is added to the first one's."""
     phases: PhasesConfig = field(default_factory=PhasesConfig)
-    """Separate policies and values for the phases of an episode."""
+    """Separate policies and value functions for the phases of an episode."""
     unhidden: list[str] = field(default_factory=list)
     """Parts of the observation that networks see although a key begins with `_`, as in `a/_b`."""
+    numeric: list[str] = field(default_factory=list)
+    """`Discrete` parts of a `Dict`, such as a counter, that are read as a number, not one-hot."""
+
+    # The keys that have no meaning in this family of algorithms, each with the reason.
+    refused: ClassVar[dict[str, str]] = {
+        "action_layer": "an on-policy value function takes no action",
+    }
 
     def __post_init__(self) -> None:
+        for key, reason in self.refused.items():
+            if self._is_set(key):
+                raise ConfigError(f"{reason}. Leave it out.", f"algo.network.{key}")
         check_widths(self.hidden, "algo.network.hidden", copies=len(self.phases.starts) + 1)
         check_widths(self.second_value, "algo.network.second_value")
         if isinstance(self.encoder, str) and not re.search("[:.]", self.encoder):
@@ -89,45 +115,86 @@ class NetworkConfig(Section):
                     "or name your own as module:Class.",
                     "algo.network.encoder",
                 )
+        for role in self.user_modules:
+            self._check_user_module(role)
         if self.phases.starts and self.memory != "none" and not self.shared:
             raise ConfigError(
-                "a phase's own memory would know nothing of the phases before it. "
+                "a phase's own hidden state would know nothing of the phases before it. "
                 "Set algo.network.shared=true, which gives all phases one.",
                 "algo.network.phases",
             )
 
     @property
-    def has_own_encoder(self) -> bool:
-        return self.encoder not in ENCODERS
+    def user_modules(self) -> list[str]:
+        """Which of `encoder`, `actor` and `critic` name a module of the user's."""
+        whole = [role for role in ("actor", "critic") if getattr(self, role) is not None]
+        return whole if self.encoder in ENCODERS else ["encoder", *whole]
+
+    def initializers(self) -> dict[str, object]:
+        """The keys that only shape the initial weights, each with None unless it has been set."""
+        return {
+            f"algo.network.{key}": getattr(self, key) if self._is_set(key) else None
+            for key in ("init", "output_init")
+        }
+
+    def _is_set(self, key: str) -> bool:
+        default = self.__dataclass_fields__[key]
+        make = default.default_factory
+        return bool(getattr(self, key) != (make() if callable(make) else default.default))
+
+    def _check_user_module(self, role: str) -> None:
+        path = keys_of(getattr(self, role)).get("_target_", "")
+        if not re.search("[:.]", str(path)):
+            raise ConfigError(
+                "it has no import path. Give module:Class, or `_target_: module:Class` beside "
+                "the arguments.",
+                f"algo.network.{role}",
+            )
+        layers = {"actor": ["noisy"], "critic": ["action_layer"]}
+        for key in ("shared", "memory", *layers[role]) if role in layers else ():
+            if self._is_set(key):
+                raise ConfigError(
+                    f"it shapes the built-in layers, and algo.network.{role} replaces them all. "
+                    "Leave it out, or give your module as algo.network.encoder.",
+                    f"algo.network.{key}",
+                )
+
+
+_NO_SEQUENCES = "replay gives single steps, and a recurrent layer learns from sequences of them"
+_NOT_OFF_POLICY = {
+    "memory": f"{_NO_SEQUENCES}. The History and FrameStack wrappers show earlier steps",
+    "memory_size": _NO_SEQUENCES,
+    "shared": "each off-policy network has its own optimiser and target, so none shares a torso",
+    "log_std": "off-policy actors have no state-independent standard deviation",
+    "second_value": "off-policy learners have Q-functions, and no state-value function",
+    "phases": "a phase's network is started from an on-policy actor and value function",
+    "noisy": "off-policy learners explore by algo.epsilon and by noise of their own",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
-class OffPolicyNetworkConfig(Section):
-    encoder: Literal["auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large"] = "auto"
-    """`auto` is `cnn_small` for images and `mlp` otherwise."""
-    hidden: list[Width] = field(default_factory=lambda: [256, 256])
-    """The MLP's widths."""
-    activation: Literal["tanh", "relu"] = "relu"
-    """The MLP's activation. CNNs use ReLU."""
-    layer_norm: bool = False
-    """Normalise each of the MLP's layers before its activation."""
-    output_init: Positive | None = None
-    """The output layers start uniform within ± this, or with null as torch starts them."""
-    unhidden: list[str] = field(default_factory=list)
-    """Parts of the observation that networks see although a key begins with `_`, as in `a/_b`."""
+class OffPolicyNetworkConfig(NetworkConfig):
+    """For a Q-function with an output for each discrete action."""
 
-    def __post_init__(self) -> None:
-        check_widths(self.hidden, "algo.network.hidden")
+    hidden: list[Width] = field(default_factory=lambda: [256, 256])
+    activation: Activation = "relu"
+    init: Init = "torch"
+
+    refused = _NOT_OFF_POLICY | {
+        "actor": "the policy is greedy in the Q-function, which algo.network.critic replaces",
+        "action_layer": "this Q-function has an output for each action, and takes none as input",
+    }
 
 
 @dataclass(frozen=True, kw_only=True)
 class ContinuousNetworkConfig(OffPolicyNetworkConfig):
-    action_layer: CountOrZero = 0
-    """How many of a critic's hidden layers come before the action joins."""
+    """For an actor, and Q-functions that take its action as an input."""
+
+    refused = _NOT_OFF_POLICY
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.action_layer >= len(self.hidden):
+        if self.critic is None and self.action_layer >= len(self.hidden):
             raise ConfigError(
                 f"a critic needs a hidden layer after the action joins it, which is after "
                 f"algo.network.action_layer={self.action_layer} of them. Add a layer.",

@@ -11,30 +11,16 @@ from torch import Tensor, nn
 class ForwardContext:
     # Raw, as the policy was given them.
     observations: Any
-    # For each sample: 0 if it starts an episode or else 1, and then the memory from before it.
-    memory: Tensor | None = None
-    # The samples are runs of this many steps, and only the first of each takes its `memory`.
+    # For each sample: 0 if it starts an episode or else 1, and then the hidden state before it.
+    hidden_states: Tensor | None = None
+    # The samples are sequences of this many steps, each from its first step's hidden state.
     sequence_length: int = 1
-    # What each recurrent layer was left with.
-    remembered: list[Tensor] = field(default_factory=list)
-    # All that the policy's last layer gave, where the head takes only some or they are masked.
-    outputs: Tensor | None = None
+    # The recurrent layers append their states after the last step.
+    next_hidden_states: list[Tensor] = field(default_factory=list)
 
 
 class Contextual(nn.Module):
     """A layer that is called with the `ForwardContext` as well."""
-
-
-class ForHead(Contextual):
-    """Passes on the outputs that a head takes, and keeps all of them for other losses."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.size = size
-
-    def forward(self, outputs: Tensor, context: ForwardContext) -> Tensor:
-        context.outputs = outputs
-        return outputs[:, : self.size]
 
 
 def run(layers: Iterable[nn.Module], value: Any, context: ForwardContext) -> Tensor:

@@ -20,8 +20,8 @@ class Field(nn.Module):
 
     def __init__(self, space: Space, path: tuple[str, ...]) -> None:
         super().__init__()
-        self.path, self.space, self.layout = path, parts_of(space)[path], storage_dtype(space)
-        part: Any = self.layout
+        self.path, self.space = path, parts_of(space)[path]
+        part: Any = storage_dtype(space)
         start = 0
         for key in path:
             part, offset = part.fields[key][:2]
@@ -43,8 +43,11 @@ class OneHot(nn.Module):
         self.start, self.size = start, size
 
     def forward(self, values: Tensor) -> Tensor:
-        choices = torch.arange(self.start, self.start + self.size, device=values.device)
-        return (values[:, None] == choices).float()
+        return _one_hot(values, self.start, self.size)
+
+
+def _one_hot(values: Tensor, start: int, size: int) -> Tensor:
+    return (values[:, None] == torch.arange(start, start + size, device=values.device)).float()
 
 
 def vector_size(space: Space) -> int:
@@ -57,16 +60,16 @@ class Concatenate(nn.Module):
     def __init__(self, fields: list[Field]) -> None:
         super().__init__()
         self.fields = nn.ModuleList(fields)
-        self.layout = fields[0].layout
-        self.size = sum(vector_size(each.space) for each in fields)
+        self._sizes = [vector_size(each.space) for each in fields]
+        self.size = sum(self._sizes)
 
     def forward(self, observations: Any) -> Tensor:
         vectors = []
-        for field in self.fields:
+        for field, size in zip(self.fields, self._sizes, strict=True):
             part, space = field(observations), field.space
-            if isinstance(space, Discrete):
-                part = OneHot(int(space.start), int(space.n))(part)
-            vectors.append(part.reshape(part.shape[0], -1).float())
+            is_choice = isinstance(space, Discrete)
+            part = _one_hot(part, int(space.start), size) if is_choice else part.reshape(-1, size)
+            vectors.append(part.float())
         return torch.cat(vectors, 1)
 
 

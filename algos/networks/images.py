@@ -15,7 +15,7 @@ from ...contracts import Array
 from .normalizers import StandardizeImages
 
 _BLOCK = 4  # The first convolution's stride, and half of its kernel.
-FEWEST_SPARSE = 16
+_FEWEST_SPARSE = 16
 _FEW_CHANNELS = 8
 _MOST_CHANGED = 0.3  # Beyond this share of the blocks, the plain convolution is quicker.
 
@@ -35,6 +35,9 @@ class SparseImages:
 class ImageInput(StandardizeImages):
     """Standardises images, with channels last in memory, where convolution is quickest."""
 
+    # On so many images, acting is quicker in eager torch.
+    eager_from = _FEWEST_SPARSE
+
     def __init__(self, shape: tuple[int, ...], channels_first: bool) -> None:
         super().__init__(shape)
         self.channels_first = channels_first
@@ -43,7 +46,7 @@ class ImageInput(StandardizeImages):
 
     def forward(self, images: Tensor) -> Tensor | SparseImages:  # type: ignore[override]
         if self.data_dependent and not torch.compiler.is_compiling():
-            suits = images.is_cpu and images.dtype == torch.uint8 and len(images) >= FEWEST_SPARSE
+            suits = images.is_cpu and images.dtype == torch.uint8 and len(images) >= _FEWEST_SPARSE
             if suits and (sparse := self._sparse(images.contiguous().numpy())):
                 return sparse
         return self._dense(images)

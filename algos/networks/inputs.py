@@ -1,4 +1,4 @@
-"""From raw observations to what a tower takes, and the statistics on the way."""
+"""From raw observations to what a torso takes, and the running statistics on the way."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 from gymnasium.spaces import Box, Dict, Discrete
 from torch import Tensor, nn
 
-from ...contracts import MASK, Space
-from ..spaces import channels_first, grid_shape, image_shape, shown_parts
+from ...contracts import Communicator, Space
+from ..spaces import channels_first, grid_shape, image_shape, visible_parts
 from .config import NetworkConfig
 from .fields import Branches, Concatenate, Field, OneHot
 from .images import AsGrid, ImageInput
@@ -22,39 +22,59 @@ class AsVectors(nn.Module):
 
 
 def uses_cnn(space: Space, config: NetworkConfig) -> bool:
-    if config.encoder == "mlp" or config.has_own_encoder:
+    if config.encoder == "mlp" or "encoder" in config.user_modules:
         return False
     return (grid_shape if config.encoder == "cnn_grid" else image_shape)(space) is not None
 
 
-def split_parts(space: Dict, config: NetworkConfig) -> tuple[list[Field], list[Field]]:
-    """The parts for a CNN each, and the others. The mask is no input, and nor is a `_part`."""
-    shown = [path for path in shown_parts(space, config.unhidden) if path != (MASK,)]
-    fields = [Field(space, path) for path in shown]
-    images = [each for each in fields if uses_cnn(each.space, config)]
-    return images, [each for each in fields if each not in images]
+def input_fields(space: Dict, config: NetworkConfig) -> list[Field]:
+    """The parts of a `Dict` that networks read."""
+    fields = [Field(space, path) for path in visible_parts(space, config.unhidden)]
+    for each in fields:
+        if "/".join(each.path) in config.numeric and isinstance(part := each.space, Discrete):
+            each.space = Box(int(part.start), int(part.start + part.n - 1), ())
+    return fields
+
+
+def split_fields(space: Dict, config: NetworkConfig) -> tuple[list[Field], list[Field]]:
+    """The parts that stay apart, and those that are joined into one vector.
+
+    A CNN's image stays apart. A user's module is given every part apart, in its own shape.
+    """
+    fields = input_fields(space, config)
+    apart = [each for each in fields if config.user_modules or uses_cnn(each.space, config)]
+    return apart, [each for each in fields if each not in apart]
 
 
 def make_input(space: Space, config: NetworkConfig, clip: float | None) -> nn.Sequential:
+    """Layers with no weights that standardise observations. Parts that stay apart give a list."""
     bound = [nn.Hardtanh(-clip, clip)] if clip else []
     if isinstance(space, Dict):
-        images, others = split_parts(space, config)
-        if config.has_own_encoder:
-            images, others = others, []
-        branches = [nn.Sequential(each, *make_input(each.space, config, clip)) for each in images]
-        if others:
-            vector = Concatenate(others)
+        apart, joined = split_fields(space, config)
+        branches = [nn.Sequential(each, *make_input(each.space, config, clip)) for each in apart]
+        if joined:
+            vector = Concatenate(joined)
             branches.append(nn.Sequential(vector, Standardize((vector.size,)), *bound))
-        return nn.Sequential(Branches(branches)) if images else branches[0]
+        return nn.Sequential(Branches(branches)) if apart else branches[0]
     if isinstance(space, Discrete):
         return nn.Sequential(OneHot(int(space.start), int(space.n)))
     shape = space.shape or ()
     layers = [StandardizeImages(shape)] if image_shape(space) else [Standardize(shape), *bound]
-    if isinstance(space, Box) and uses_cnn(space, config):
-        if config.encoder == "cnn_grid":
-            return nn.Sequential(*layers, AsGrid(channels_first(space)))
+    if config.user_modules:
+        return nn.Sequential(*layers)
+    if uses_cnn(space, config) and config.encoder != "cnn_grid":
         return nn.Sequential(ImageInput(shape, channels_first(space)))
-    return nn.Sequential(*layers, *([] if config.has_own_encoder else [AsVectors()]))
+    return nn.Sequential(*layers, reshaping(space, config))
+
+
+def reshaping(space: Space, config: NetworkConfig) -> nn.Module:
+    """From an observation's own shape to the one that a built-in torso takes."""
+    return AsGrid(channels_first(space)) if uses_cnn(space, config) else AsVectors()
+
+
+def reads(layers: nn.Module, path: tuple[str, ...]) -> bool:
+    """Whether some layers read a part of the observation, named as in `parts_of`."""
+    return not path or any(isinstance(m, Field) and m.path == path for m in layers.modules())
 
 
 def normalizers(layers: nn.Module, value: Any) -> Iterator[tuple[Standardize, Tensor]]:
@@ -68,3 +88,11 @@ def normalizers(layers: nn.Module, value: Any) -> Iterator[tuple[Standardize, Te
                 yield from normalizers(branch, value)
             return
         value = layer(value)
+
+
+def update_normalizers(
+    layers: nn.Module, observations: Tensor, comm: Communicator, smallest_std: float = 0.1
+) -> None:
+    """Add all ranks' raw observations to the running statistics of an input's layers."""
+    for normalizer, samples in normalizers(layers, observations):
+        normalizer.update(samples, comm, smallest_std)

@@ -1,61 +1,55 @@
-"""The off-policy learners' networks, out of the shared parts."""
+"""The off-policy learners' networks: built in, or the user's."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ...contracts import Space
-from .config import ContinuousNetworkConfig, NetworkConfig, OffPolicyNetworkConfig
+from ...contracts import Spaces
+from .config import NetworkConfig
 from .fields import vector_size
-from .inputs import uses_cnn
-from .torsos import ACTIVATIONS, make_torso
+from .torsos import ACTOR_GAIN, make_mlp, make_network, make_output, make_torso
+from .user_modules import UserModule
 
 
-def make_body(
-    space: Space, config: OffPolicyNetworkConfig, hidden: Sequence[int]
-) -> tuple[nn.Sequential, int]:
-    """A CNN for images and otherwise an MLP, and how many features it gives."""
-    encoder = NetworkConfig(encoder=config.encoder)
-    if uses_cnn(space, encoder):
-        return make_torso(space, encoder)
-    return _mlp(vector_size(space), hidden, config)
+def make_actor(spaces: Spaces, config: NetworkConfig, outputs: int) -> nn.Sequential:
+    if config.actor:
+        return nn.Sequential(
+            UserModule("actor", config, spaces.observation, spaces.action, outputs)
+        )
+    return make_network(spaces.observation, config, outputs, gain=ACTOR_GAIN)
 
 
-def make_network(space: Space, config: OffPolicyNetworkConfig, outputs: int) -> nn.Sequential:
-    body, features = make_body(space, config, config.hidden)
-    return body.append(_output(features, outputs, config))
+def make_discrete_q(spaces: Spaces, config: NetworkConfig, outputs: int) -> nn.Sequential:
+    """Q(s, ·), with an output for each action."""
+    if config.critic:
+        own = UserModule("critic", config, spaces.observation, spaces.action, outputs)
+        return nn.Sequential(own)
+    return make_network(spaces.observation, config, outputs)
 
 
 class Critic(nn.Module):
-    def __init__(self, space: Space, config: ContinuousNetworkConfig, action_size: int) -> None:
+    """Q(s, a) for continuous actions: [n], or [n, outputs] if a number of outputs is given."""
+
+    def __init__(self, spaces: Spaces, config: NetworkConfig, outputs: int | None = None) -> None:
         super().__init__()
-        self.before, features = make_body(space, config, config.hidden[: config.action_layer])
-        later = config.hidden[config.action_layer :]
-        self.after, features = _mlp(features + action_size, later, config)
-        self.output = _output(features, 1, config)
+        self._is_scalar = outputs is None
+        action_size, config = vector_size(spaces.action), replace(config, noisy=False)
+        self.whole: UserModule | None = None
+        if config.critic:
+            sizes = (outputs or 1, action_size)
+            self.whole = UserModule("critic", config, spaces.observation, spaces.action, *sizes)
+            return
+        hidden, joins = config.hidden, config.action_layer
+        self.before, features = make_torso(spaces.observation, config, hidden[:joins])
+        self.after, features = make_mlp(features + action_size, hidden[joins:], config)
+        self.output = make_output(features, outputs or 1, config)
 
-    def forward(self, features: Tensor, actions: Tensor) -> Tensor:
-        values: Tensor = self.output(self.after(torch.cat([self.before(features), actions], 1)))
-        return values.squeeze(1)
-
-
-def _mlp(
-    size: int, hidden: Sequence[int], config: OffPolicyNetworkConfig
-) -> tuple[nn.Sequential, int]:
-    layers = nn.Sequential()
-    for width in hidden:
-        layers.append(nn.Linear(size, width))
-        if config.layer_norm:
-            layers.append(nn.LayerNorm(width))
-        layers.append(ACTIVATIONS[config.activation]())
-        size = width
-    return layers, size
-
-
-def _output(features: int, size: int, config: OffPolicyNetworkConfig) -> nn.Linear:
-    layer = nn.Linear(features, size)
-    if bound := config.output_init:
-        for parameter in layer.parameters():
-            nn.init.uniform_(parameter, -bound, bound)
-    return layer
+    def forward(self, features: Any, actions: Tensor) -> Tensor:
+        values: Tensor
+        if self.whole is None:
+            values = self.output(self.after(torch.cat([self.before(features), actions], 1)))
+        else:
+            values = self.whole(features, actions)
+        return values.squeeze(1) if self._is_scalar else values

@@ -1,4 +1,4 @@
-"""A recurrent layer that forgets at the start of each episode."""
+"""An LSTM or GRU whose hidden state is reset at the start of each episode."""
 
 import torch
 from torch import Tensor, nn
@@ -7,7 +7,7 @@ from .context import Contextual, ForwardContext
 
 
 class Recurrent(Contextual):
-    """Its state is `width` numbers of the policy's memory, from `offset` on."""
+    """The layer's state is `width` numbers of the policy's hidden state, from `offset` on."""
 
     def __init__(self, kind: str, features: int, size: int, offset: int) -> None:
         super().__init__()
@@ -18,15 +18,15 @@ class Recurrent(Contextual):
             (nn.init.orthogonal_ if "weight" in name else nn.init.zeros_)(parameter)
 
     def forward(self, features: Tensor, context: ForwardContext) -> Tensor:
-        assert context.memory is not None
-        memory = context.memory.unflatten(0, (-1, context.sequence_length))
+        assert context.hidden_states is not None
+        stored = context.hidden_states.unflatten(0, (-1, context.sequence_length))
         steps = features.unflatten(0, (-1, context.sequence_length)).unbind(1)
         first = 1 + self._offset
-        state = memory[:, 0, first : first + self.width].split(self._size, 1)
+        state = stored[:, 0, first : first + self.width].split(self._size, 1)
         outputs = []
-        for step, goes_on in zip(steps, memory[:, :, :1].unbind(1), strict=True):
-            kept = tuple(each * goes_on for each in state)
+        for step, continues in zip(steps, stored[:, :, :1].unbind(1), strict=True):
+            kept = tuple(each * continues for each in state)
             state = self.cell(step, kept) if len(kept) == 2 else (self.cell(step, *kept),)
             outputs.append(state[0])
-        context.remembered += state
+        context.next_hidden_states += state
         return torch.stack(outputs, 1).flatten(0, 1)

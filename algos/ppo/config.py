@@ -46,11 +46,6 @@ class PPOConfig(OnPolicyConfig):
 
         super().check(spaces_to_check(self, spaces))
 
-    def check_start(self, spaces: Spaces) -> None:
-        from ..multi_agent.requirements import spaces_to_check
-
-        super().check_start(spaces_to_check(self, spaces))
-
     def env_methods(self) -> dict[str, str]:
         return {"demonstrate": "algo.agents.cloning"} if self.agents.cloning else {}
 

@@ -17,10 +17,9 @@ def ppo_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
 
 
 def team_loss(team: Team, batch: Batch, settings: Batch) -> Batch:
-    cues = team.forward_context(batch["observations"], batch.get("memory"))
-    terms = ppo_terms(team.head, *team.both_with(cues), batch, settings)
-    assert cues.outputs is not None
-    taught = taught_losses(team, cues.outputs, batch, settings)
+    outputs = team.outputs(batch["observations"], batch.get("memory"))
+    terms = ppo_terms(team.head, outputs["distribution"], outputs["values"], batch, settings)
+    taught = taught_losses(team, outputs["logits"], batch, settings)
     loss = terms["loss"] * (1 - settings.get("cloning_coef", 0))
     for name, each in taught.items():
         loss = loss + settings[name.replace("_loss", "_coef")] * each

@@ -133,7 +133,7 @@ class OffPolicyConfig(AlgoConfig):
         return dataclasses.replace(self, replay=replay)
 
     def initializers(self) -> dict[str, object]:
-        return {"algo.network.output_init": self.network.output_init}
+        return self.network.initializers()
 
     def fitted_to(self, num_envs: int) -> Self:
         collect_steps = max(round(self.collect_steps / num_envs), 1) * num_envs
@@ -165,9 +165,11 @@ class OffPolicyConfig(AlgoConfig):
         return {"compute_reward": "algo.her.strategy"} if self.her.enabled else {}
 
     def check(self, spaces: Spaces) -> None:
-        from ..networks.replay_observations import check_observations
+        from ..data.frames import frame_stack
+        from ..networks.requirements import check_observations
 
-        check_observations(self, spaces.observation)
+        check_observations(self.name, spaces.observation, self.network)
+        frame_stack(spaces.observation, self.replay)
         if self.her.enabled:
             check_goals(spaces.observation, "hindsight", "algo.her.strategy", "none")
 

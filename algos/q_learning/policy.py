@@ -2,24 +2,22 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
-from ...contracts import Array, Spaces
-from ..backend.acting import Forward, array_function
-from ..networks.config import NetworkConfig
-from ..networks.inputs import make_input
-from ..networks.replay_observations import NetworkView
+from ...contracts import Array, Communicator, Spaces
+from ..backend.acting import Forward
+from ..networks.context import ForwardContext, run
+from ..networks.inputs import make_input, reads, update_normalizers
 from ..policy import Actor, Policy
 from .config import OffPolicyConfig
 
 
 class ReplayPolicy(Policy):
-    """Its networks take `input(view(observations))`.
+    """Its networks take the features `input(observations)`, which may be a list of tensors.
 
     A step's noise is a coin, a uniform action for when the coin says so, and `own_noise` normals.
     """
@@ -30,11 +28,8 @@ class ReplayPolicy(Policy):
 
     def __init__(self, config: OffPolicyConfig, spaces: Spaces) -> None:
         super().__init__(spaces)
-        self.view = NetworkView(spaces.observation, config.network.unhidden)
-        self.network_space = self.view.space
         clip = config.observation_clip if config.normalize_observations else None
-        encoder = NetworkConfig(encoder=config.network.encoder)
-        self.input = make_input(self.network_space, encoder, clip)
+        self.input = make_input(spaces.observation, config.network, clip)
         self._epsilon = config.epsilon
 
     @abstractmethod
@@ -48,7 +43,7 @@ class ReplayPolicy(Policy):
         return self.with_uniform_actions(self.own_actor(batch_size), self._epsilon)
 
     def reads(self, path: tuple[str, ...]) -> bool:
-        return path in self.view.sizes
+        return reads(self.input, path)
 
     def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
         coins, uniform = rng.random(steps), self.uniform_actions(rng, steps)
@@ -70,15 +65,10 @@ class ReplayPolicy(Policy):
 
     def array_function(self, layers: Iterable[nn.Module], batch_size: int) -> Forward:
         """From raw observations, through `input` and some layers."""
-        forward = array_function(self, [*self.input, *layers], batch_size)
-        if self.network_space is self.observation_space:
-            return forward
-        return lambda observations: forward(self.view(observations))
+        chain = (*self.input, *layers)
+        return self.on_arrays(lambda x: run(chain, x, ForwardContext(x)), batch_size, chain)
 
-    def features(self, observations: Tensor | Mapping[str, Tensor]) -> Tensor:
-        """`input`, for observations as `forward` gets them."""
-        if isinstance(observations, Mapping):
-            parts = self.view.vectors(observations)
-            observations = torch.cat([each.float() for each in parts], 1)
-        features: Tensor = self.input(observations)
-        return features
+    def update_normalizers(
+        self, observations: Tensor, comm: Communicator, smallest_std: float
+    ) -> None:
+        update_normalizers(self.input, observations, comm, smallest_std)

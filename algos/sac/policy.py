@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ...contracts import Array, Spaces, State
 from ..actor_critic.policy import ContinuousPolicy
-from ..networks.q_functions import make_network
+from ..networks.q_functions import make_actor
 from ..policy import Actor, Policy
 from .config import SACConfig
 
@@ -16,9 +16,11 @@ _LOG_STDS = (-20.0, 2.0)
 
 
 class SquashedPolicy(ContinuousPolicy):
-    def __init__(self, config: SACConfig, spaces: Spaces) -> None:
-        super().__init__(config, spaces)
-        self.pi = make_network(self.network_space, config.network, 2 * self.action_size)
+    def __init__(
+        self, config: SACConfig, spaces: Spaces, critic_outputs: int | None = None
+    ) -> None:
+        super().__init__(config, spaces, critic_outputs)
+        self.pi = make_actor(spaces, config.network, 2 * self.action_size)
         start = torch.tensor(math.log(config.temperature or 1))
         self._is_temperature_given = config.temperature is not None
         self.log_temperature = nn.Parameter(start, requires_grad=config.learn_temperature)

@@ -71,8 +71,7 @@ class Preflight:
             if agent_count(spaces) and not hasattr(algo, "agents"):
                 raise ConfigError("this env has several agents. Use ippo or mappo.", "algo")
             algo.check(spaces)
-            if from_start:
-                algo.check_start(spaces)
+            _check_user_modules(config, spaces, from_start)
             if env is not None:
                 (check_batched_offers if own.batched else check_offers)(config, env)
                 if from_start and not own.batched:
@@ -125,6 +124,21 @@ def _check_gpu() -> None:
 
     if not torch.cuda.is_available():
         raise ConfigError("torch finds no CUDA GPU here. Use auto or cpu.", "device")
+
+
+def _check_user_modules(config: RunConfig, spaces: Spaces, from_start: bool) -> None:
+    """Making a policy tries a user's networks. A stored run is spared the further checks."""
+    if not getattr(getattr(config.algo, "network", None), "user_modules", None):
+        return
+    import torch
+
+    from ...algos.networks.user_modules import check_user_modules
+
+    with torch.random.fork_rng(devices=[]):
+        learner = learner_class(config.algo.name, config.algo.entry_point)
+        policy = learner.make_policy(config.algo, spaces)
+        if from_start:
+            check_user_modules(policy)
 
 
 def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> None:

@@ -260,7 +260,7 @@ def test_phases_start_from_one_policy_and_each_learns_from_its_own_steps():
     env = ["env=gym", "env.entry_point=toys:Counting"]
     plain = drillbook.load_policy(train("plain", *env))
     folder = train("phased", *env, "init_from=plain", "algo.network.phases.starts=[1,99]")
-    towers = drillbook.load_policy(folder).pi[0].towers
+    towers = drillbook.load_policy(folder).pi[0].networks
     assert [each[0].weight.equal(plain.pi[0].weight) for each in towers] == [False, False, True]
 
 

@@ -20,7 +20,7 @@ def upgrade_config(document: State, stored_spaces: Callable[[], State | None]) -
         network |= dict.fromkeys(network.keys() & {"log_std"})
         algo |= dict.fromkeys(algo.keys() & {"temperature"} if "replay" in algo else ())
     if spaces:
-        parts = dict(_parts(spaces["observation"]))
+        parts = dict(stored_parts(spaces["observation"]))
         _keep_inputs(algo, parts)
         _keep_replay_layout(document, parts)
         _keep_channel_axes(document["env"], parts)
@@ -84,8 +84,10 @@ def _keep_channel_axes(env: State, parts: dict[tuple[str, ...], State]) -> None:
             env["wrappers"][place] = wrapper | {"declare_axis": False}
 
 
-def _parts(space: State, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], State]]:
+def stored_parts(
+    space: State, path: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], State]]:
     if space["kind"] != "dict":
         yield path, space
     for key, part in space.get("parts", ()):
-        yield from _parts(part, (*path, key))
+        yield from stored_parts(part, (*path, key))
