@@ -229,6 +229,14 @@ def test_the_check_of_a_build_finds_a_wrong_rule(monkeypatch, name, mistake):
     assert weights.equal(before)
 
 
+def test_the_check_takes_rounding_for_no_mistake():
+    torch.manual_seed(0)
+    x, tiny = torch.randn(50_000), 1e-7 * torch.randn(999)
+    program, found = compiled(lambda x, y: [x.sum(), y.exp() - 1 - y], x - x.mean(), tiny)
+    program()
+    assert [each.abs().max() < 1e-2 for each in found] == [True, True]
+
+
 @pytest.mark.parametrize(
     ("processor", "multiply_add"),
     [

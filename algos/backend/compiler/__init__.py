@@ -12,6 +12,8 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import torch
+
 from .cuda_graph import capture
 from .recorder import Outline, Recording, UntraceableError
 
@@ -85,6 +87,7 @@ class Stage:
         if self._has_users_code or self._series.bit_count() == 1:
             self._run = None
 
+    @torch.inference_mode(False)  # What it makes then could not be written to outside that mode.
     def _prepared(self) -> Action:
         if self._is_eager or self._is_too_short():
             return self._function

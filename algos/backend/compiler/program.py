@@ -21,7 +21,8 @@ Entry = tuple[int, int]  # The address of a kernel, and of its argument.
 
 _ALIGNMENT = 64
 _TOLERANCE = 1e-2  # Of a result's length. One element at a kink may fall either way.
-_CANCELLATION = 1e-5  # Of the largest input.
+# A result that all but cancels is rounding: of its longest input, or of numbers near 1.
+_CANCELLATION, _ROUNDING = 1e-5, 2e-7
 _raised: list[BaseException] = []  # An exception cannot pass through machine code.
 
 
@@ -126,7 +127,7 @@ def _check(
         written = [(view, each.call) for each in computed for view in each.writes]
         inputs = [view for view in piece.views if view.dtype.is_floating_point]
         outputs = {view for view, _ in written if not view.memory.is_external}
-        scale = max((_largest(tensor(v)) for v in inputs if v not in outputs), default=0)
+        scale = max((_length(tensor(v)) for v in inputs if v not in outputs), default=0)
         before = [tensor(v).clone() if v.memory.is_external else None for v, _ in written]
         run()
         for (view, call), old in zip(written, before, strict=True):
@@ -142,8 +143,8 @@ def _check(
             raise UntraceableError("compiled, it left other values behind")
 
 
-def _largest(values: Tensor) -> float:
-    return float(values.abs().nan_to_num(0, 0).max()) if values.numel() else 0
+def _length(values: Tensor) -> float:
+    return float(values.double().nan_to_num(0, 0, 0).norm())
 
 
 def _agree(found: Tensor, expected: Tensor, before: Tensor | None, scale: float) -> bool:
@@ -158,5 +159,5 @@ def _agree(found: Tensor, expected: Tensor, before: Tensor | None, scale: float)
         if before is None
         else torch.minimum(expected.abs(), (expected - before.double()).abs())
     )
-    allowed = _TOLERANCE * change.nan_to_num(0, 0, 0).norm()
-    return bool(error <= allowed + _CANCELLATION * scale * found.numel() ** 0.5)
+    allowed = _TOLERANCE * _length(change) + _CANCELLATION * scale
+    return bool(error <= allowed + _ROUNDING * found.numel() ** 0.5)
