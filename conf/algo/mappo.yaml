@@ -1,4 +1,7 @@
 # PPO for several agents, with a critic that also sees the global state.
-name: ppo
+defaults:
+  - ippo
+  - _self_
+
 agents:
   central_critic: true

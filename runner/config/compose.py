@@ -1,6 +1,7 @@
 """Composes the config files through Hydra, with the recipes that fit."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,7 +23,16 @@ from pydantic import TypeAdapter, ValidationError
 from ...common.imports import suggest
 from ...contracts import ConfigError
 from .declared import with_texts_as_written
-from .folders import GIVEN_FILE, GROUPS, NO_SEARCH_PATH, FolderSource, choices, index_files
+from .folders import (
+    GIVEN_FILE,
+    GROUPS,
+    NO_SEARCH_PATH,
+    FolderSource,
+    choices,
+    index_files,
+    short_path,
+)
+from .inheritance import Generation, recipes_for, with_classes, without_replaced_learners
 from .layers import Layer, Layers, merge, without_initial_values
 from .naming import Subject, algo_of, env_of, refuse_overruled_choice, without_replaced_preset
 from .overrides import apply_values, override_line, parse_overrides
@@ -97,33 +107,39 @@ class Composer:
                 values.append(override)
         selection = tuple(dict.fromkeys(reversed(picks)))[::-1]
         typed = {dotted(at) for each in values for at in leaves(each.value(), (each.key_or_group,))}
-        composition, algo, env = self._composed(selection, values, typed)
-        # Which recipes fit is known only now. They go before an experiment, which outranks them.
-        if recipes := self._recipes(composition.tree, algo, env):
-            composition, _, _ = self._composed((recipes, *selection), values, typed)
+        layers, chosen = self._select(selection)
+        composed = functools.partial(self._composed, selection, chosen, values, typed)
+        composition, algo, env = composed(layers)
+        # Which recipes fit is known only now.
+        if not self._whole_config and (more := self._inheriting(layers, composition, algo, env)):
+            composition, _, _ = composed(more)
         if self._whole_config and "launcher.num_cpu" in typed and "launcher.threads" not in typed:
             # They were settled for the old ranks.
             composition.tree["launcher"].pop("threads", None)
         return composition
 
     def _composed(
-        self, selection: tuple[str, ...], values: Sequence[Override], typed: Collection[str]
+        self,
+        selection: tuple[str, ...],
+        chosen: dict[str, str | None],
+        values: Sequence[Override],
+        typed: Collection[str],
+        layers: list[Layer],
     ) -> tuple[Composition, Subject, Subject]:
-        layers, chosen = self._select(selection)
+        with _placed(layers):
+            # Already here, because OmegaConf follows references even while it merges.
+            refuse_unbounded(merge(layers))
         hydra = self._hydra_section(selection, layers) | {"runtime": _runtime(chosen)}
         tree = _values_of(layers, values)
         if tree.get("init_from"):
             layers = list(map(without_initial_values, layers))
             tree = _values_of(layers, values)
-        try:
+        with _placed(layers, typed):
             for group in {"algo", "env"} & {pick.partition("=")[0] for pick in selection}:
                 refuse_overruled_choice(group, tree, layers, typed)
             if (left := without_replaced_preset(layers, tree, self.files)) != layers:
                 layers, tree = left, _values_of(left, values)
             env = env_of(tree, layers, chosen["env"], typed, self.files)
-        except ConfigError as error:
-            place = None if error.key in typed else _place_of(str(error.key), layers)
-            raise ConfigError(f"{place}: {error}") if place else error from None
         algo = algo_of(tree, layers, chosen["algo"])
         titles = {"algo": algo.title, "env": env.title}
         return Composition(tree, hydra, selection, tuple(values), tuple(layers), titles), algo, env
@@ -152,11 +168,6 @@ class Composer:
         if self._whole_config:
             layers = [*(each for each in layers if "hydra" in each.tree), self._whole_config]
             chosen = chosen | {"algo": None, "env": None}
-        try:
-            # Already here, because OmegaConf follows references even while it merges.
-            refuse_unbounded(merge(layers))
-        except ConfigError as error:
-            raise ConfigError(f"{_place_of(str(error.key), layers)}: {error}") from None
         return layers, chosen
 
     def _hydra_section(self, selection: Sequence[str], layers: Sequence[Layer]) -> Tree:
@@ -216,18 +227,69 @@ class Composer:
         # Hydra takes only text for a choice, and would read a name like 2024 as a number.
         return override_line(f"{'+' if group == 'experiment' else ''}{group}", known[name])
 
-    def _recipes(self, tree: Tree, algo: Subject, env: Subject) -> str | None:
-        if self._whole_config or not isinstance(tree.get("env"), dict) or not _wants_recipes(tree):
+    def lineage_of_learner(self, files: list[Generation], algo: Tree) -> list[Generation]:
+        return with_classes(files, algo)
+
+    def _inheriting(
+        self, layers: list[Layer], composition: Composition, algo: Subject, env: Subject
+    ) -> list[Layer] | None:
+        """The layers with the recipes and what a config class sets, if there are any of these."""
+        tree = composition.tree
+        if not all(isinstance(tree.get(group), dict) for group in ("algo", "env")):
             return None
-        folder = f"recipe/{algo.presets[0]}"
-        targets = dict.fromkeys([str(tree["env"].get("family")), *env.presets])
-        found = [f"'{each}'" for each in targets if f"{folder}/{each}" in self.files]
-        return f"+{folder}=[{','.join(found)}]" if found else None
+        files = without_replaced_learners(self._lineage("algo", algo), tree["algo"])
+        with _placed(layers, [each.key_or_group for each in composition.values]):
+            algos = self.lineage_of_learner(files, tree["algo"])
+        more = list(layers)
+        for at, (_, layer) in enumerate(algos):
+            if layer and layer.is_class:  # It goes before the file that names it.
+                later = (more.index(own) for _, own in algos[at:] if own and own in more)
+                more.insert(next(later, _end_of("algo", more)), layer)
+        if _wants_recipes(tree):
+            family, at = str(tree["env"].get("family")), _end_of("launcher", more)
+            more[at:at] = recipes_for(algos, self._lineage("env", env), family, self._recipe)
+        return more if more != layers else None
+
+    def _lineage(self, group: str, subject: Subject) -> list[Generation]:
+        """Each of its presets, after the files that this one names in `defaults`."""
+        lineage = []
+        for preset in filter(choices(self.files, group).__contains__, subject.presets):
+            own = [
+                Generation(each.name.removeprefix(f"{group}/"), each)
+                for each in self._select((override_line(group, preset),))[0]
+                if each.name.startswith(f"{group}/")
+            ]
+            lineage += sorted(own, key=lambda each: each.name == preset)
+        return lineage
+
+    def _recipe(self, algo: str, target: str) -> list[Layer]:
+        if not (path := self.files.get(f"recipe/{algo}/{target}")):
+            return []
+        usual, layers = (
+            self._select(())[0],
+            self._select((override_line(f"+recipe/{algo}", target),))[0],
+        )
+        own = [each for each in layers if each not in usual]
+        if len(usual) + len(own) > len(layers) or any("hydra" in each.tree for each in own):
+            raise ConfigError(
+                f"{short_path(path)}: a recipe only sets a run's values. Choose groups and set "
+                "Hydra's keys in an experiment."
+            )
+        return own
 
 
-def short_path(path: Path) -> Path:
-    """Relative to the working directory, if it lies below that."""
-    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+def _end_of(group: str, layers: Sequence[Layer]) -> int:
+    return max(at for at, each in enumerate(layers, 1) if each.name.startswith(f"{group}/"))
+
+
+@contextlib.contextmanager
+def _placed(layers: Sequence[Layer], typed: Collection[str] = ()) -> Iterator[None]:
+    """Has an error name the file and line that set its key."""
+    try:
+        yield
+    except ConfigError as error:
+        place = None if error.key in typed else _place_of(str(error.key), layers)
+        raise ConfigError(f"{place}: {error}") if place else error from None
 
 
 def _sets_nothing(path: Path) -> ConfigError:
@@ -235,10 +297,7 @@ def _sets_nothing(path: Path) -> ConfigError:
 
 
 def _place_of(key: str, layers: Sequence[Layer]) -> str | None:
-    for layer in reversed(layers):
-        if layer.path and key in layer.lines:
-            return f"{short_path(layer.path)}:{layer.lines[key]}"
-    return None
+    return next(filter(None, (layer.place_of(key) for layer in reversed(layers))), None)
 
 
 def _is_whole_config(tree: Tree) -> bool:

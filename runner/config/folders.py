@@ -32,6 +32,11 @@ def config_folders(extra: Sequence[Path] = ()) -> list[Path]:
     return with_built_in([*extra, *local])
 
 
+def short_path(path: Path) -> Path:
+    """Relative to the working directory, if it lies below that."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
 def with_built_in(folders: Sequence[Path]) -> list[Path]:
     """The built-in folder comes first. That of another checkout takes its place."""
     copies = (f for f in folders if (f / "config.yaml").is_file() and (f / "schema.json").is_file())

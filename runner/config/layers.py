@@ -1,19 +1,19 @@
 """Finds the files that a selection of groups stands for, through Hydra, and merges them."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.config_repository import CachingConfigRepository
 from hydra._internal.defaults_list import create_defaults_list
 from omegaconf import OmegaConf
 
-from .folders import FolderSource
+from .folders import FolderSource, short_path
 from .overrides import parse_overrides
-from .trees import merged, with_one_env, without
+from .trees import dotted, flat, merged, with_one_env, without
 from .yaml_files import Tree, key_lines, read_yaml
 
 
@@ -23,20 +23,33 @@ class Layer:
     # The section that the file's keys go into, or "" for the top.
     package: str
     tree: Tree
-    # None for Hydra's own configs and for a registered algorithm.
+    # None for Hydra's own configs, a registered algorithm and a config class.
     path: Path | None
+    is_class: bool = False
+    # The dotted keys of the file that are not in `tree`.
+    dropped: frozenset[str] = frozenset()
 
     @functools.cached_property
     def lines(self) -> dict[str, int]:
         """The line of each key, by its full name."""
         prefix = f"{self.package}." if self.package else ""
         lines = key_lines(self.path) if self.path else {}
-        return {prefix + key: line for key, line in lines.items()}
+        return {prefix + key: at for key, at in lines.items() if prefix + key not in self.dropped}
+
+    def place_of(self, key: str) -> str | None:
+        """The file and line, or the class, if this layer sets the dotted key."""
+        if self.path and key in self.lines:
+            return f"{short_path(self.path)}:{self.lines[key]}"
+        return self.name if self.is_class and key in flat(self.tree) else None
+
+    def without(self, paths: Collection[tuple[Any, ...]]) -> "Layer":
+        tree = functools.reduce(without, paths, self.tree)
+        return replace(self, tree=tree, dropped=self.dropped.union(map(dotted, paths)))
 
 
 Found = tuple[list[Layer], dict[str, str | None]]
 _INITIAL_VALUES = (("algo", "network", "log_std"), ("algo", "temperature"))
-_PARTS = ("algo", "env", "launcher", "recipe")
+_PARTS = ("algo", "env", "launcher")
 
 
 def _outside(group: str, layers: Sequence[Layer]) -> list[Layer]:
@@ -54,7 +67,7 @@ class Layers:
     def _find(self, selection: tuple[str, ...]) -> Found:
         """The layers from the weakest to the strongest, and the choice in each group."""
         groups = [pick.lstrip("+").partition("=")[0] for pick in selection]
-        if len(selection) < 2 or not all(g.partition("/")[0] in _PARTS for g in groups):
+        if len(selection) < 2 or not set(groups) <= set(_PARTS):
             return self._ask_hydra(selection)
         # Each choice is put to Hydra once, and not once for every other that it meets.
         layers, chosen = usual = self.of(())
@@ -99,7 +112,7 @@ def without_initial_values(layer: Layer) -> Layer:
     is_a_fresh_run = is_stored and not layer.tree.get("init_from")
     if not (is_a_fresh_run or layer.name.startswith(("algo/", "recipe/"))):
         return layer
-    return replace(layer, tree=functools.reduce(without, _INITIAL_VALUES, layer.tree))
+    return layer.without(_INITIAL_VALUES)
 
 
 def merge(layers: Sequence[Layer]) -> Tree:

@@ -46,7 +46,9 @@ def without_replaced_preset(
         if name and _name_of(preset) == name:
             maker = {key: preset[key] for key in ("library", "batched") if key in preset}
             stand_in = replace(own[-1], tree={"env": maker}, path=None)
-            return [stand_in if each is own[-1] else each for each in layers]
+            return [
+                stand_in if each is own[-1] else each for each in layers if each not in own[:-1]
+            ]
     return list(layers)
 
 

@@ -209,5 +209,4 @@ def _folder(key: str, composition: Composition, document: Tree, number: int) -> 
 
 
 def _task_overrides(composition: Composition) -> list[str]:
-    picks = [each for each in composition.selection if not each.startswith("+recipe/")]
-    return [*picks, *(str(each.input_line) for each in composition.values)]
+    return [*composition.selection, *(str(each.input_line) for each in composition.values)]

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...contracts import ConfigError
-from ..config.compose import short_path
-from ..config.folders import GIVEN_FILE
+from ..config.folders import GIVEN_FILE, short_path
 from ..config.trees import dotted, leaves
 from ..planning.jobs import Job
 from .named_code import named_code

@@ -9,6 +9,7 @@ from typing import Any
 from ...contracts import ConfigError
 from ..config.compose import Composer, Composition
 from ..config.folders import BUILT_IN_FOLDER, choices
+from ..config.inheritance import Generation
 from ..config.layers import merge
 from ..config.references import Keys, environment_hidden, resolve
 from ..config.schema import RunConfig
@@ -53,6 +54,10 @@ class Reviewer(Composer):
             # These are hundreds, and naming a folder for each would take a third of the time.
             config, _ = settle(self, composition)
             return [Job(config, to_document(config, composition.tree), Path(), composition)]
+
+    def lineage_of_learner(self, files: list[Generation], algo: Tree) -> list[Generation]:
+        """Only an import could tell what a class inherits."""
+        return files
 
     def validate(self, composition: Composition) -> RunConfig:
         if self._schema is None:

@@ -1,8 +1,4 @@
 # @package _global_
-defaults:
-  - /recipe/her/fetch@_global_
-  - _self_
-
 algo:
   vds:
     candidates: 256

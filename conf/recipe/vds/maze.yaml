@@ -1,8 +1,4 @@
 # @package _global_
-defaults:
-  - /recipe/her/maze@_global_
-  - _self_
-
 algo:
   vds:
     candidates: 128

@@ -1,3 +1,0 @@
-# @package _global_
-defaults:
-  - /recipe/her/fetch_reach@_global_
