@@ -50,14 +50,19 @@ class _Compiled:
 
     def call(self, *arrays: Array) -> Array:
         if not self._inputs:
-            self._inputs = [each.copy() for each in arrays]
-            self._tensors = [as_tensor(each) for each in self._inputs]
-            self._result = _eagerly(self._function, torch.device("cpu"), *self._inputs).copy()
-            self._out = torch.from_numpy(self._result)
+            self._allocate(arrays)
         for own, given in zip(self._inputs, arrays, strict=True):
             own[...] = given
         self.stage()
         return self._result
+
+    # A caller may be in inference mode, whose tensors later calls could not write to.
+    @torch.inference_mode(False)
+    def _allocate(self, arrays: tuple[Array, ...]) -> None:
+        self._inputs = [each.copy() for each in arrays]
+        self._tensors = [as_tensor(each) for each in self._inputs]
+        self._result = _eagerly(self._function, torch.device("cpu"), *self._inputs).copy()
+        self._out = torch.from_numpy(self._result)
 
     @torch.no_grad()
     def _run(self) -> None:
