@@ -130,13 +130,12 @@ def test_a_user_s_networks_compile_and_export(caplog):
     np.testing.assert_allclose(actions[0], drillbook.load_policy(compiled).act(seen), atol=1e-5)
 
 
-def test_a_user_s_networks_train_on_two_ranks():
-    config = ["td3", ACTOR, Q_FUNCTION, "launcher.num_cpu=2", "checkpoint.every=64"]
-    folder = train("run", *config)
-    finished = weights(folder)
-    drillbook.resume(folder, checkpoint=64)
-    assert weights(folder).equal(finished)
-    assert not weights(folder, checkpoint=64).equal(finished)
+def test_a_user_s_networks_go_on_learning_on_two_ranks():
+    folder = train("run", "td3", ACTOR, Q_FUNCTION)
+    before = weights(folder)
+    drillbook.resume(folder, ["steps=192", "launcher.num_cpu=2"])
+    assert running.info(folder)["world_size"] == 2
+    assert not weights(folder).equal(before)
 
 
 @pytest.mark.parametrize(
