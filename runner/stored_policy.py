@@ -113,7 +113,7 @@ def _read_newest(folder: RunFolder, best: bool, checkpoint: int | None) -> Store
 def _read_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> StoredPolicy:
     import torch
 
-    manifest = folder.checkpoints.find(checkpoint, best, with_rings=False)
+    manifest = folder.checkpoints.find(checkpoint, best, with_replay=False)
     if manifest is None:
         raise ConfigError(f"{folder.path} has no intact checkpoint yet.")
     spaces = stored_spaces(folder, manifest)

@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from ..review.changes import compare
     from ..review.diff import describe_difference
-    from ..review.operands import read_side
+    from ..review.operands import read_operand
 
-    before, after = (read_side(name, args.config_dir) for name in (args.before, args.after))
+    before, after = (read_operand(name, args.config_dir) for name in (args.before, args.after))
     say(describe_difference(compare(before, after), args.markdown))
     return 0

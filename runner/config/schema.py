@@ -73,7 +73,7 @@ class EvalConfig(Section):
     episodes: Count = 10
     """Episodes of one evaluation. Their seeds are the same each time."""
     deterministic: bool = True
-    """Take the likeliest actions, or else sample them."""
+    """Take the deterministic (greedy) actions, or else sample them."""
     max_steps: Count = 30_000
     """An episode is stopped and scored after this many steps."""
     kwargs: dict[str, Any] = field(default_factory=dict)

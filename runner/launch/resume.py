@@ -54,7 +54,7 @@ def resume_run(
             _refuse_spent_budget(config, progress)
         reason = progress.reason_to_finish(config)
         if reason and info["status"] == "finished" and progress.steps == info["steps"]:
-            _refuse_idle_changes(() if in_sweep else list(changed), reason)
+            _refuse_unused_changes(() if in_sweep else list(changed), reason)
             folder.mend()
             say(f"{folder.path} is finished, as {reason}. To train on, raise that limit.")
             return Result(folder.path)
@@ -120,7 +120,7 @@ def _history_with(
     return {"resumes": [*earlier, entry], "kept_checkpoints": sorted(kept)}, forgets
 
 
-def _refuse_idle_changes(keys: Sequence[str], reason: str) -> None:
+def _refuse_unused_changes(keys: Sequence[str], reason: str) -> None:
     for key in keys:
         if key.partition(".")[0] not in _NOT_THE_EXPERIMENT:
             raise ConfigError(

@@ -11,9 +11,9 @@ import numpy as np
 from mpi4py import MPI
 
 from ...contracts import Array, shard
-from .semaphores import Bells
+from .semaphores import Semaphores
 
-_PIECE_BYTES = 2**20
+_CHUNK_BYTES = 2**20
 _COUNTER_BYTES = 128  # Each rank's counter has a cache line of its own.
 
 
@@ -22,45 +22,45 @@ class SharedSum:
 
     def __init__(self, world: MPI.Intracomm, wait: Callable[..., None]) -> None:
         self._rank, self._size, self._wait = world.rank, world.size, wait
-        counters, rows = world.size * _COUNTER_BYTES, (world.size + 1) * _PIECE_BYTES
+        counters, rows = world.size * _COUNTER_BYTES, (world.size + 1) * _CHUNK_BYTES
         self._window = MPI.Win.Allocate_shared(0 if world.rank else counters + rows, comm=world)
         self._window.Lock_all(MPI.MODE_NOCHECK)
         memory = np.asarray(self._window.Shared_query(0)[0], np.uint8)
         self._arrivals = memory[:counters].view(np.int64)[:: _COUNTER_BYTES // 8]
         # A row for each rank's values, and one for their sum.
         self._rows = memory[counters : counters + rows].reshape(world.size + 1, -1)
-        self._arrivals[world.rank] = self._meetings = 0
+        self._arrivals[world.rank] = self._barriers_reached = 0
         # Where ranks share cores, even looking now and then takes time from those that work.
-        self._bells = None
-        if Bells.are_available and world.size > _cores_of(world):
-            places = memory[:counters].reshape(world.size, -1)[:, _COUNTER_BYTES // 2 :]
-            self._bells = Bells(places, world.rank)
+        self._semaphores = None
+        if Semaphores.are_available and world.size > _cores_of(world):
+            slots = memory[:counters].reshape(world.size, -1)[:, _COUNTER_BYTES // 2 :]
+            self._semaphores = Semaphores(slots, world.rank)
         self._window.Sync()
 
     def __call__(self, values: Array) -> None:
         flat, rows = values.reshape(-1), self._rows.view(values.dtype)
         for start in range(0, len(flat), rows.shape[1]):
-            piece = flat[start : start + rows.shape[1]]
-            rows[self._rank, : len(piece)] = piece
-            self._meet()
-            own = shard(range(len(piece)), self._rank, self._size)
+            chunk = flat[start : start + rows.shape[1]]
+            rows[self._rank, : len(chunk)] = chunk
+            self._barrier()
+            own = shard(range(len(chunk)), self._rank, self._size)
             np.add.reduce(rows[:-1, own.start : own.stop], out=rows[-1, own.start : own.stop])
-            self._meet()
-            piece[:] = rows[-1, : len(piece)]
+            self._barrier()
+            chunk[:] = rows[-1, : len(chunk)]
 
-    def _meet(self) -> None:
-        self._meetings += 1
+    def _barrier(self) -> None:
+        self._barriers_reached += 1
         self._window.Sync()  # A memory barrier, for processors that reorder stores.
-        self._arrivals[self._rank] = self._meetings
+        self._arrivals[self._rank] = self._barriers_reached
         self._window.Sync()
-        if not self._all_are_here():
-            self._wait(self._all_are_here, self._bells and self._bells.sleep)
-        elif self._bells:
-            self._bells.ring()
+        if not self._all_have_arrived():
+            self._wait(self._all_have_arrived, self._semaphores and self._semaphores.wait)
+        elif self._semaphores:
+            self._semaphores.post_to_others()
         self._window.Sync()
 
-    def _all_are_here(self) -> bool:
-        return bool(min(self._arrivals.tolist()) >= self._meetings)
+    def _all_have_arrived(self) -> bool:
+        return bool(min(self._arrivals.tolist()) >= self._barriers_reached)
 
 
 def _cores_of(world: MPI.Intracomm) -> int:

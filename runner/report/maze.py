@@ -64,7 +64,7 @@ def view_of(run: StoredRun) -> MazeView:
     config = _plain_config(folder)
     stored = open_policy(folder, False, None, trust=False)
     policy, steps = stored.policy, stored.steps
-    manifest = folder.checkpoints.find(steps, with_rings=False)
+    manifest = folder.checkpoints.find(steps, with_replay=False)
     assert manifest and isinstance(policy, ContinuousPolicy)
     assert isinstance(config.algo, ActorCriticConfig)
     by_env = folder.checkpoints.load(manifest, "algorithm_envs")["algorithm_envs"]

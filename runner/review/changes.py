@@ -1,4 +1,4 @@
-"""The effective difference between two sides."""
+"""The effective difference between two operands."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...contracts import ConfigError
 from .named_code import named_code
-from .operands import Side
+from .operands import Operand
 from .reviewer import Settings
 from .text import shown
 
@@ -32,20 +32,20 @@ class Difference:
     # A key and the import path that it names.
     new_code: dict[tuple[str, str], list[str]] = field(default_factory=dict)
     unchecked: dict[tuple[str, str], list[str]] = field(default_factory=dict)
-    # A side's name and its error.
+    # An operand's name and its error.
     invalid: dict[tuple[str, str], list[str]] = field(default_factory=dict)
 
 
-def compare(before: Side, after: Side) -> Difference:
+def compare(before: Operand, after: Operand) -> Difference:
     if ("" in before.jobs) != ("" in after.jobs):
         raise ConfigError(
             f"{before.name} and {after.name} cannot be compared. Give two runs or files, or else "
             "two revisions or conf folders."
         )
     difference = Difference(before.name, after.name)
-    for side in (before, after):
-        for command, error in side.errors.items():
-            difference.invalid.setdefault((side.name, error), []).append(command)
+    for operand in (before, after):
+        for command, error in operand.errors.items():
+            difference.invalid.setdefault((operand.name, error), []).append(command)
     for command in {**before.jobs, **after.jobs}:
         old, new = before.jobs.get(command, {}), after.jobs.get(command, {})
         if old and new:

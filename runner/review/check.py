@@ -22,15 +22,17 @@ class Findings:
     jobs: int = 0
     errors: dict[str, None] = field(default_factory=dict)
     unchecked: dict[str, None] = field(default_factory=dict)
-    # For each setting's place and key, why it is idle. None if it has an effect in any job.
-    idle: dict[tuple[str, str], str | None] = field(default_factory=dict)
+    # For each setting's place and key, why it is unused. None if it has an effect in any job.
+    unused: dict[tuple[str, str], str | None] = field(default_factory=dict)
 
     @property
     def warnings(self) -> list[str]:
-        return [f"{at}: {key} has no effect: {why}." for (at, key), why in self.idle.items() if why]
+        return [
+            f"{at}: {key} has no effect: {why}." for (at, key), why in self.unused.items() if why
+        ]
 
-    def note_effect(self, place: str, key: str, why_idle: str | None) -> None:
-        self.idle[place, key] = self.idle.get((place, key), why_idle) and why_idle
+    def note_effect(self, place: str, key: str, cause: str | None) -> None:
+        self.unused[place, key] = self.unused.get((place, key), cause) and cause
 
 
 def check(paths: Sequence[Path], extra_folders: Sequence[Path]) -> Findings:
@@ -59,9 +61,9 @@ def _check_command(reviewer: Reviewer, command: str, path: Path | None, findings
     findings.jobs += len(jobs)
     for job in jobs:
         for setting in departures(reviewer, job):
-            # A recipe is shared, so an experiment that makes one of its values idle is no fault.
+            # A recipe is shared, so an experiment that makes one of its values unused is no fault.
             if file and setting.origin.startswith(f"{file}:"):
-                findings.note_effect(setting.origin, setting.key, setting.idle)
+                findings.note_effect(setting.origin, setting.key, setting.unused)
         if file:
             _note_overruled(reviewer, job, file, findings)
         _note_unchecked(reviewer, job, file or command, findings)
@@ -83,7 +85,7 @@ def _note_overruled(reviewer: Reviewer, job: Job, file: Path, findings: Findings
                 continue
             place, origin = f"{file}:{layer.lines[key]}", origin_of(reviewer, job, key)
             why = None if origin == place else f"{origin} sets it again"
-            if why or (place, key) not in findings.idle:
+            if why or (place, key) not in findings.unused:
                 findings.note_effect(place, key, why)
 
 

@@ -23,8 +23,8 @@ def describe_difference(difference: Difference, markdown: bool) -> str:
         f"Only in {after}": [(quote(each), ()) for each in _folded(difference.added)],
         f"Only in {before}": [(quote(each), ()) for each in _folded(difference.removed)],
         "Not valid, and so not compared": [
-            (f"in {quote(side)}: {quote(error)}", commands)
-            for (side, error), commands in difference.invalid.items()
+            (f"in {quote(operand)}: {quote(error)}", commands)
+            for (operand, error), commands in difference.invalid.items()
         ],
     }
     lines = [f"{'### ' if markdown else ''}Effective config: {before} → {after}"]

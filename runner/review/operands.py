@@ -1,4 +1,4 @@
-"""Reads one side of a comparison: runs, a file, a conf folder or a git revision."""
+"""Reads one operand of `diff`: runs, a file, a conf folder or a git revision."""
 
 import tempfile
 from collections.abc import Sequence
@@ -15,26 +15,26 @@ from .scopes import scope_of
 
 
 @dataclass
-class Side:
+class Operand:
     name: str
-    # The jobs of each command, by their labels. A side that is one thing has the command "".
+    # The jobs of each command, by their labels. An operand that is one thing has the command "".
     jobs: dict[str, dict[str, Settings]] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
 
 
-def read_side(name: str, extra_folders: Sequence[Path]) -> Side:
+def read_operand(name: str, extra_folders: Sequence[Path]) -> Operand:
     path = Path(name)
     if runs := [folder for folder, files in walk_to_runs(path) if files is None]:
         runs.sort(key=lambda each: (len(str(each)), each))
         labels = {str(each.relative_to(path)): each for each in runs}
-        return Side(name, {"": {label: _stored(run) for label, run in labels.items()}})
+        return Operand(name, {"": {label: _stored(run) for label, run in labels.items()}})
     if path.is_dir():
         return _composed(name, *scope_of(path, extra_folders))
     if path.exists():
         reviewer, commands = scope_of(path, extra_folders)
         if len(commands) > 1:
             raise ConfigError(f"{name} is only a part of a config. Compare revisions or folders.")
-        return Side(name, {"": _settings(reviewer, commands[0])})
+        return Operand(name, {"": _settings(reviewer, commands[0])})
     if commit := find_commit(name):
         return _revision(name, commit, extra_folders)
     raise ConfigError(
@@ -48,26 +48,26 @@ def _stored(run: Path) -> Settings:
         return flat(resolve(RunFolder(run).read_config()))
 
 
-def _revision(name: str, commit: str, extra_folders: Sequence[Path]) -> Side:
+def _revision(name: str, commit: str, extra_folders: Sequence[Path]) -> Operand:
     with tempfile.TemporaryDirectory() as temporary:
         into = Path(temporary).resolve()
         try:
             reviewer = Reviewer(folders_at(commit, extra_folders, into))
         except ConfigError as error:
             raise ConfigError(str(error).replace(f"{into}/", f"{name}:")) from None
-        side = _composed(name, reviewer, reviewer.commands())
-    side.errors = {at: error.replace(f"{into}/", "") for at, error in side.errors.items()}
-    return side
+        operand = _composed(name, reviewer, reviewer.commands())
+    operand.errors = {at: error.replace(f"{into}/", "") for at, error in operand.errors.items()}
+    return operand
 
 
-def _composed(name: str, reviewer: Reviewer, commands: Sequence[str]) -> Side:
-    side = Side(name)
+def _composed(name: str, reviewer: Reviewer, commands: Sequence[str]) -> Operand:
+    operand = Operand(name)
     for command in commands:
         try:
-            side.jobs[command] = _settings(reviewer, command)
+            operand.jobs[command] = _settings(reviewer, command)
         except ConfigError as error:
-            side.errors[command] = str(error)
-    return side
+            operand.errors[command] = str(error)
+    return operand
 
 
 def _settings(reviewer: Reviewer, command: str) -> dict[str, Settings]:

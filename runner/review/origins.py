@@ -12,7 +12,7 @@ from ..config.overrides import override_line
 from ..config.scalars import plain
 from ..config.trees import dotted, leaves
 from ..planning.jobs import Job
-from .unused_keys import why_idle
+from .unused_keys import why_unused
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Departure:
     value: Any
     origin: str
     # Why it has no effect, if it has none.
-    idle: str | None
+    unused: str | None
 
 
 def departures(composer: Composer, job: Job, typed: Collection[str] = ()) -> list[Departure]:
@@ -40,8 +40,8 @@ def departures(composer: Composer, job: Job, typed: Collection[str] = ()) -> lis
         if origin := origin_of(composer, job, key, typed):
             # Another budget has replaced `steps`, which the document then lacks.
             value = written[path] if value is None else value
-            idle = None if value is None else why_idle(job.config, key)
-            found.append(Departure(key, value, origin, idle))
+            unused = None if value is None else why_unused(job.config, key)
+            found.append(Departure(key, value, origin, unused))
     return found
 
 

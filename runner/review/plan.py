@@ -70,7 +70,7 @@ def _rows(settings: list[Departure], indent: str = "  ") -> list[str]:
         (
             each.key,
             shown(each.value),
-            each.origin + (f" (no effect: {each.idle})" if each.idle else ""),
+            each.origin + (f" (no effect: {each.unused})" if each.unused else ""),
         )
         for each in settings
     ]

@@ -70,7 +70,7 @@ class Reviewer(Composer):
     def settings(self, job: Job) -> Settings:
         with environment_hidden():
             values = leaves(resolve(job.document))
-        # The time would differ between any two sides.
+        # The time would differ between any two operands.
         values |= {k: v for k, v in leaves(job.composition.tree).items() if "${now:" in repr(v)}
         if self._schema is not None:
             tree, retired, later = self._as_of_its_revision(job.composition.tree)

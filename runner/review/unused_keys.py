@@ -9,7 +9,7 @@ from ..config.schema import RunConfig
 Finding = tuple[tuple[str, ...], str]
 
 
-def why_idle(config: RunConfig, key: str) -> str | None:
+def why_unused(config: RunConfig, key: str) -> str | None:
     for finder in (_of_budget, _of_outputs, _of_launcher, _of_algo, _of_on_policy):
         for keys, reason in finder(config):
             if any(f"{key}.".startswith(f"{each}.") for each in keys):

@@ -6,7 +6,7 @@ import json
 import logging
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -48,9 +48,9 @@ class Manifest:
     best: int | None
     chunks: list[str]
     state: State
-    # The chunks of the replay buffers, which only training on needs.
-    pieces: list[str] = field(default_factory=list)
-    format: int = FORMAT
+    # The chunks of the replay buffers, which only a resume needs.
+    shards: list[str]
+    format: int
     # Whether it only bridges the time to the next one, and so does not count as one to keep.
     interim: bool = False
     # What config.yaml and run.json held, the first of them encoded like the state.
@@ -79,7 +79,7 @@ class Checkpoints:
         state: State,
         best: int | None,
         keep: int,
-        pieces: Sequence[str] = (),
+        shards: Sequence[str] = (),
         *,
         interim: bool = False,
         config: State | None = None,
@@ -87,7 +87,7 @@ class Checkpoints:
     ) -> None:
         """The manifest is written last, so a checkpoint is either whole or absent.
 
-        `pieces` are chunks that have been stored already, and that it names too.
+        `shards` are chunks that have been stored already, and that it names too.
         """
         chunks: list[str] = []
 
@@ -97,7 +97,7 @@ class Checkpoints:
 
         self._chunks.mkdir(parents=True, exist_ok=True)
         body = {"steps": steps, "best": best, "state": encode(state, store), "chunks": chunks}
-        body |= {"pieces": list(pieces), "interim": interim}
+        body |= {"pieces": list(shards), "interim": interim}
         body |= {"config": encode(config, store), "info": info}
         manifest = {"format": FORMAT, "sha256": _digest(body), "body": body}
         write_atomically(self.manifest_file(steps), json.dumps(manifest).encode())
@@ -134,11 +134,11 @@ class Checkpoints:
             ) from error
 
     def find(
-        self, steps: int | None = None, best: bool = False, with_rings: bool = True
+        self, steps: int | None = None, best: bool = False, with_replay: bool = True
     ) -> Manifest | None:
         """The given checkpoint, the best one, or else the newest that is intact."""
         if best:
-            steps = newest.best if (newest := self.find(with_rings=with_rings)) else None
+            steps = newest.best if (newest := self.find(with_replay=with_replay)) else None
             if steps is None:
                 raise ConfigError("this run has no best checkpoint, because it had no evaluation.")
         if steps is not None:
@@ -147,12 +147,12 @@ class Checkpoints:
                     f"there is none at step {steps}. The run has: {stored}.", "checkpoint"
                 )
             try:
-                return self._verified(steps, with_rings)
+                return self._verified(steps, with_replay)
             except DamagedError as error:
                 raise ConfigError(f"the checkpoint of step {steps} is damaged: {error}.") from None
         for candidate in reversed(self.steps()):
             try:
-                return self._verified(candidate, with_rings)
+                return self._verified(candidate, with_replay)
             except DamagedError as error:
                 log.warning(
                     "The checkpoint of step %d is damaged (%s). Falling back to the one before.",
@@ -200,7 +200,7 @@ class Checkpoints:
         self._keep_chunks_of(kept)
 
     def _keep_chunks_of(self, manifests: list[Manifest]) -> None:
-        named = {name for each in manifests for name in each.chunks + each.pieces}
+        named = {name for each in manifests for name in each.chunks + each.shards}
         for name in self.chunk_names() - named:
             (self._chunks / name).unlink()
 
@@ -223,16 +223,17 @@ class Checkpoints:
             manifest = json.loads(path.read_bytes())
             refuse_newer_format(manifest["format"], path)
             if manifest["sha256"] == _digest(manifest["body"]):
-                return Manifest(**manifest["body"], format=manifest["format"])
+                body = manifest["body"]
+                return Manifest(shards=body.pop("pieces"), **body, format=manifest["format"])
         except OSError as error:
             raise UnreadableError(f"{path.name} cannot be read: {error.strerror}") from None
         except (ValueError, TypeError, KeyError):
             pass
         raise DamagedError(f"{path.name} is cut short or altered")
 
-    def _verified(self, steps: int, with_rings: bool) -> Manifest:
+    def _verified(self, steps: int, with_replay: bool) -> Manifest:
         manifest = self._read(steps)
-        for name in manifest.chunks + (manifest.pieces if with_rings else []):
+        for name in manifest.chunks + (manifest.shards if with_replay else []):
             if not self._is_intact(name):
                 raise DamagedError(f"its chunk {name[:12]}… is missing or altered")
         return manifest

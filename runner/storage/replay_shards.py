@@ -1,4 +1,4 @@
-"""Moves the ranks' large buffers to and from a checkpoint's chunks, one piece a rank at a time."""
+"""Moves circular buffers to and from a checkpoint's chunks, one shard a rank at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
@@ -9,11 +9,11 @@ from ...algos.data.circular_buffer import CircularBuffer
 from ...contracts import Communicator, State
 from .checkpoints import Checkpoints
 
-_PIECE_BYTES = 2**24
+_SHARD_BYTES = 2**24
 
 
-def rings_in(states: Mapping[int, State]) -> dict[tuple[int, str], CircularBuffer]:
-    """By their env's index and their name in its state."""
+def buffers_in(states: Mapping[int, State]) -> dict[tuple[int, str], CircularBuffer]:
+    """The circular buffers, by their env's index and their name in its state."""
     return {
         (index, name): value
         for index, state in states.items()
@@ -22,45 +22,45 @@ def rings_in(states: Mapping[int, State]) -> dict[tuple[int, str], CircularBuffe
     }
 
 
-def save_rings(
-    rings: Iterable[CircularBuffer], comm: Communicator, checkpoints: Checkpoints
+def save_shards(
+    buffers: Iterable[CircularBuffer], comm: Communicator, checkpoints: Checkpoints
 ) -> None:
-    """Store the entries that no earlier checkpoint holds, and note the pieces in `saved`."""
+    """Store the entries that no earlier checkpoint holds, and note the shards in `saved`."""
     present = comm.broadcast(checkpoints.chunk_names() if comm.rank == 0 else set())
     new = []
-    for ring in rings:
-        live = [piece for piece in ring.saved if piece[1] > ring.oldest]
-        ring.saved = live if all(name in present for *_, name in live) else []
-        first = ring.saved[-1][1] if ring.saved else ring.oldest
-        new += [(ring, start, stop) for start, stop in _pieces(ring, first)]
-    contents = (_bytes_of(*piece).tobytes() for piece in new)
-    for (ring, start, stop), name in zip(
+    for buffer in buffers:
+        live = [shard for shard in buffer.saved if shard[1] > buffer.oldest]
+        buffer.saved = live if all(name in present for *_, name in live) else []
+        first = buffer.saved[-1][1] if buffer.saved else buffer.oldest
+        new += [(buffer, start, stop) for start, stop in _shards(buffer, first)]
+    contents = (_bytes_of(*shard).tobytes() for shard in new)
+    for (buffer, start, stop), name in zip(
         new, _ask_rank_0(contents, checkpoints.store, comm), strict=True
     ):
-        ring.saved.append((start, stop, name))
+        buffer.saved.append((start, stop, name))
 
 
-def load_rings(
-    rings: Iterable[CircularBuffer], comm: Communicator, checkpoints: Checkpoints
+def load_shards(
+    buffers: Iterable[CircularBuffer], comm: Communicator, checkpoints: Checkpoints
 ) -> None:
-    """Fill each from its `saved` pieces. Later ones overwrite what had expired in earlier ones."""
-    pieces = [(ring, *piece) for ring in rings for piece in ring.saved]
-    contents = _ask_rank_0((name for *_, name in pieces), checkpoints.fetch, comm)
-    for (ring, start, stop, _), content in zip(pieces, contents, strict=True):
-        _bytes_of(ring, start, stop)[:] = np.frombuffer(content, np.uint8)
+    """Fill each buffer from its `saved` shards. Later ones overwrite what had expired in earlier ones."""
+    shards = [(buffer, *shard) for buffer in buffers for shard in buffer.saved]
+    contents = _ask_rank_0((name for *_, name in shards), checkpoints.fetch, comm)
+    for (buffer, start, stop, _), content in zip(shards, contents, strict=True):
+        _bytes_of(buffer, start, stop)[:] = np.frombuffer(content, np.uint8)
 
 
-def _pieces(ring: CircularBuffer, start: int) -> Iterator[tuple[int, int]]:
-    """None goes round the ring's end."""
-    size, most = len(ring.rows), max(_PIECE_BYTES // ring.rows[0].nbytes, 1)
-    while start < ring.written:
-        stop = min(start + most, (start // size + 1) * size, ring.written)
+def _shards(buffer: CircularBuffer, start: int) -> Iterator[tuple[int, int]]:
+    """The start and stop of each shard. None wraps around the buffer's end."""
+    size, most = len(buffer.rows), max(_SHARD_BYTES // buffer.rows[0].nbytes, 1)
+    while start < buffer.written:
+        stop = min(start + most, (start // size + 1) * size, buffer.written)
         yield start, stop
         start = stop
 
 
-def _bytes_of(ring: CircularBuffer, start: int, stop: int) -> Any:
-    return ring.rows[start % len(ring.rows) :][: stop - start].reshape(-1).view(np.uint8)
+def _bytes_of(buffer: CircularBuffer, start: int, stop: int) -> Any:
+    return buffer.rows[start % len(buffer.rows) :][: stop - start].reshape(-1).view(np.uint8)
 
 
 def _ask_rank_0(

@@ -85,7 +85,7 @@ class RunFolder:
         write_atomically(self._config_file, dump_yaml(document).encode())
 
     def stored_spaces(self) -> Tree | None:
-        manifest = self.checkpoints.find(with_rings=False)
+        manifest = self.checkpoints.find(with_replay=False)
         return self.checkpoints.load(manifest, "spaces")["spaces"] if manifest else None
 
     def check_usable(self, overwrite: bool) -> None:

@@ -16,7 +16,7 @@ _BYTES_OF_A_LINE = 500
 _TRACEBACK = re.compile(r"Traceback \(most recent|Fatal Python error")
 
 
-class Board:
+class ProgressDisplay:
     def __init__(self, sweep: SweepFolder) -> None:
         self._sweep = sweep
         # How the jobs that ran under this command ended: finished, stopped or failed.

@@ -22,7 +22,7 @@ _SWEEP_KEYS = ("sweep.cores", "sweep.search.trials", "sweep.search.parallel")
 _SEARCH_SECTIONS = ("launcher", "device", "checkpoint", "log", "wandb")
 
 
-def amend(record: Record, lines: Sequence[str], world_size: int | None) -> None:
+def apply_resume_overrides(record: Record, lines: Sequence[str], world_size: int | None) -> None:
     overrides = parse_overrides(lines)
     refuse_sweeps(overrides)
     of_sweep, of_launcher, of_jobs = [], [], []
@@ -37,15 +37,15 @@ def amend(record: Record, lines: Sequence[str], world_size: int | None) -> None:
             raise ConfigError("it cannot change in this stored sweep. Start a new one.", key)
         else:
             of_jobs.append(override)
-    _amend_sweep(record, of_sweep)
+    _override_sweep(record, of_sweep)
     if of_launcher:
-        record.submitit = _amended_launcher(record.submitit, of_launcher)
+        record.submitit = _overridden_launcher(record.submitit, of_launcher)
     record.overrides = _merged(parse_overrides(record.overrides), of_jobs)
     if record.search:
         resumed_config(record.search.tree, record.overrides, world_size)
 
 
-def _amend_sweep(record: Record, overrides: Sequence[Override]) -> None:
+def _override_sweep(record: Record, overrides: Sequence[Override]) -> None:
     search = record.search
     section: Tree = {"cores": record.cores}
     if search:
@@ -59,7 +59,7 @@ def _amend_sweep(record: Record, overrides: Sequence[Override]) -> None:
         record.search = dataclasses.replace(search, config=sweep.search)
 
 
-def _amended_launcher(stored: Tree | None, overrides: Sequence[Override]) -> Tree | None:
+def _overridden_launcher(stored: Tree | None, overrides: Sequence[Override]) -> Tree | None:
     lines = [str(each.input_line) for each in overrides]
     composer = Composer(config_folders())
     if not stored or any(each.key_or_group == "hydra/launcher" for each in overrides):

@@ -16,7 +16,7 @@ from ..launch.signals import StopRequest
 from ..messages import describe_failure
 from ..planning.cores import cores_of
 from ..storage.sweep_folder import Record, SweepFolder
-from .display import Board
+from .display import ProgressDisplay
 from .job import Task, run_job
 from .placement import Placement, Running
 
@@ -35,7 +35,7 @@ class Scheduler:
         placement: Placement,
         world: MpiCommunicator | None,
     ) -> None:
-        self.board, self.stop = Board(sweep), StopRequest()
+        self.display, self.stop = ProgressDisplay(sweep), StopRequest()
         self._sweep, self._record = sweep, record
         self._placement, self._world = placement, world
         self._cores = (record.cores or available_cores()) if placement.is_local else math.inf
@@ -77,7 +77,7 @@ class Scheduler:
             elif time.monotonic() - shown_at > _SECONDS_BETWEEN_PROGRESS:
                 shown_at = time.monotonic()
                 for task, _ in self._running:
-                    self.board.show_progress(task)
+                    self.display.show_progress(task)
 
     def _start_what_fits(self, waiting: list[Task]) -> None:
         if self.stop.signal:
@@ -89,7 +89,7 @@ class Scheduler:
             if not used or used + cores_of(task.config) <= self._cores:
                 used += cores_of(task.config)
                 starting.append(task)
-                self.board.starting(task)
+                self.display.starting(task)
             else:
                 left.append(task)
         waiting[:] = left
@@ -100,7 +100,7 @@ class Scheduler:
         self._running = [(task, running) for task, running, status in polled if status is None]
         for task, _, status in polled:
             if status is not None:
-                self.board.ended(task, status, was_asked_to_stop=bool(self.stop.signal))
+                self.display.ended(task, status, was_asked_to_stop=bool(self.stop.signal))
         return len(self._running) < len(polled)
 
     def _end_all(self) -> None:
@@ -114,13 +114,13 @@ class Scheduler:
         for task in sorted(tasks, key=self._has_failed):
             if self.stop.signal:
                 return
-            self.board.starting(task)
+            self.display.starting(task)
             try:
                 status = run_job(self._sweep, self._record, task.number, self._world)
             except Exception as error:
-                self.board.failed(task, describe_failure(error))
+                self.display.failed(task, describe_failure(error))
                 continue
-            self.board.ended(task, status, was_asked_to_stop=False)
+            self.display.ended(task, status, was_asked_to_stop=False)
             if status > 128:
                 self.stop.signal = status - 128
 

@@ -60,7 +60,7 @@ class Search:
             every = itertools.chain(*numbers.values())
             scheduler.run(unfinished(self._sweep, self._record, every, self._world_size))
             for trial, jobs in numbers.items():
-                self._judge(trial, jobs, scheduler.board.ends)
+                self._judge(trial, jobs, scheduler.display.ends)
             if self._open_trials():  # Their jobs were stopped, and `resume` continues them.
                 return
 

@@ -23,7 +23,7 @@ from ..storage.sweep_folder import Record, StoredJob, StoredSearch, SweepFolder
 from ..user_code.trust import claim_sweep
 from .job import Task
 from .placement import Placement, Processes
-from .resume_overrides import amend
+from .resume_overrides import apply_resume_overrides
 from .scheduler import Scheduler
 from .stored_jobs import check_tasks, unfinished, with_wandb_group
 
@@ -70,7 +70,7 @@ def resume_sweep(
     with sweep.lock.hold():
         record = sweep.read()
         KNOWN_SECRETS.names |= variables_in(record, overrides)
-        amend(record, overrides, world_size)
+        apply_resume_overrides(record, overrides, world_size)
         tasks = unfinished(sweep, record, range(len(record.jobs)), world_size)
         placement = _checked_placement(sweep, record, tasks, world)
         claim_sweep(sweep, record)
@@ -95,10 +95,10 @@ def _run(
             search.run(scheduler)
         else:
             scheduler.run(tasks)
-        scheduler.board.show_table(record.jobs)
+        scheduler.display.show_table(record.jobs)
         search_went_well = search is None or (search.report_best() and not search.has_failures)
 
-    ends, stopped_by = set(scheduler.board.ends.values()), scheduler.stop.signal
+    ends, stopped_by = set(scheduler.display.ends.values()), scheduler.stop.signal
     if stopped_by:
         say(f"Stopped by {signal.Signals(stopped_by).name} and saved.")
     if stopped_by or "stopped" in ends or ("failed" in ends and not search):

@@ -14,7 +14,7 @@ from ...algos.data.collector import Collector
 from ...contracts import Communicator, Metrics, RunError, derive_seed
 from ..storage.checkpoints import Stage
 from .callbacks.base import Callback, CutShortError, Run
-from .loggers.base import Reporter
+from .loggers.base import Logger
 from .loggers.files import LogFiles
 
 # Saves a checkpoint. The argument tells whether it is only to last until the next one.
@@ -36,8 +36,8 @@ class Loop:
     collector: Collector
     comm: Communicator
     callbacks: dict[str, Callback]
-    # Only rank 0 has reporters and files.
-    reporters: list[Reporter]
+    # Only rank 0 has loggers and files.
+    loggers: list[Logger]
     files: LogFiles | None
     # The number of a signal that asks to stop, or 0.
     stop_signal: Callable[[], int]
@@ -90,8 +90,8 @@ class Loop:
 
         began = time.perf_counter()
         if self.has_row or finished:
-            for reporter in self.reporters:
-                reporter.write(run.metrics, progress.share_of_budget(config))
+            for logger in self.loggers:
+                logger.write(run.metrics, progress.share_of_budget(config))
         self._spent["logging"] += time.perf_counter() - began
         self.stage = "finished" if finished else "logged"
         is_best = progress.best_steps == progress.steps

@@ -31,7 +31,7 @@ from ..stored_policy import initial_policy
 from .callbacks.assembly import make_callbacks
 from .callbacks.base import Run
 from .hardware import choose, set_up_torch
-from .loggers.base import Reporter
+from .loggers.base import Logger
 from .loggers.files import LogFiles
 from .loggers.rewind import last_row
 from .loggers.terminal import Terminal
@@ -84,9 +84,9 @@ class _Session:
 
     def train(self, stop_signal: Callable[[], int]) -> None:
         config, comm, folder = self._config, self._comm, self._folder
-        places = comm.gather({"host": socket.gethostname(), "pid": os.getpid()})
+        processes = comm.gather({"host": socket.gethostname(), "pid": os.getpid()})
         if self._leads:
-            self._record(ranks=places)
+            self._record(ranks=processes)
         envs = self._make_envs(config.env, shard(range(config.num_envs), comm.rank, comm.size))
         spaces = comm.broadcast(comm.gather((envs.indices.start, envs.spaces)))
         check_alike(config.env, dict(spaces))
@@ -101,7 +101,7 @@ class _Session:
         if self._pending:
             self._pending.commit(folder)
         if self._leads:
-            self._open_reporters(loop)
+            self._open_loggers(loop)
 
         comm.broadcast(comm.gather(None))  # The clock starts when every rank is ready.
         loop.train(snapshots.save)
@@ -158,19 +158,19 @@ class _Session:
         weights, wrappers, envs = None, {}, loop.collector.envs
         if self._leads:
             weights = loop.run.policy.weights_from(initial_policy(self._config))
-            if manifest := source.checkpoints.find(with_rings=False):
+            if manifest := source.checkpoints.find(with_replay=False):
                 wrappers = source.checkpoints.load(manifest, "envs")["envs"][0]["wrappers"]
         loop.run.policy.load_state_dict(self._comm.broadcast(weights or {}))
         if wrappers := self._comm.broadcast(wrappers):
             state: State = {"wrappers": wrappers, "cores": {}, "episode": None}
             envs.load_state_dict(dict.fromkeys(envs.indices, state))
 
-    def _open_reporters(self, loop: Loop) -> None:
+    def _open_loggers(self, loop: Loop) -> None:
         config, folder = self._config, self._folder
 
-        def add(reporter: Reporter) -> None:
-            loop.reporters.append(reporter)
-            self._stack.push(lambda kind, *_: reporter.close(failed=kind is not None))
+        def add(logger: Logger) -> None:
+            loop.loggers.append(logger)
+            self._stack.push(lambda kind, *_: logger.close(failed=kind is not None))
 
         # The row of a checkpoint's own step may be yet to come.
         logged = loop.run.steps - (loop.stage in ("learned", "called back"))

@@ -11,7 +11,7 @@ from ...algos.data.circular_buffer import CircularBuffer
 from ...contracts import Episode, RunError, State
 from ..config.yaml_files import Tree
 from ..redaction import KNOWN_SECRETS, Secrets, variables_in
-from ..storage.replay_shards import load_rings, rings_in, save_rings
+from ..storage.replay_shards import buffers_in, load_shards, save_shards
 from ..storage.run_folder import RunFolder
 from ..storage.space_states import space_to_state
 from .loggers.files import strict
@@ -20,6 +20,7 @@ from .progress import Progress
 
 log = logging.getLogger(__name__)
 
+# "rings" lists the shards of each env's circular buffers.
 _BY_ENV = ("envs", "algorithm_envs", "rings")
 # The parts that the config's values can get into.
 _FROM_THE_CONFIG = ("envs", "algorithm_envs", "algorithm", "callbacks", "progress")
@@ -78,8 +79,8 @@ class Snapshots:
         loop, run = self._loop, self._loop.run
         for key in _FROM_THE_CONFIG if state else ():
             state[key] = self._secrets.revealed(state[key], self._lessons)
-        places = loop.comm.gather(loop.collector.envs.indices)
-        own = loop.comm.scatter([_share(state, each, run.config.num_envs) for each in places])
+        indices = loop.comm.gather(loop.collector.envs.indices)
+        own = loop.comm.scatter([_share(state, each, run.config.num_envs) for each in indices])
         run.policy.load_state_dict(own["policy"])
         run.progress = Progress.from_state(own["progress"])
         self._restore_iteration(own["iteration"])
@@ -88,32 +89,32 @@ class Snapshots:
             self._spread_over_envs(own)
         else:
             if loop.comm.broadcast(bool(state and state["rings"])):
-                self._restore_rings(own)
+                self._restore_buffers(own)
             loop.algorithm.load_env_states(own["algorithm_envs"])
         for name, callback in loop.callbacks.items():
             if name in own["callbacks"]:
                 callback.load_state_dict(own["callbacks"][name])
 
         afresh = loop.collector.load_env_states(own["envs"], own["clock"])
-        if indices := [index for part in loop.comm.gather(afresh) for index in part]:
+        if fresh := [index for part in loop.comm.gather(afresh) for index in part]:
             replays = run.config.env.replay_on_resume
             log.warning(
                 "Envs %s start a fresh episode, so this resume is not exact: %s.",
-                indices,
+                fresh,
                 "theirs could not be replayed" if replays else "env.replay_on_resume is false",
             )
 
     def _gather_envs(self) -> State:
         loop, checkpoints = self._loop, self._folder.checkpoints
         states = loop.algorithm.env_states()
-        rings = rings_in(states)
+        buffers = buffers_in(states)
         with checkpoints.saving(loop.run.steps):
-            if loop.comm.broadcast(any(loop.comm.gather(bool(rings)))):
-                save_rings(rings.values(), loop.comm, checkpoints)
+            if loop.comm.broadcast(any(loop.comm.gather(bool(buffers)))):
+                save_shards(buffers.values(), loop.comm, checkpoints)
         notes: dict[int, State] = {}
-        for (index, name), ring in rings.items():
+        for (index, name), buffer in buffers.items():
             states[index] = {key: value for key, value in states[index].items() if key != name}
-            notes.setdefault(index, {})[name] = {"written": ring.written, "saved": ring.saved}
+            notes.setdefault(index, {})[name] = {"written": buffer.written, "saved": buffer.saved}
         parts = loop.comm.gather((loop.collector.env_states(), states, notes))
         return {
             key: {index: each for part in parts for index, each in part[place].items()}
@@ -143,25 +144,25 @@ class Snapshots:
         elif loop.stage == "logged" and is_over:  # By a limit that has been lowered.
             loop.stage = "called back"
 
-    def _restore_rings(self, own: State) -> None:
-        """The learner's empty rings are filled where they are, and join the state of their envs."""
-        rings = rings_in(self._loop.algorithm.env_states())
-        for (index, name), ring in rings.items():
+    def _restore_buffers(self, own: State) -> None:
+        """The learner's empty buffers are filled where they are, and join the state of their envs."""
+        buffers = buffers_in(self._loop.algorithm.env_states())
+        for (index, name), buffer in buffers.items():
             note = own["rings"][index][name]
-            ring.written, ring.saved = note["written"], note["saved"]
-            own["algorithm_envs"][index][name] = ring
-        self._load_rings(rings.values())
+            buffer.written, buffer.saved = note["written"], note["saved"]
+            own["algorithm_envs"][index][name] = buffer
+        self._load_shards(buffers.values())
 
     def _spread_over_envs(self, own: State) -> None:
-        """These rings have no rows yet. The learner reads the pieces that it needs."""
+        """These buffers have no rows yet. The learner reads the shards that it needs."""
         states = own["algorithm_envs"]
         for index, notes in own["rings"].items():
             for name, note in notes.items():
                 states[index][name] = CircularBuffer(np.empty(0), note["written"], note["saved"])
-        self._loop.algorithm.spread_env_states(states, self._load_rings)
+        self._loop.algorithm.spread_env_states(states, self._load_shards)
 
-    def _load_rings(self, rings: Iterable[CircularBuffer]) -> None:
-        load_rings(rings, self._loop.comm, self._folder.checkpoints)
+    def _load_shards(self, buffers: Iterable[CircularBuffer]) -> None:
+        load_shards(buffers, self._loop.comm, self._folder.checkpoints)
 
 
 def outcome(loop: Loop) -> dict[str, Any]:

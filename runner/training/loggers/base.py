@@ -1,11 +1,11 @@
-"""What a reporter is."""
+"""What a logger is."""
 
 from typing import Protocol
 
 from ....contracts import Metrics
 
 
-class Reporter(Protocol):
+class Logger(Protocol):
     def write(self, row: Metrics, share_of_budget: float) -> None: ...
 
     def close(self, failed: bool) -> None: ...

@@ -1,4 +1,4 @@
-"""Where finished videos wait until the wandb reporter takes them."""
+"""Where finished videos wait until the wandb logger takes them."""
 
 from pathlib import Path
 
