@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from ..contracts import ConfigError, Spaces, State
 from ..envs.config import EnvConfig
-from .config.fitting import fit
 from .config.references import resolve
 from .config.registry import learner_class
 from .config.schema import RunConfig
@@ -23,10 +22,6 @@ from .user_code.trust import UntrustedError, code_of_run
 
 if TYPE_CHECKING:
     from ..algos.policy import Policy
-
-
-def stored_config(folder: RunFolder) -> RunConfig:
-    return fit(validate(folder.read_config()))[0]
 
 
 def stored_spaces(folder: RunFolder, manifest: Manifest) -> Spaces:

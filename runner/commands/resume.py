@@ -10,7 +10,6 @@ from . import add_checkpoint, add_trust
 
 if TYPE_CHECKING:
     from ..launch.launcher import Result
-    from ..launch.mpi_communicator import MpiCommunicator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,14 +30,14 @@ def run(args: argparse.Namespace) -> int:
 def resume(args: argparse.Namespace) -> Result:
     from ...contracts import ConfigError
     from ..launch.resume import resume_run
-    from ..launch.world import in_world
+    from ..launch.world import World, in_world
     from ..storage.run_folder import RunFolder
     from ..storage.sweep_folder import SweepFolder
     from ..user_code.trust import code_of_run, code_of_sweep
 
     folder, sweep = RunFolder(args.folder), SweepFolder(args.folder)
 
-    def lead(world: MpiCommunicator | None) -> Result:
+    def lead(world: World) -> Result:
         if not sweep.holds_sweep():
             with code_of_run(folder, args.trust, args.overrides):
                 return resume_run(folder, args.overrides, args.checkpoint, world)

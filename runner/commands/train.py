@@ -9,7 +9,6 @@ from . import add_job_options
 
 if TYPE_CHECKING:
     from ..launch.launcher import Result
-    from ..launch.mpi_communicator import MpiCommunicator
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,13 +22,13 @@ def run(args: argparse.Namespace) -> int:
 def train(args: argparse.Namespace) -> Result:
     from ..config.compose import Composer
     from ..config.folders import config_folders
-    from ..launch.world import in_world
+    from ..launch.world import World, in_world
     from ..planning.jobs import make_plan, refuse_overwriting_the_source
     from ..redaction import KNOWN_SECRETS, variables_in
     from ..storage.config_file import read_config_file
     from ..user_code.importing import find_users_modules
 
-    def lead(world: MpiCommunicator | None) -> Result:
+    def lead(world: World) -> Result:
         composer = Composer(config_folders(args.config_dir), args.config, read_config_file)
         plan = make_plan(composer, args.overrides, args.multirun, world.size if world else None)
         KNOWN_SECRETS.names |= variables_in(*(job.document for job in plan.jobs))

@@ -78,8 +78,7 @@ def _algo_section(generation: Generation) -> Tree:
 
 def _class_lineage(path: str) -> list[Generation]:
     """From the nearest built-in learner among its bases, if there is one."""
-    names = {each: name for name, each in REGISTERED.items()}
-    names |= {each.learner: name for name, each in BUILT_IN.items()}
+    names = {each: name for name, each in (REGISTERED | BUILT_IN).items()}
     lineage: list[Generation] = []
     for child in learner_class(path, None).__mro__:
         name = names.get(f"{child.__module__}:{child.__qualname__}")

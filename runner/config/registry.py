@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ... import algos
 from ...algos.config import AlgoConfig
 from ...common.imports import import_path, suggest
 from ...contracts import ConfigError
@@ -13,31 +13,10 @@ if TYPE_CHECKING:
     from ...algos.algorithm import Algorithm
 
 
-@dataclass(frozen=True)
-class _BuiltIn:
-    # The config class has a path of its own, so that validating imports no torch.
-    config: str
-    learner: str
-
-
-_CLASSES = {
-    "trpo": "TRPO",
-    "ppo": "PPO",
-    "a2c": "A2C",
-    "acktr": "ACKTR",
-    "reinforce": "REINFORCE",
-    "ddpg": "DDPG",
-    "td3": "TD3",
-    "sac": "SAC",
-    "dqn": "DQN",
-    "meta_td3": "MetaTD3",
-}
-BUILT_IN = {
-    name: _BuiltIn(
-        f"drillbook.algos.{name}.config:{cls}Config", f"drillbook.algos.{name}.learner:{cls}"
-    )
-    for name, cls in _CLASSES.items()
-}
+_CLASSES = ("TRPO", "PPO", "A2C", "ACKTR", "REINFORCE", "DDPG", "TD3", "SAC", "DQN")
+_CLASS_OF = {each.lower(): each for each in _CLASSES} | {"meta_td3": "MetaTD3"}
+# The import path of each learner.
+BUILT_IN = {name: f"drillbook.algos.{name}.learner:{each}" for name, each in _CLASS_OF.items()}
 REGISTERED: dict[str, str] = {}
 
 
@@ -58,13 +37,13 @@ def register_algo(name: str, learner: str | type[Algorithm]) -> None:
 
 def config_class(name: str, entry_point: str | None) -> type[AlgoConfig]:
     if entry_point is None and name in BUILT_IN:
-        found: type[AlgoConfig] = import_path(BUILT_IN[name].config, "algo.name")
+        found: type[AlgoConfig] = getattr(algos, f"{_CLASS_OF[name]}Config")  # It needs no torch.
         return found
     return learner_class(name, entry_point).Config
 
 
 def learner_class(name: str, entry_point: str | None) -> type[Algorithm]:
-    path = entry_point or (BUILT_IN[name].learner if name in BUILT_IN else name)
+    path = entry_point or BUILT_IN.get(name, name)
     if not {":", "."} & set(path):
         hint = suggest(name, [*BUILT_IN, *REGISTERED])
         raise ConfigError(f"no algorithm is called {name}. {hint}", "algo.name")

@@ -11,21 +11,14 @@ from .fitting import fit, refuse_second_budget
 from .folders import config_folders
 from .overrides import apply_values, parse_overrides, refuse_sweeps
 from .schema import BUDGETS, RunConfig
-from .trees import dotted, leaves
+from .trees import flat, is_below
 from .validation import to_document, validate
 from .yaml_files import Tree
 
 # These define the experiment, or the layout of what is stored. So do `algo.fixed_keys()`.
 _FIXED = (
-    *(
-        "seed",
-        "num_envs",
-        "init_from",
-        "overwrite",
-        "use_recipes",
-        "log.info",
-        "curriculum.lessons",
-    ),
+    *("seed", "num_envs", "init_from", "overwrite", "use_recipes"),
+    *("log.info", "curriculum.lessons"),
     *("env.id", "env.entry_point", "env.library", "env.family", "env.wrappers", "env.batched"),
     *("wandb.project", "wandb.entity"),
 )
@@ -66,11 +59,11 @@ def resumed_config(
 
 
 def _refuse_fixed(before: RunConfig, after: RunConfig) -> None:
-    fixed = tuple(f"{key}." for key in (*_FIXED, *(f"algo.{k}" for k in before.algo.fixed_keys())))
-    old = leaves(dataclasses.asdict(before))
-    for path, value in leaves(dataclasses.asdict(after)).items():
-        if f"{dotted(path)}.".startswith(fixed) and value != old.get(path):
-            raise _cannot_change(dotted(path))
+    fixed = (*_FIXED, *(f"algo.{key}" for key in before.algo.fixed_keys()))
+    old = flat(dataclasses.asdict(before))
+    for key, value in flat(dataclasses.asdict(after)).items():
+        if is_below(key, fixed) and value != old.get(key):
+            raise _cannot_change(key)
 
 
 def _cannot_change(key: str) -> ConfigError:

@@ -1,6 +1,6 @@
 """Nested config values, by their paths and their dotted keys."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 ENV_NAMES = ("id", "entry_point")
@@ -27,6 +27,11 @@ def dotted(path: Sequence[Any]) -> str:
 
 def flat(tree: Any) -> dict[str, Any]:
     return {dotted(path): value for path, value in leaves(tree).items()}
+
+
+def is_below(key: str, sections: Iterable[str]) -> bool:
+    """Whether a dotted key is one of these, or lies within one."""
+    return any(key == section or key.startswith(f"{section}.") for section in sections)
 
 
 def merged(weak: dict[str, Any], strong: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """Runs the job in a folder that this process holds: here, on new ranks or in a joined world."""
 
-from __future__ import annotations
-
 import contextlib
 import faulthandler
 import os
@@ -9,7 +7,6 @@ import signal
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...common.processes import forgiving_output, let_threads_spin
 from ...contracts import Alone
@@ -20,10 +17,7 @@ from .closing import describe_end, resume_command
 from .mpiexec import Mpiexec
 from .signals import StopRequest
 from .supervisor import STDERR, watch_folder
-from .world import train_together
-
-if TYPE_CHECKING:
-    from .mpi_communicator import MpiCommunicator
+from .world import World, train_together
 
 
 @dataclass(frozen=True)
@@ -33,7 +27,7 @@ class Result:
     exit_status: int = 0
 
 
-def launch(folder: RunFolder, config: LauncherConfig, world: MpiCommunicator | None) -> Result:
+def launch(folder: RunFolder, config: LauncherConfig, world: World) -> Result:
     """Raises if the job fails."""
     mpiexec = Mpiexec(folder, config) if config.ranks > 1 and world is None else None
     stop = StopRequest()

@@ -1,10 +1,8 @@
 """Continues a stored run in place."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...algos.spaces import spaces_fit
 from ...common.processes import let_threads_spin
@@ -26,9 +24,7 @@ from ..user_code.identity import describe_identity
 from .launcher import Result, launch
 from .provenance import describe_start, package_versions
 from .resume_history import changes_since, changes_the_score, differences, resumes_behind
-
-if TYPE_CHECKING:
-    from .mpi_communicator import MpiCommunicator
+from .world import World
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +36,7 @@ def resume_run(
     folder: RunFolder,
     overrides: Sequence[str],
     checkpoint: int | None,
-    world: MpiCommunicator | None,
+    world: World,
     in_sweep: bool = False,
 ) -> Result:
     folder.read_info()  # Before the lock, which must not be left in a folder that holds no run.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..config.trees import flat
+from ..config.trees import flat, is_below
 from ..config.yaml_files import Tree
 from ..storage.checkpoints import Checkpoints, Manifest
 
@@ -10,8 +10,8 @@ Info = dict[str, Any]
 
 # Returns from before a change to one of these cannot be compared with those after it.
 _DEFINE_THE_SCORE = (
-    *("env.kwargs.", "env.per_env.", "eval.kwargs."),
-    *("eval.episodes.", "eval.deterministic.", "eval.max_steps."),
+    *("env.kwargs", "env.per_env", "eval.kwargs"),
+    *("eval.episodes", "eval.deterministic", "eval.max_steps"),
 )
 
 
@@ -52,4 +52,4 @@ def changes_the_score(entry: Info, earlier: Info) -> bool:
             return True
         keys += differences(before["references"], after["references"])
         keys += differences(before["files"], after["files"])
-    return any(f"{key}.".startswith(_DEFINE_THE_SCORE) for key in keys)
+    return any(is_below(key, _DEFINE_THE_SCORE) for key in keys)

@@ -1,11 +1,8 @@
 """Starts a new run."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ...common.processes import let_threads_spin
 from ...contracts import ConfigError
@@ -20,14 +17,12 @@ from ..user_code.identity import describe_identity
 from ..user_code.trust import claim_config
 from .launcher import Result, launch
 from .provenance import describe_start
-
-if TYPE_CHECKING:
-    from .mpi_communicator import MpiCommunicator
+from .world import World
 
 log = logging.getLogger(__name__)
 
 
-def start_job(job: Job, arguments: Sequence[str], world: MpiCommunicator | None) -> Result:
+def start_job(job: Job, arguments: Sequence[str], world: World) -> Result:
     folder = RunFolder(job.folder)
     if SweepFolder(job.folder).holds_sweep():
         raise ConfigError(f"{folder.path} holds a sweep. Choose another.", "hydra.run.dir")
@@ -43,7 +38,7 @@ def start_run(
     document: Tree,
     notes: Sequence[str],
     arguments: Sequence[str],
-    world: MpiCommunicator | None,
+    world: World,
 ) -> Result:
     notes = [KNOWN_SECRETS.redacted(note) for note in notes]
     info = {"world_size": config.launcher.ranks, "notes": notes, **describe_start(arguments)}

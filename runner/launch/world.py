@@ -7,7 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...common.processes import let_threads_spin
 from ...contracts import ConfigError, T
@@ -17,6 +17,9 @@ from .signals import StopRequest
 if TYPE_CHECKING:
     from ..storage.run_folder import RunFolder
     from .mpi_communicator import MpiCommunicator
+
+# The ranks that the user's own `mpiexec` or `srun` started, if any.
+World: TypeAlias = "MpiCommunicator | None"
 
 
 def announced_size() -> int | None:
@@ -61,7 +64,7 @@ def train_together(
         ranks.abort()
 
 
-def in_world(lead: Callable[[MpiCommunicator | None], T]) -> T:
+def in_world(lead: Callable[[World], T]) -> T:
     """Run a command: as it is, or on rank 0 of a joined world, whose other ranks follow orders."""
     let_threads_spin(False)  # A user's algorithm imports torch before its config is read.
     size = announced_size()

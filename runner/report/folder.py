@@ -1,12 +1,12 @@
 """Puts a report's files in its folder, with none lost and none of an earlier report left there."""
 
 import filecmp
-import itertools
 import json
 import os
 from pathlib import Path
 
 from ...contracts import ConfigError
+from ..storage.atomic import next_superseded
 
 PAGE, SUMMARY = "index.html", "summary.json"
 
@@ -24,8 +24,7 @@ def move_in(draft: Path, folder: Path) -> Path | None:
             )
     archive = None
     if filecmp.cmpfiles(draft, folder, earlier, shallow=False)[0] != earlier:
-        numbered = (folder / "superseded" / str(number) for number in itertools.count(1))
-        archive = next(path for path in numbered if not os.path.lexists(path))
+        archive = next_superseded(folder)
         archive.mkdir(parents=True)
         for name in earlier:
             (folder / name).rename(archive / name)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..config.trees import is_below
 from .history import shown
 from .runs import StoredRun
 
@@ -69,10 +70,6 @@ def is_compared(key: str) -> bool:
 def differing_keys(configs: Sequence[Config]) -> list[str]:
     keys = dict.fromkeys(key for config in configs for key in config)
     return [key for key in keys if _count_variants(configs, [key]) > 1]
-
-
-def is_below(key: str, sections: Iterable[str]) -> bool:
-    return any(key == section or key.startswith(f"{section}.") for section in sections)
 
 
 def _task(run: StoredRun) -> Config:

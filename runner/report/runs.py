@@ -118,7 +118,7 @@ def _sources_below(top: Path) -> Iterator[Path]:
 def _read_run_folder(path: Path, notes: list[str]) -> StoredRun:
     folder = RunFolder(path)
     info = folder.read_info()
-    if info.get("started") == 0:  # A stand-in, whose status would count against the setting.
+    if folder.has_lost_info:  # The stand-in's status would count against the setting.
         raise ConfigError("its run.json is damaged, so how it ended is unknown.")
     metrics = read_metrics(path / "metrics.jsonl")
     if metrics.bad_lines:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...contracts import ConfigError
-from .named_code import named_code
+from ..user_code.named import named_code
 from .operands import Operand
 from .reviewer import Settings
 from .text import shown

@@ -9,7 +9,7 @@ from ...contracts import ConfigError
 from ..config.folders import GIVEN_FILE, short_path
 from ..config.trees import dotted, leaves
 from ..planning.jobs import Job
-from .named_code import named_code
+from ..user_code.named import named_code
 from .origins import departures, origin_of
 from .reviewer import Reviewer
 from .scopes import scope_of

@@ -10,7 +10,7 @@ from ..config.defaults import defaults_of, schema_with
 from ..config.layers import merge
 from ..config.overrides import override_line
 from ..config.scalars import plain
-from ..config.trees import dotted, leaves
+from ..config.trees import dotted, is_below, leaves
 from ..planning.jobs import Job
 from .unused_keys import why_unused
 
@@ -48,7 +48,7 @@ def departures(composer: Composer, job: Job, typed: Collection[str] = ()) -> lis
 def origin_of(composer: Composer, job: Job, key: str, typed: Collection[str] = ()) -> str | None:
     """A sweep file's values reach a job as overrides, and this leads back to their lines."""
     origin = composer.origin(job.composition, key)
-    if origin != COMMAND_LINE or any(f"{key}.".startswith(f"{each}.") for each in typed):
+    if origin != COMMAND_LINE or is_below(key, typed):
         return origin
     pairs = (merge(job.composition.layers).get("sweep") or {}).get("paired") or []
     places = [f"sweep.grid.{key}", f"sweep.search.space.{key}"]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ...algos.config import OnPolicyConfig
 from ..config.schema import RunConfig
+from ..config.trees import is_below
 
 # Keys or sections, and why they do nothing.
 Finding = tuple[tuple[str, ...], str]
@@ -12,7 +13,7 @@ Finding = tuple[tuple[str, ...], str]
 def why_unused(config: RunConfig, key: str) -> str | None:
     for finder in (_of_budget, _of_outputs, _of_launcher, _of_algo, _of_on_policy):
         for keys, reason in finder(config):
-            if any(f"{key}.".startswith(f"{each}.") for each in keys):
+            if is_below(key, keys):
                 return reason
     return None
 
@@ -58,6 +59,10 @@ def _of_algo(config: RunConfig) -> Iterator[Finding]:
     if not getattr(config.algo, "normalize_observations", True):
         keys = ("algo.observation_clip", "algo.smallest_std", "algo.freeze_normalizer_after")
         yield keys, "algo.normalize_observations is false"
+    network = getattr(config.algo, "network", None)
+    if all(getattr(network, each, None) for each in ("actor", "critic")):
+        names = ("hidden", "activation", "layer_norm", "encoder")
+        yield tuple(f"algo.network.{each}" for each in names), "the actor and critic are your own"
 
 
 def _of_on_policy(config: RunConfig) -> Iterator[Finding]:

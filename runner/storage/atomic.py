@@ -1,8 +1,9 @@
 """Writes that either happen in full, or do not happen."""
 
 import contextlib
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...contracts import ConfigError
@@ -17,6 +18,12 @@ def check_writable(folder: Path, key: str) -> None:
         )
 
 
+def next_superseded(folder: Path) -> Path:
+    """The first free place for what is set aside in a folder: superseded/1, superseded/2, …"""
+    paths = (folder / "superseded" / str(number) for number in itertools.count(1))
+    return next(path for path in paths if not os.path.lexists(path))
+
+
 @contextlib.contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """A file to write, which takes the place of `path` only if nothing goes wrong."""
@@ -29,10 +36,10 @@ def staged(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     """When this returns, the data has reached the disk."""
     with staged(path) as partial, partial.open("wb") as file:
-        file.write(data)
+        file.writelines([data] if isinstance(data, bytes) else data)
         file.flush()
         os.fsync(file.fileno())
     folder = os.open(path.parent, os.O_RDONLY)

@@ -224,7 +224,7 @@ class Checkpoints:
             refuse_newer_format(manifest["format"], path)
             if manifest["sha256"] == _digest(manifest["body"]):
                 body = manifest["body"]
-                return Manifest(shards=body.pop("pieces"), **body, format=manifest["format"])
+                return Manifest(shards=body.pop("pieces", []), **body, format=manifest["format"])
         except OSError as error:
             raise UnreadableError(f"{path.name} cannot be read: {error.strerror}") from None
         except (ValueError, TypeError, KeyError):

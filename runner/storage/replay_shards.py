@@ -43,7 +43,7 @@ def save_shards(
 def load_shards(
     buffers: Iterable[CircularBuffer], comm: Communicator, checkpoints: Checkpoints
 ) -> None:
-    """Fill each buffer from its `saved` shards. Later ones overwrite what had expired in earlier ones."""
+    """Fill each buffer from its `saved` shards. A later shard overwrites what had expired."""
     shards = [(buffer, *shard) for buffer in buffers for shard in buffer.saved]
     contents = _ask_rank_0((name for *_, name in shards), checkpoints.fetch, comm)
     for (buffer, start, stop, _), content in zip(shards, contents, strict=True):

@@ -40,6 +40,8 @@ class RunFolder:
         self._config_file = self.path / "config.yaml"
         self.lock = FolderLock(self.path, "hydra.run.dir")
         self._recovered: set[Path] = set()
+        # Whether `read_info` has had to make up a stand-in for a damaged run.json.
+        self.has_lost_info = False
 
     def holds_run(self) -> bool:
         return os.path.lexists(self._info_file) or self.checkpoints.exist()
@@ -151,6 +153,7 @@ class RunFolder:
             self._note_recovery(self._info_file)
             return manifest.info
         warn_once(f"{self._info_file} is damaged, and how the run was started is lost with it.")
+        self.has_lost_info = True
         stored = {"format": manifest.format, "steps": manifest.steps} if manifest else {}
         afresh = {"format": FORMAT, "steps": 0, "id": secrets.token_hex(6), "started": 0.0}
         return afresh | {"status": "failed", "error": "its run.json was damaged."} | stored

@@ -1,7 +1,5 @@
 """One job of a stored sweep, and the program that runs it: `job SWEEP NUMBER`."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal
@@ -10,7 +8,6 @@ import sys
 import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...common.processes import (
     STOP_SIGNALS,
@@ -24,12 +21,10 @@ from ..config.resumption import resumed_config
 from ..config.schema import RunConfig
 from ..launch.resume import resume_run
 from ..launch.start import start_run
+from ..launch.world import World
 from ..messages import describe_failure, exits_as_failures, show_log
 from ..redaction import KNOWN_SECRETS, Secrets, variables_in
 from ..storage.sweep_folder import Record, StoredJob, SweepFolder
-
-if TYPE_CHECKING:
-    from ..launch.mpi_communicator import MpiCommunicator
 
 _SECONDS_FOR_LAST_WORDS = 2.0
 
@@ -47,7 +42,7 @@ class Task:
         return f"Job {self.number} ({self.job.label})" if self.job.label else f"Job {self.number}"
 
 
-def run_job(sweep: SweepFolder, record: Record, number: int, world: MpiCommunicator | None) -> int:
+def run_job(sweep: SweepFolder, record: Record, number: int, world: World) -> int:
     """Start the job, or continue it if it has started before. Returns its exit status."""
     job = record.jobs[number]
     run = sweep.run_of(job)
@@ -71,7 +66,7 @@ class Order:
     variables: frozenset[str]
 
     @classmethod
-    def of(cls, sweep: SweepFolder, task: Task) -> Order:
+    def of(cls, sweep: SweepFolder, task: Task) -> "Order":
         threads = task.config.launcher.threads or 1
         return cls(task.number, sweep.log_of(task.job), threads, frozenset(KNOWN_SECRETS.names))
 

@@ -1,27 +1,22 @@
 """Runs the jobs of a sweep within its budget of cores, until they end or a signal stops them."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import os
 import signal
 import time
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ..config.fitting import available_cores
 from ..launch.closing import resume_command
 from ..launch.signals import StopRequest
+from ..launch.world import World
 from ..messages import describe_failure
 from ..planning.cores import cores_of
 from ..storage.sweep_folder import Record, SweepFolder
 from .display import ProgressDisplay
 from .job import Task, run_job
 from .placement import Placement, Running
-
-if TYPE_CHECKING:
-    from ..launch.mpi_communicator import MpiCommunicator
 
 _SECONDS_BETWEEN_POLLS = 0.1
 _SECONDS_BETWEEN_PROGRESS = 30.0
@@ -33,7 +28,7 @@ class Scheduler:
         sweep: SweepFolder,
         record: Record,
         placement: Placement,
-        world: MpiCommunicator | None,
+        world: World,
     ) -> None:
         self.display, self.stop = ProgressDisplay(sweep), StopRequest()
         self._sweep, self._record = sweep, record

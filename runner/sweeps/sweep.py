@@ -1,13 +1,10 @@
 """Starts a sweep, or continues a stored one."""
 
-from __future__ import annotations
-
 import importlib.util
 import logging
 import signal
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...common.imports import missing_extra
 from ...common.processes import forgiving_output
@@ -15,6 +12,7 @@ from ...contracts import ConfigError
 from ..config.sweep_schema import SearchConfig
 from ..launch.closing import resume_command
 from ..launch.launcher import Result
+from ..launch.world import World
 from ..messages import say
 from ..planning.hydra_keys import submitit_launcher
 from ..planning.jobs import Job, Plan
@@ -27,13 +25,10 @@ from .resume_overrides import apply_resume_overrides
 from .scheduler import Scheduler
 from .stored_jobs import check_tasks, unfinished, with_wandb_group
 
-if TYPE_CHECKING:
-    from ..launch.mpi_communicator import MpiCommunicator
-
 log = logging.getLogger(__name__)
 
 
-def start_sweep(plan: Plan, arguments: Sequence[str], world: MpiCommunicator | None) -> Result:
+def start_sweep(plan: Plan, arguments: Sequence[str], world: World) -> Result:
     """Every job is checked before anything is written."""
     assert plan.sweep and plan.sweep_folder
     sweep, first = SweepFolder(plan.sweep_folder), plan.jobs[0]
@@ -63,9 +58,7 @@ def start_sweep(plan: Plan, arguments: Sequence[str], world: MpiCommunicator | N
         return _run(sweep, record, tasks, placement, world)
 
 
-def resume_sweep(
-    sweep: SweepFolder, overrides: Sequence[str], world: MpiCommunicator | None
-) -> Result:
+def resume_sweep(sweep: SweepFolder, overrides: Sequence[str], world: World) -> Result:
     world_size = world.size if world else None
     with sweep.lock.hold():
         record = sweep.read()
@@ -83,7 +76,7 @@ def _run(
     record: Record,
     tasks: Sequence[Task],
     placement: Placement,
-    world: MpiCommunicator | None,
+    world: World,
 ) -> Result:
     scheduler, search = Scheduler(sweep, record, placement, world), None
     with forgiving_output(), scheduler.listening():
@@ -140,7 +133,7 @@ def _check_folders(sweep: SweepFolder, record: Record, overwrite: bool) -> None:
 
 
 def _checked_placement(
-    sweep: SweepFolder, record: Record, tasks: Sequence[Task], world: MpiCommunicator | None
+    sweep: SweepFolder, record: Record, tasks: Sequence[Task], world: World
 ) -> Placement:
     if record.search and not importlib.util.find_spec("optuna"):
         raise missing_extra("optuna", "sweep.search")

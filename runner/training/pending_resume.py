@@ -1,7 +1,6 @@
 """A resume that has been accepted. The run's files change only once its state has been restored."""
 
 import contextlib
-import itertools
 import json
 import logging
 import os
@@ -12,7 +11,7 @@ from typing import Any
 from ...contracts import State
 from ..config.scalars import plain
 from ..config.yaml_files import Tree
-from ..storage.atomic import write_atomically
+from ..storage.atomic import next_superseded, write_atomically
 from ..storage.checkpoints import FORMAT
 from ..storage.encoding import decode, encode
 from ..storage.run_folder import RunFolder
@@ -67,8 +66,7 @@ def _set_aside(folder: RunFolder, steps: int) -> None:
     later = [each for each in folder.checkpoints.steps() if each > steps]
     if not later:
         return
-    paths = (folder.path / "superseded" / str(number) for number in itertools.count(1))
-    aside = next(path for path in paths if not os.path.lexists(path))
+    aside = next_superseded(folder.path)
     skipped = shutil.ignore_patterns("superseded", "wandb", "tensorboard", "checkpoints", ".*")
     shutil.copytree(folder.path, aside, symlinks=True, ignore=skipped)
     # By itself, because it may be a link to another disk.

@@ -72,6 +72,10 @@ class Preflight:
                 raise ConfigError("this env has several agents. Use ippo or mappo.", "algo")
             algo.check(spaces)
             _check_user_modules(config, spaces, from_start)
+            if algo.components:
+                from ...algos.component import check_components  # It imports torch.
+
+                check_components(algo, spaces, is_batched=own.batched)
             if env is not None:
                 (check_batched_offers if own.batched else check_offers)(config, env)
                 if from_start and not own.batched:

@@ -136,10 +136,11 @@ class _Session:
         )
         algorithm = learner_class(config.algo.name, config.algo.entry_point)(config.algo, context)
         if self._leads:
+            modules = torch.nn.ModuleList([algorithm.policy, *algorithm.components.values()])
             self._record(
                 **dataclasses.asdict(choices),
                 threads=torch.get_num_threads(),
-                parameters=sum(p.numel() for p in algorithm.policy.parameters() if p.requires_grad),
+                parameters=sum(p.numel() for p in modules.parameters() if p.requires_grad),
             )
         return algorithm
 

@@ -145,7 +145,7 @@ class Snapshots:
             loop.stage = "called back"
 
     def _restore_buffers(self, own: State) -> None:
-        """The learner's empty buffers are filled where they are, and join the state of their envs."""
+        """The learner's empty buffers are filled in place, and join the state of their envs."""
         buffers = buffers_in(self._loop.algorithm.env_states())
         for (index, name), buffer in buffers.items():
             note = own["rings"][index][name]

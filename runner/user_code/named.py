@@ -1,4 +1,4 @@
-"""Finds all that a stored config could make us run, in a config that nobody has validated."""
+"""Finds all that a config could make us run, even if nobody has validated it."""
 
 import contextlib
 import re
@@ -6,22 +6,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ...algos.config import BUILT_IN_COMPONENTS
 from ...contracts import ConfigError
 from ...envs.wrappers import SHORT_NAMES
 from ..config.references import environment_hidden, resolve
+from ..config.trees import is_below
 from ..config.yaml_files import Tree
 
 # A dotted key, without the places in lists, and what it names.
 Code = set[tuple[str, str]]
 
 _PACKAGE = Path(__file__).parents[2]
-_IMPORTS = re.compile(
-    r"(^|\.)(entry_point|_target_|env\.(wrappers|id)|callbacks|algo\.name|encoder)$"
-)
-_PROGRAMS = re.compile(r"(^|\.)(launcher\.(mpiexec|mpiexec_args|hostfile)|allow_pickle)(\.|$)")
+# Each of these keys may also stand at the end of a longer one, as in a search space.
+_TARGETS = r"env\.wrappers|callbacks|algo\.components|encoder|network\.(actor|critic)"
+_IMPORTS = re.compile(rf"(^|\.)(entry_point|_target_|env\.id|algo\.name|{_TARGETS})$")
+_PROGRAMS = re.compile(r"(^|\.)(launcher\.(mpiexec(_args)?|hostfile|setup)|allow_pickle)(\.|$)")
 # A reference here could stand for a mapping that holds any of the above.
 _SECTIONS = re.compile(r"(^|\.)(algo|env|launcher|network|demonstrations|library)$")
-_ARGUMENTS = re.compile(r"(^|\.)(kwargs|per_env|wrappers|callbacks|encoder)\.")
+_ARGUMENTS = re.compile(rf"(^|\.)(kwargs|per_env|{_TARGETS})\.")
 _IMPORT_PATH = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w./-]*")
 _OUR_TASK = re.compile(r"drillbook\.(envs\.tasks(?:\.\w+)+):(\w+)")
 _PETTINGZOO_TASK = re.compile(r"(mpe2|pettingzoo\.\w+)\.\w+_v\d+|\w+/[\w-]+")
@@ -41,6 +43,13 @@ def code_in(document: Tree) -> Code:
     return found
 
 
+def named_code(settings: Tree) -> list[tuple[str, str]]:
+    """The code among a job's resolved values, each under the dotted key that holds it."""
+    library = {"env.library": settings.get("env.library")}
+    found = ((key, _scan(library | {key: value})) for key, value in settings.items())
+    return [(key, text) for key, code in found for at, text in sorted(code) if is_below(at, [key])]
+
+
 def import_paths(document: Tree, code: Code) -> list[str]:
     """Those among some of its code, with their references followed."""
     found = set(code)
@@ -53,8 +62,7 @@ def import_paths(document: Tree, code: Code) -> list[str]:
 
 
 def within(code: Code, *sections: str) -> Code:
-    starts = tuple(f"{each}." for each in sections)
-    return {(key, text) for key, text in code if f"{key}.".startswith(starts)}
+    return {(key, text) for key, text in code if is_below(key, sections)}
 
 
 def _scan(document: Tree) -> Code:
@@ -86,6 +94,8 @@ def _is_code(key: str, value: Any, takes_modules: bool) -> bool:
         return not plain.fullmatch(text)
     if key.endswith(("algo.name", "encoder")):
         return not text.isidentifier()
+    if key.endswith(("algo.components", "algo.components._target_")):
+        return text not in BUILT_IN_COMPONENTS
     if "env.wrappers" in key:
         return text not in SHORT_NAMES and not _GYMNASIUM_WRAPPER.fullmatch(text)
     return not (key.endswith("env.entry_point") and _is_our_task(text))

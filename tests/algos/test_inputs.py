@@ -41,7 +41,7 @@ def test_no_network_sees_a_key_with_an_underscore(algo):
 
 def stored_bytes(folder):
     checkpoints = RunFolder(folder).checkpoints
-    return sum(len(checkpoints.fetch(name)) for name in checkpoints.find().pieces)
+    return sum(len(checkpoints.fetch(name)) for name in checkpoints.find().shards)
 
 
 @pytest.mark.parametrize(

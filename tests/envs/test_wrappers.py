@@ -14,7 +14,7 @@ from drillbook.envs.factory import make_env
 from drillbook.envs.wrappers import SHORT_NAMES
 from drillbook.envs.wrappers.scores import score_keeper_of
 from drillbook.envs.wrapping import wrap
-from drillbook.runner.review.named_code import named_code
+from drillbook.runner.user_code.named import named_code
 
 MAZE = {"entry_point": "drillbook.envs.tasks.maze:Maze"}
 

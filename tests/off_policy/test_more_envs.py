@@ -12,7 +12,7 @@ from drillbook.algos.data.collector import Collector
 from drillbook.algos.data.transitions import transitions
 from drillbook.contracts import Alone
 from drillbook.runner.storage.checkpoints import Checkpoints
-from drillbook.runner.storage.replay_shards import load_rings, save_rings
+from drillbook.runner.storage.replay_shards import load_shards, save_shards
 
 WALK = {"entry_point": "replay_toys:Walk"}
 HER = {"her": {"strategy": "final", "info_keys": ["price"]}}
@@ -43,7 +43,7 @@ def test_the_steps_are_dealt_out(env, replay, config, size, tmp_path):
             old.iterate(collector, 0)
             states = old.env_states()
             with checkpoints.saving(0):
-                save_rings([each["replay"] for each in states.values()], Alone(), checkpoints)
+                save_shards([each["replay"] for each in states.values()], Alone(), checkpoints)
     for state in states.values():
         state["replay"] = CircularBuffer(
             np.empty(0), state["replay"].written, state["replay"].saved
@@ -52,7 +52,7 @@ def test_the_steps_are_dealt_out(env, replay, config, size, tmp_path):
     with open_envs(range(3), **env) as envs:
         new = learner_with(envs, "dqn", **config)
         new.load_state_dict(old.state_dict())
-        new.spread_env_states(states, lambda rings: load_rings(rings, Alone(), checkpoints))
+        new.spread_env_states(states, lambda rings: load_shards(rings, Alone(), checkpoints))
         before, after = stored_steps(old), stored_steps(new)
         assert len(after) == len(set(after))
         # A full buffer loses a few where its rings are cut. Hindsight gains unfinished episodes.

@@ -51,7 +51,7 @@ def test_a_buffer_moves_between_one_rank_and_two():
     drillbook.resume(moved, ["steps=189", "launcher.num_cpu=2"])
     drillbook.resume(moved, ["steps=252", "launcher.num_cpu=1"])
     # Every action is uniform, so both runs must have stored the very same steps.
-    pieces = [RunFolder(each).checkpoints.find().pieces for each in (whole, moved)]
+    pieces = [RunFolder(each).checkpoints.find().shards for each in (whole, moved)]
     assert len(set(pieces[0])) >= 3
     assert pieces[0] == pieces[1]
 
@@ -59,7 +59,7 @@ def test_a_buffer_moves_between_one_rank_and_two():
 def test_checkpoints_share_the_buffer_and_drop_what_has_expired():
     folder = train("run", *FILM, "algo.replay.size=4000", "steps=320", *SAVE_ALL)
     checkpoints = RunFolder(folder).checkpoints
-    pieces = [set(checkpoints.find(steps).pieces) for steps in checkpoints.steps()]
+    pieces = [set(checkpoints.find(steps).shards) for steps in checkpoints.steps()]
     assert len(pieces) == 5
     assert all(earlier < later for earlier, later in pairwise(pieces))
     frames = 320 + 4 * (rows(folder)[-1]["episodes"] + 4)
@@ -68,17 +68,17 @@ def test_checkpoints_share_the_buffer_and_drop_what_has_expired():
     folder = train("small", *FILM, "steps=640", "checkpoint.every=64", "checkpoint.keep=1")
     checkpoints = RunFolder(folder).checkpoints
     manifest = checkpoints.find()
-    assert checkpoints.chunk_names() == {*manifest.chunks, *manifest.pieces}
-    assert chunk_bytes(folder, manifest.pieces) < 2 * 160 * (36**2 + 32)
+    assert checkpoints.chunk_names() == {*manifest.chunks, *manifest.shards}
+    assert chunk_bytes(folder, manifest.shards) < 2 * 160 * (36**2 + 32)
 
 
 def test_a_damaged_piece_falls_back_to_the_checkpoint_before(caplog):
     folder = train("run", "algo=td3", "env=pendulum", *SAVE_ALL)
     whole = shutil.copytree(folder, Path("whole"))
     checkpoints = RunFolder(folder).checkpoints
-    newest = set(checkpoints.find().pieces) - set(checkpoints.find(192).pieces)
+    newest = set(checkpoints.find().shards) - set(checkpoints.find(192).shards)
     (checkpoints.path / "chunks" / newest.pop()).write_bytes(b"other")
-    assert checkpoints.find(with_rings=False).steps == 256
+    assert checkpoints.find(with_replay=False).steps == 256
     drillbook.resume(folder)
     assert "Falling back to the one before" in caplog.text
     assert_same_run(folder, whole)

@@ -286,6 +286,10 @@ def test_sweeps(go_to, become, refusal, tmp_path):
         {"algo": {"name": "module.Learner"}},
         {"algo": {"name": "mine", "entry_point": "module:Learner"}},
         {"algo": {"network": {"encoder": {"_target_": "module"}}}},
+        {"algo": {"network": {"actor": "module"}}},
+        {"algo": {"network": {"critic": {"_target_": "module:Critic"}}}},
+        {"algo": {"components": ["rnd", "module.Bonus"]}},
+        {"algo": {"components": [{"_target_": "rnd", "encoder": "module:Encoder"}]}},
         {"algo": {"network": "${x}"}, "x": {"encoder": "module:Encoder"}},
         {"algo": {"demonstrations": {"allow_pickle": "yes"}}},
         {"launcher": "${oc.decode:${oc.env:UNSET,'{mpiexec: sh}'}}"},
@@ -297,6 +301,10 @@ def test_sweeps(go_to, become, refusal, tmp_path):
 )
 def test_every_way_to_name_code_is_seen(document):
     assert code_in(document)
+
+
+def test_a_built_in_component_is_no_code():
+    assert not code_in({"algo": {"components": ["rnd", {"_target_": "rnd", "scale": 1}]}})
 
 
 def test_a_pickle_is_trusted_with_its_file():

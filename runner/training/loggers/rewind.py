@@ -4,13 +4,12 @@ import contextlib
 import json
 import logging
 import math
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ...storage.atomic import staged
+from ...storage.atomic import write_atomically
 
 log = logging.getLogger(__name__)
 
@@ -78,10 +77,7 @@ def _numbered(path: Path) -> Iterator[tuple[int, bytes]]:
 
 
 def _rewrite(path: Path, lines: Iterable[bytes], damaged: list[int]) -> None:
-    with staged(path) as partial, partial.open("wb") as file:
-        file.writelines(lines)
-        file.flush()
-        os.fsync(file.fileno())
+    write_atomically(path, lines)
     if damaged:
         listed = ", ".join(map(str, damaged[:10])) + (" and more" if damaged[10:] else "")
         log.warning("%s has damaged lines, which are dropped: %s. The others stay.", path, listed)
