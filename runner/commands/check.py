@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..review.check import check
-    from ..review.text import counted, printable
+    from ..text import counted, printable
 
     findings = check(args.paths, args.config_dir)
     for line in findings.unchecked:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...algos.evaluation import ScoredEpisode
+from ..text import table
 from ..training.progress import summarize
 from .drift import Drift
 
@@ -88,8 +89,7 @@ class Scores:
 
 def _table(rows: list[dict[str, Any]]) -> list[str]:
     lines = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  ".join(map(str.rjust, line, widths)) for line in lines]
+    return table(lines, indent="", align="right")
 
 
 def _cell(value: float | None) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...contracts import ConfigError
+from ..text import shown
 from ..user_code.named import named_code
 from .operands import Operand
 from .reviewer import Settings
-from .text import shown
 
 ABSENT = "(no such key)"
 

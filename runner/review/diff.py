@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from ..text import code_span, printable
 from .changes import Difference
-from .text import code_span, printable
 
 # A line, and the commands that it is true of.
 Item = tuple[str, Sequence[str]]

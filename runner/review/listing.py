@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..config.folders import GROUPS, choices, index_files
 from ..config.yaml_files import read_text
-from .text import columns
+from ..text import table
 
 
 def describe(folders: Sequence[Path]) -> str:
@@ -15,7 +15,7 @@ def describe(folders: Sequence[Path]) -> str:
     sections = []
     for group in GROUPS:
         rows = [(name, _summary(files.get(f"{group}/{name}"))) for name in choices(files, group)]
-        sections.append("\n".join([f"{_prefix(group)}NAME", *columns(rows)]))
+        sections.append("\n".join([f"{_prefix(group)}NAME", *table(rows)]))
     return "\n\n".join(sections)
 
 

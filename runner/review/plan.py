@@ -7,8 +7,8 @@ from ..config.compose import Composer
 from ..config.overrides import parse_overrides
 from ..config.sweep_schema import Interval
 from ..planning.jobs import Job, Plan
+from ..text import counted, printable, shown, table
 from .origins import Departure, departures
-from .text import columns, counted, printable, shown
 
 
 def describe_plan(composer: Composer, plan: Plan, overrides: Sequence[str]) -> str:
@@ -26,7 +26,7 @@ def describe_plan(composer: Composer, plan: Plan, overrides: Sequence[str]) -> s
     )
     lines = [printable(f"A {kind} in {plan.sweep_folder}")]
     if search:
-        lines += columns([(key, _range(each)) for key, each in search.space.items()])
+        lines += table([(key, _range(each)) for key, each in search.space.items()])
         lines.append("The jobs below are the corners of this space. They are checked, and not run.")
     lines += ["", "Not the defaults, in every job:", *_rows(shared)]
     for number, (job, own) in enumerate(zip(plan.jobs, settings, strict=True), 1):
@@ -53,7 +53,7 @@ def _job(job: Job, prefix: str) -> list[str]:
             budget += f", in {counted(int(amount) // steps, 'iteration')}"
     facts = [("Budget", budget), ("Batch", batch), ("Placement", _placement(job))]
     facts += [("Folder", str(job.folder)), *(("Note", note) for note in job.notes)]
-    return [printable(f"{title} ({job.label})" if job.label else title), *columns(facts)]
+    return [printable(f"{title} ({job.label})" if job.label else title), *table(facts)]
 
 
 def _placement(job: Job) -> str:
@@ -74,4 +74,4 @@ def _rows(settings: list[Departure], indent: str = "  ") -> list[str]:
         )
         for each in settings
     ]
-    return columns(rows, indent)
+    return table(rows, indent)

@@ -9,8 +9,8 @@ from ..config.folders import BUILT_IN_FOLDER
 from ..config.registry import BUILT_IN, config_class
 from ..config.trees import dotted
 from ..config.yaml_files import Tree
+from ..text import code_span, shown
 from .json_schema import WRITTEN, as_json, current_schema, every_key, keys_of, refuses_memory
-from .text import code_span, shown
 
 Cells = tuple[str, ...]
 

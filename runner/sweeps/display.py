@@ -9,6 +9,7 @@ from typing import Any
 from ...common.processes import STOP_SIGNALS, describe_exit
 from ..messages import say
 from ..storage.sweep_folder import StoredJob, SweepFolder
+from ..text import table
 from .job import Task
 
 _LINES_WITHOUT_TRACEBACK = 10
@@ -65,8 +66,7 @@ class ProgressDisplay:
             scores = [last.get(key) for key in ("episode/return", "eval/return")]
             shown = ["-" if score is None else f"{score:.5g}" for score in scores]
             rows.append([str(number), status, f"{info.get('steps', 0):,}", *shown, job.label])
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        say("\n".join(["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]))
+        say("\n".join(["", *table(rows, indent="")]))
 
     def _cause(self, task: Task, status: int) -> str:
         lines = self._log_lines(task, self._log_starts[task.number])

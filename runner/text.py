@@ -2,7 +2,12 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from tabulate import tabulate
+
+_WIDEST_CELL = 60
 
 
 def printable(text: str) -> str:
@@ -24,13 +29,18 @@ def code_span(text: str) -> str:
     return f"{fence} {text} {fence}" if len(fence) > 1 or not text else f"`{text}`"
 
 
-def columns(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
-    cells = [[printable(cell) for cell in row] for row in rows]
-    # One long value should not push every other row's last column off the screen.
-    widths = [
-        max((len(c) for c in col if len(c) <= 40), default=0) for col in zip(*cells, strict=True)
-    ]
-    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+def table(rows: Iterable[Sequence[str]], indent: str = "  ", align: str = "left") -> list[str]:
+    """Its lines. A long cell wraps, so that it does not push the last column off the screen."""
+    if not (cells := [[printable(cell) for cell in row] for row in rows]):
+        return []
+    widths = [*[_WIDEST_CELL] * (len(cells[0]) - 1), None]
+    style: dict[str, Any] = {
+        "disable_numparse": True,
+        "break_long_words": False,
+        "break_on_hyphens": False,
+    }
+    text = tabulate(cells, tablefmt="plain", stralign=align, maxcolwidths=widths, **style)
+    return [indent + line for line in text.splitlines()]
 
 
 def counted(number: float, noun: str) -> str:
