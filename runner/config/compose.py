@@ -8,12 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.sources_registry import SourcesRegistry
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.types import Override
-from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -27,17 +22,16 @@ from .folders import (
     GIVEN_FILE,
     GROUPS,
     NO_SEARCH_PATH,
-    FolderSource,
     choices,
     index_files,
     short_path,
 )
+from .hydra_loader import HydraLoader
 from .inheritance import Generation, recipes_for, with_classes, without_replaced_learners
 from .layers import Layer, Layers, merge, without_initial_values
 from .naming import Subject, algo_of, env_of, refuse_overruled_choice, without_replaced_preset
 from .overrides import apply_values, override_line, parse_overrides
 from .references import refuse_unbounded
-from .registry import REGISTERED
 from .scalars import as_text
 from .schema import RunConfig
 from .trees import dotted, leaves
@@ -84,14 +78,7 @@ class Composer:
             self.files[f"experiment/{GIVEN_FILE}"] = file
             self._file_picks = [f"+experiment={GIVEN_FILE}"]
             folders = [*folders, file.absolute()]
-        setup_globals()
-        search_path = create_config_search_path(None)
-        SourcesRegistry.instance().register(FolderSource)
-        for folder in reversed(folders):
-            search_path.prepend("drillbook", f"{FolderSource.scheme()}://{folder}")
-        for name, path in REGISTERED.items():
-            ConfigStore.instance().store(name, {"name": name, "entry_point": path}, group="algo")
-        self.loader = ConfigLoaderImpl(search_path)
+        self.loader = HydraLoader(folders)
         self._layers = Layers(self.loader)
 
     def compose(self, lines: Sequence[str]) -> Composition:

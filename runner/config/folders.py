@@ -1,19 +1,14 @@
-"""The `conf/` folders, as a source for Hydra."""
+"""The `conf/` folders, and the files in them."""
 
 import difflib
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
-from hydra.plugins.config_source import ConfigResult
-from omegaconf import OmegaConf
-
 from ...common.imports import suggest
 from ...contracts import ConfigError
 from .registry import REGISTERED
-from .scalars import as_text
-from .yaml_files import key_lines, read_text, read_yaml
+from .yaml_files import read_yaml
 
 BUILT_IN_FOLDER = Path(__file__).resolve().parents[2] / "conf"
 GROUPS = ("algo", "env", "launcher", "experiment")
@@ -97,42 +92,3 @@ def _check_recipes(files: dict[str, Path]) -> None:
         else:
             continue
         raise ConfigError(f"{files[f'recipe/{recipe}']} would never be used: {cause}")
-
-
-class FolderSource(FileConfigSource):
-    """Hydra's file source with our reader. Its path may also be that of one experiment file."""
-
-    @staticmethod
-    def scheme() -> str:
-        return "drillbook"
-
-    def available(self) -> bool:
-        return Path(self.path).exists()
-
-    def is_config(self, config_path: str) -> bool:
-        return self.find(config_path) is not None
-
-    def load_config(self, config_path: str) -> ConfigResult:
-        path = self.find(config_path)
-        assert path is not None
-        tree = read_yaml(path)
-        if isinstance(tree.get("hydra"), dict) and "searchpath" in tree["hydra"]:
-            # Hydra would import the packages that it names.
-            line = key_lines(path).get("hydra.searchpath", 1)
-            raise ConfigError(f"{path}:{line}: hydra.searchpath: {NO_SEARCH_PATH}")
-        # These always set top-level keys, so they need no `# @package _global_`.
-        if config_path.startswith(("experiment/", "recipe/")):
-            header: dict[str, str | None] = {"package": "_global_"}
-        else:
-            header = self._get_header_dict(read_text(path))
-        # Hydra converts text to the types that it declares. Our own keys are read by `Layers`.
-        its_own = OmegaConf.create(as_text(tree))
-        return ConfigResult(self.provider, self.full_path(), its_own, header)
-
-    def find(self, config_path: str) -> Path | None:
-        if Path(self.path).is_file():
-            return Path(self.path) if config_path == f"experiment/{GIVEN_FILE}" else None
-        candidates = (Path(self.path, config_path + suffix) for suffix in ("", *SUFFIXES))
-        return next(
-            (each for each in candidates if each.suffix in SUFFIXES and each.is_file()), None
-        )

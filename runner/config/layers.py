@@ -6,13 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_repository import CachingConfigRepository
-from hydra._internal.defaults_list import create_defaults_list
 from omegaconf import OmegaConf
 
-from .folders import FolderSource, short_path
-from .overrides import parse_overrides
+from .folders import short_path
+from .hydra_loader import HydraLoader
 from .trees import dotted, flat, merged, with_one_env, without
 from .yaml_files import Tree, key_lines, read_yaml
 
@@ -59,8 +56,8 @@ def _outside(group: str, layers: Sequence[Layer]) -> list[Layer]:
 class Layers:
     """Reads each file once. Hydra's own merging would take a quarter second for every job."""
 
-    def __init__(self, loader: ConfigLoaderImpl) -> None:
-        self._repository = CachingConfigRepository(loader.repository)
+    def __init__(self, loader: HydraLoader) -> None:
+        self._loader = loader
         self._layer = functools.cache(self._read)
         self.of = functools.cache(self._find)
 
@@ -83,22 +80,19 @@ class Layers:
         return layers, chosen
 
     def _ask_hydra(self, selection: tuple[str, ...]) -> Found:
-        found = create_defaults_list(
-            self._repository, "config", parse_overrides(selection), True, skip_missing=False
-        )
+        found = self._loader.defaults_list(selection)
         layers = [self._layer(str(each.config_path), each.package or "") for each in found.defaults]
         return layers, found.overrides.known_choices
 
     def _read(self, name: str, package: str) -> Layer:
-        sources = (s for s in self._repository.get_sources() if isinstance(s, FolderSource))
-        path = next(filter(None, (source.find(name) for source in sources)), None)
+        path = self._loader.path_of(name)
         if name.startswith("hydra/") and path is None:
             tree: Tree = {}  # Hydra merges and checks its own section.
         elif path:
             tree = read_yaml(path)
             tree.pop("defaults", None)
         else:
-            loaded = self._repository.load_config(name)
+            loaded = self._loader.repository.load_config(name)
             assert loaded is not None
             tree = cast(Tree, OmegaConf.to_container(loaded.config))
         for key in reversed(package.split(".") if package else []):
