@@ -6,12 +6,14 @@ import functools
 import inspect
 import itertools
 import json
-import types
-import typing
 from typing import Any
 
 from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import to_jsonable_python
+from pydantic_core.core_schema import DataclassSchema
 
+from ..config.defaults import defaults_of, sections_of
 from ..config.references import Keys
 from ..config.registry import BUILT_IN, config_class
 from ..config.schema import RunConfig
@@ -21,6 +23,7 @@ from ..config.yaml_files import Tree
 # YAML that drillbook reads as a value of any type, and an editor as text.
 WRITTEN = {"$ref": "#/$defs/written"}
 _WRITTEN_PATTERN = r"\$\{|^\?\?\?$|^[-+]?[0-9][0-9_]*(\.[0-9_]*)?([eE][-+]?[0-9]+)?$"
+_OF_RECURRENCE = ("algo.network.memory", "algo.network.memory_size", "algo.sequence_length")
 
 
 @functools.cache
@@ -33,7 +36,7 @@ def current_schema() -> Tree:
         "description": keys["algo"]["description"],
         "anyOf": [*({"$ref": f"#/$defs/{name}"} for name in algos), users],
     }
-    keys["sweep"] = {"description": "Makes an experiment a sweep.", "default": None} | _type(
+    keys["sweep"] = {"description": "Makes an experiment a sweep.", "default": None} | _section(
         SweepConfig | None
     )
     keys["defaults"] = {"description": "Groups to choose and files to build on.", "type": "array"}
@@ -88,53 +91,57 @@ def with_defaults(node: Tree, tree: Tree) -> Tree:
     return filled
 
 
-def refuses_memory(name: str) -> bool:
-    return bool(getattr(config_class(name, None), "refuses_memory", None))
+def refused_keys(name: str) -> set[str]:
+    """Those that a built-in algorithm has, as a run's config.yaml does, but that it cannot use."""
+    config = config_class(name, None)
+    network = sections_of(config).get("network")
+    keys = {f"algo.network.{key}" for key in getattr(network, "refused", ())}
+    return keys | set(_OF_RECURRENCE if getattr(config, "refuses_memory", None) else ())
 
 
 def _algo(name: str) -> Tree:
     section = _section(config_class(name, None))
-    if refuses_memory(name):  # The key stays, because a run's config.yaml has it.
+    if "algo.network.memory" in refused_keys(name):
         every_key(section)["network", "memory"]["anyOf"] = [{"const": "none"}, WRITTEN]
     return section
 
 
-def _section(cls: type, instance: object = None) -> Tree:
-    """`instance` is the section's default value, which may depart from its class's defaults."""
-    hints, descriptions = typing.get_type_hints(cls, include_extras=True), _descriptions(cls)
-    keys = {}
-    for each in dataclasses.fields(cls):
-        default = (
-            each.default if each.default_factory is dataclasses.MISSING else each.default_factory()
-        )
-        default = getattr(instance, each.name, default)
-        key: Tree = {"description": descriptions.get(each.name, "")}
-        is_section = dataclasses.is_dataclass(default) and not isinstance(default, type)
-        if is_section and dataclasses.is_dataclass(hints[each.name]):
-            keys[each.name] = key | _section(type(default), default)
-            continue
-        if default is not dataclasses.MISSING:
-            key["default"] = TypeAdapter(Any).dump_python(default, mode="json")
-        keys[each.name] = key | _type(hints[each.name])
-    return {"type": "object", "additionalProperties": False, "properties": keys}
+class _WithHelp(GenerateJsonSchema):
+    def dataclass_schema(self, schema: DataclassSchema) -> JsonSchemaValue:
+        node = super().dataclass_schema(schema)
+        texts, defaults = _descriptions(schema["cls"]), defaults_of(schema["cls"])
+        for name, key in node["properties"].items():
+            key["description"] = texts.get(name, "")
+            key |= {"default": to_jsonable_python(defaults[name])} if name in defaults else {}
+        return {"properties": node["properties"]}
 
 
-def _type(hint: Any) -> Tree:
-    origin, parts = typing.get_origin(hint), typing.get_args(hint)
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return _section(hint)
-    if hint is Any:
-        return {}
-    if origin in (typing.Union, types.UnionType):
-        members = [each for part in map(_type, parts) for each in part.get("anyOf", [part])]
-        return {"anyOf": [*(each for each in members if each != WRITTEN), WRITTEN]}
-    if origin is dict:
-        plain = {"type": "object", "additionalProperties": _type(parts[1])}
-    elif origin is list:
-        plain = {"type": "array", "items": _type(parts[0])}
-    else:
-        plain = dict(sorted(TypeAdapter(hint).json_schema().items()))
-    return plain if plain == {"type": "string"} else {"anyOf": [plain, WRITTEN]}
+def _section(cls: Any) -> Tree:
+    schema = TypeAdapter(cls).json_schema(schema_generator=_WithHelp)
+    return _for_yaml(schema, schema.pop("$defs", {}))
+
+
+def _for_yaml(node: Tree, sections: Tree) -> Tree:
+    """Pydantic's schema with each section in place, no key required, and `WRITTEN` allowed."""
+    own = {key: node[key] for key in ("description", "default") if key in node}
+    kind = {key: each for key, each in node.items() if key not in (*own, "title")}
+    if "$ref" in kind or "properties" in kind:
+        section = sections.get(kind.get("$ref", "").rpartition("/")[2], kind)
+        # A section's default value may depart from its class's defaults.
+        defaults = {name: {"default": each} for name, each in own.pop("default", {}).items()}
+        keys = {
+            name: _for_yaml(key | defaults.get(name, {}), sections)
+            for name, key in section["properties"].items()
+        }
+        return own | {"type": "object", "additionalProperties": False, "properties": keys}
+    for part in kind.keys() & {"items", "additionalProperties"}:
+        kind[part] = {} if kind[part] is True else _for_yaml(kind[part], sections)
+    if kind in ({}, {"type": "string"}):
+        return own | kind
+    members = [_for_yaml(each, sections) for each in kind.get("anyOf", ())]
+    return own | {
+        "anyOf": [*([each.get("anyOf", [each])[0] for each in members] or [kind]), WRITTEN]
+    }
 
 
 def _descriptions(cls: type) -> dict[str, str]:

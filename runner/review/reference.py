@@ -7,16 +7,15 @@ from pathlib import Path
 from ...algos.config import OnPolicyConfig
 from ..config.folders import BUILT_IN_FOLDER
 from ..config.registry import BUILT_IN, config_class
-from ..config.trees import dotted
+from ..config.trees import dotted, is_below
 from ..config.yaml_files import Tree
 from ..text import code_span, shown
-from .json_schema import WRITTEN, as_json, current_schema, every_key, keys_of, refuses_memory
+from .json_schema import WRITTEN, as_json, current_schema, every_key, keys_of, refused_keys
 
 Cells = tuple[str, ...]
 
 _COLUMNS = ("Default", "Values", "Meaning")
 _BOTH = "on-policy and off-policy"
-_OF_MEMORY = ("algo.network.memory", "algo.network.memory_size", "algo.sequence_length")
 _MARK = "<!-- What follows is generated: python -m drillbook.runner.review.reference -->\n"
 _TYPES = {"boolean": "`true`, `false`", "string": "text", "null": "`null`", "object": "mapping"}
 _BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -62,7 +61,7 @@ def _algo_tables(schema: Tree) -> Iterator[str]:
     by_key: dict[str, dict[str, Cells]] = {}
     for name in BUILT_IN:
         for key, cells in _described(schema["$defs"][f"algo.{name}"], ("algo",)).items():
-            if not (key in _OF_MEMORY and refuses_memory(name)):
+            if not is_below(key, refused_keys(name)):
                 by_key.setdefault(key, {})[name] = cells
     rows: dict[str, list[Cells]] = {title: [] for title in (_BOTH, *_families(), *BUILT_IN)}
     for key, found in by_key.items():
