@@ -67,7 +67,7 @@ def resume_run(
         entry = {
             "steps": progress.steps,
             **describe_start(["resume", str(folder.path), *overrides]),
-            "identity": describe_identity(config, document),
+            "identity": describe_identity(config, document, info.get("outputs", ())),
             "changed": changes_since(manifest, folder.checkpoints, info, stored, plain(document)),
         }
         facts, forgets_scores = _history_with(entry, info, manifest, progress)

@@ -32,7 +32,7 @@ class Scores:
         return {
             "env": self.env,
             "steps": self.steps,
-            **({"env_code_changed": True} if self.drift.env_code else {}),
+            **{f"{part}_code_changed": True for part in self.drift.code},
             **({"inputs_changed": list(self.drift.inputs)} if self.drift.inputs else {}),
             "episodes": len(self.episodes),
             "mean_return": means.pop("return"),
@@ -60,8 +60,9 @@ class Scores:
             summary.append(f"Success rate {data['success_rate']:.1%}")
         if "success_rate_any_step" in data:
             summary.append(f"Success at any step {data['success_rate_any_step']:.1%}")
-        if self.drift.env_code:
-            summary.append("These scores are of other code: the env's has changed since training.")
+        for part in self.drift.code:
+            whose = "the env's" if part == "env" else "the algorithm's or a network's"
+            summary.append(f"These scores are of other code: {whose} has changed since training.")
         if self.drift.inputs:
             summary.append(
                 f"These scores are of other inputs: what {', '.join(self.drift.inputs)} names "

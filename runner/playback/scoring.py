@@ -73,11 +73,11 @@ def score_run(
     env_code = _env_code(document, typed)
     check_trust(folder, trust, env_code | policy_code(folder))
     with code_of_run(folder, trust, needed=policy_code(folder)):
-        config, seeds = playback_config(document, overrides)
+        config, seeds = playback_config(document, overrides, info["status"] == "running")
     stored = open_policy(folder, best, checkpoint, trust)
     # As in the run's own evaluations, whose scores would otherwise differ by rounding.
     stored.policy.compiler = Compiler(bool(info.get("compiled")))
-    with code_of_run(folder, trust, overrides, env_code):
+    with code_of_run(folder, trust, overrides, env_code | policy_code(folder)):
         episodes = _play(config, stored.policy, stored.wrappers, seeds, outputs)
         drift = drift_since(info, stored.steps, config, for_playback(document), typed)
     warn_of_capped(episodes, config.eval.max_steps)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...contracts import ConfigError
 from ..config.compose import Composer
+from ..config.env_indices import evaluation_indices
 from ..config.folders import config_folders
 from ..config.overrides import apply_values, parse_overrides, refuse_sweeps
 from ..config.schema import RunConfig
@@ -25,7 +26,9 @@ def for_playback(stored: Tree) -> Tree:
     return {key: stored[key] for key in _SECTIONS}
 
 
-def playback_config(stored: Tree, lines: Sequence[str]) -> tuple[RunConfig, range]:
+def playback_config(
+    stored: Tree, lines: Sequence[str], is_training: bool = False
+) -> tuple[RunConfig, range]:
     """The config, whose `env` is the one to play on, and the episodes' seeds."""
     overrides = parse_overrides(lines)
     refuse_sweeps(overrides)
@@ -51,7 +54,9 @@ def playback_config(stored: Tree, lines: Sequence[str]) -> tuple[RunConfig, rang
             )
 
     typed = validate(apply_values(tree, values))
-    index = typed.num_envs if typed.env.has_values_for(typed.num_envs) else 0
+    # That of the run's own evaluations. A final one alone takes env 0's, once training is over.
+    takes_first = typed.eval.final and not (is_training or evaluation_indices(typed))
+    index = 0 if takes_first or not typed.env.has_values_for(typed.num_envs) else typed.num_envs
     config = replace(typed, env=typed.evaluation_env.at(index))
     if any(each.key_or_group == "seed" for each in values):
         # It chooses the episodes. The envs keep the run's own, unless that is a reference.

@@ -13,7 +13,7 @@ import torch
 from ...algos.algorithm import Algorithm, Context
 from ...algos.backend.compiler import Compiler
 from ...algos.data.collector import Collector
-from ...contracts import Communicator, Envs, State, derive_seed, shard
+from ...contracts import Communicator, ConfigError, Envs, State, derive_seed, shard
 from ...envs.alike import check_alike
 from ...envs.config import EnvConfig
 from ...envs.group import GroupSpec
@@ -28,6 +28,7 @@ from ..messages import describe_failure, exits_as_failures
 from ..redaction import KNOWN_SECRETS, variables_in
 from ..storage.run_folder import RunFolder
 from ..stored_policy import initial_policy
+from ..user_code.identity import note_outputs
 from .callbacks.assembly import make_callbacks
 from .callbacks.base import Run
 from .hardware import choose, set_up_torch
@@ -70,6 +71,7 @@ class _Session:
         self._info: dict[str, Any] = {}
         self._document: Tree = {}
         self._pending: PendingResume | None = None
+        stack.callback(self._note_outputs)  # An env may write until it is closed.
         self._envs = stack.enter_context(contextlib.ExitStack())
         config = None
         if self._leads:
@@ -109,6 +111,11 @@ class _Session:
             facts = outcome(loop)
             facts["last_row"] = facts["last_row"] or last_row(folder.metrics_file)
             folder.update_info(**facts)
+
+    def _note_outputs(self) -> None:
+        if self._info and not self._folder.pending_file.exists():
+            with contextlib.suppress(OSError, ConfigError):  # Neither is to hide how the run ended.
+                note_outputs(self._folder, self._document)
 
     def _record(self, **facts: Any) -> None:
         if self._pending:

@@ -14,6 +14,7 @@ from ..redaction import KNOWN_SECRETS, Secrets, variables_in
 from ..storage.replay_shards import buffers_in, load_shards, save_shards
 from ..storage.run_folder import RunFolder
 from ..storage.space_states import space_to_state
+from ..user_code.identity import note_outputs
 from .loggers.files import strict
 from .loop import Loop
 from .progress import Progress
@@ -62,6 +63,7 @@ class Snapshots:
         saved = [each["saved"] for own in state["rings"].values() for each in own.values()]
         with folder.checkpoints.saving(run.steps):
             loop.files.flush_to_disk()
+            note_outputs(folder, self._document)
             folder.checkpoints.save(
                 run.steps,
                 state,

@@ -2,25 +2,33 @@
 
 import functools
 import hashlib
+import itertools
 import os
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from ...envs.config import EnvConfig
 from ..config.references import resolve
 from ..config.schema import RunConfig
-from ..config.trees import dotted, leaves
+from ..config.trees import dotted, flat, is_below, leaves
 from ..config.yaml_files import Tree
+from ..storage.run_folder import RunFolder
 from .named import code_in, import_paths
 from .sources import digest_sources
 
 _MAY_NAME_DATA = ("algo", "env", "eval", "curriculum")
 
 
-def describe_identity(config: RunConfig, document: Tree) -> dict[str, Any]:
-    """Digests that are equal for two runs of one experiment, wherever their files lie."""
+def describe_identity(
+    config: RunConfig, document: Tree, outputs: Collection[str] = ()
+) -> dict[str, Any]:
+    """Digests that are equal for two runs of one experiment, wherever their files lie.
+
+    `outputs` is the keys that are known to name a file which the run writes.
+    """
     values = resolve(document)
     references = {
         dotted(path): _slow_hash(repr(functools.reduce(dict.__getitem__, path, values)))
@@ -28,17 +36,38 @@ def describe_identity(config: RunConfig, document: Tree) -> dict[str, Any]:
         if "${oc.env:" in repr(written).replace(" ", "").replace("\\${", "")
     }
     files = {
-        dotted(path): _slow_hash(" ".join(digests))
-        for path, value in leaves(values).items()
-        if path[0] in _MAY_NAME_DATA and (digests := list(_file_digests(value)))
+        key: _slow_hash(" ".join(map(_digest_file, paths)))
+        for key, paths in _named_files(values).items()
+        if key not in outputs
     }
-    algo = {"algo": values["algo"]}
     return {
         "env_code": _digest_env_code(config.env),
-        "algo_code": digest_sources(import_paths(algo, code_in(algo)), sys.path),
+        "algo_code": digest_algo_code(document),
         "references": references,
         "files": files,
     }
+
+
+def note_outputs(folder: RunFolder, document: Tree) -> None:
+    """A file that was written since the run last started, such as an env's log, is no input."""
+    info = folder.read_info()
+    starts = [info, *info.get("resumes", [])]
+    outputs = {
+        key
+        for key, paths in _named_files(resolve(document)).items()
+        if any(starts[-1]["started"] < each.stat().st_mtime <= time.time() for each in paths)
+    }
+    if not outputs <= (known := set(info.get("outputs", ()))):
+        for identity, key in itertools.product((each.get("identity") for each in starts), outputs):
+            (identity or {}).get("files", {}).pop(key, None)
+        changed = {key: info[key] for key in info.keys() & {"identity", "resumes"}}
+        folder.update_info(**changed, outputs=sorted(known | outputs))
+
+
+def digest_algo_code(document: Tree) -> str | None:
+    """Of the user's learner, components and networks, or None if there are none."""
+    algo = {"algo": resolve(document, "algo")}
+    return digest_sources(import_paths(algo, code_in(algo)), sys.path)
 
 
 def _digest_env_code(env: EnvConfig) -> str | None:
@@ -56,16 +85,29 @@ def _registered(env: EnvConfig) -> list[str]:
     return [getattr(spec.entry_point, "__module__", None) or str(spec.entry_point)]
 
 
-def _file_digests(value: Any) -> Iterator[str]:
+def _named_files(values: Tree) -> dict[str, list[Path]]:
+    found = {
+        key: list(_files_in(each))
+        for key, each in flat(values).items()
+        if is_below(key, _MAY_NAME_DATA)
+    }
+    return {key: paths for key, paths in found.items() if paths}
+
+
+def _files_in(value: Any) -> Iterator[Path]:
     if isinstance(value, list | dict):
         for each in value.values() if isinstance(value, dict) else value:
-            yield from _file_digests(each)
+            yield from _files_in(each)
     elif isinstance(value, str) and {".", "/"} & set(value):
         path = Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
         # Any text is tried, and these two never raise. The kernel's endless files have no size.
         if os.path.isfile(path) and os.access(path, os.R_OK) and path.stat().st_size:  # noqa: PTH113
-            with path.open("rb") as file:
-                yield hashlib.file_digest(file, "sha256").hexdigest()
+            yield path
+
+
+def _digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @functools.cache

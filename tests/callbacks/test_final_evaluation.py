@@ -28,6 +28,14 @@ def test_it_needs_no_address_beside_those_of_training(ports):
     assert "eval/return" in rows(run)[-1]
 
 
+@pytest.mark.parametrize("rewards", ["1", "[1,2,2,2]", "[1,2,2,2,3]"])
+def test_eval_gives_the_final_evaluation_s_score(rewards, capfd):
+    run = train("run", *own_env("Counting"), f"env.per_env.reward={rewards}", *FINAL)
+    capfd.readouterr()
+    assert main(["eval", "--json", str(run)]) == 0
+    assert json.loads(capfd.readouterr().out)["mean_return"] == rows(run)[-1]["eval/return"]
+
+
 def test_a_spare_value_of_per_env_is_the_evaluation_s():
     run = train("run", *own_env("Counting"), "env.per_env.reward=[1,1,1,1,3]", *FINAL)
     assert rows(run)[-1]["eval/return"] == 15

@@ -373,6 +373,13 @@ def test_scores_say_when_the_code_has_changed(trained, go_to, scores, tmp_path, 
     assert scores(run, "--checkpoint=64")["env_code_changed"]
 
 
+def test_scores_say_when_a_network_s_code_has_changed(trained, go_to, scores, tmp_path):
+    run = trained(ENCODER, "steps=64", "eval.episodes=1")
+    assert "algo_code_changed" not in scores(run)
+    go_to(write_project(tmp_path / "project", wage=5))
+    assert [key for key in scores(run) if key.endswith("changed")] == ["algo_code_changed"]
+
+
 def test_scores_say_when_a_file_or_a_variable_has_changed(trained, scores, tmp_path, monkeypatch):
     stock = tmp_path / "stock.csv"
     stock.write_text("7")

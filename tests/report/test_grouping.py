@@ -1,6 +1,9 @@
 """Which runs are seeds of one setting, and which are kept apart."""
 
+from pathlib import Path
+
 import pytest
+from running import train
 
 import drillbook
 
@@ -173,3 +176,14 @@ def test_a_folder_s_files_are_workers_only_if_numbered_so(write_monitor, report_
         write_monitor(f"logs/{name}.monitor.CSV", "1,1,1")
     (env,) = report_of().envs
     assert {setting.label: len(setting.scores) for setting in env.settings} == seeds
+
+
+def test_a_file_that_the_env_writes_does_not_split_the_seeds(sweep, report_of):
+    keys = ["env=gym", "env.entry_point=logging_env:Logging", "steps=64"]
+    keys += ["env.kwargs.log=env.log", "env.kwargs.data=length.txt"]
+    for seed, length in enumerate("334"):
+        Path("length.txt").write_text(length)
+        drillbook.resume(train(sweep / str(seed), *keys, f"seed={seed}"), ["steps=128"])
+    envs = report_of().envs
+    seeds = [[run.config["seed"] for run in s.scored] for env in envs for s in env.settings]
+    assert sorted(seeds) == [[0, 1], [2]]
