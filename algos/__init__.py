@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .dqn.learner import DQN as DQN
     from .meta_td3.config import MetaTD3Config as MetaTD3Config
     from .meta_td3.learner import MetaTD3 as MetaTD3
+    from .multi_agent.config import IPPOConfig as IPPOConfig
+    from .multi_agent.learner import IPPO as IPPO
     from .ppo.config import PPOConfig as PPOConfig
     from .ppo.learner import PPO as PPO
     from .reinforce.config import REINFORCEConfig as REINFORCEConfig
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 _FOLDERS = {
     "TRPO": "trpo",
     "PPO": "ppo",
+    "IPPO": "multi_agent",
     "A2C": "a2c",
     "ACKTR": "acktr",
     "REINFORCE": "reinforce",

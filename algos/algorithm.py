@@ -53,6 +53,8 @@ class Algorithm(metaclass=_TracksState):
 
     Config: ClassVar[type[AlgoConfig]]
     policy: Policy
+    # Whether the last iteration imitated something else, and so played no episodes of its own.
+    imitated = False
     # Attributes with a row for each of this rank's envs. A subclass's add to those of its bases.
     per_env: ClassVar[tuple[str, ...]] = ()
     # Attributes that are neither saved nor made equal over the ranks, such as caches. Likewise.
@@ -71,6 +73,16 @@ class Algorithm(metaclass=_TracksState):
     @abstractmethod
     def make_policy(cls, config: Any, spaces: Spaces) -> Policy:
         """A new policy. Loading a run calls this too, with no env at hand."""
+
+    @property
+    def lanes_per_env(self) -> int:
+        """The samples that an env's step gives, which for a team is one for each agent."""
+        return 1
+
+    @property
+    def sample_spaces(self) -> Spaces:
+        """Those of one sample, which for a team are one agent's."""
+        return self.context.spaces
 
     @abstractmethod
     def iterate(self, collector: Collector, progress: float) -> Metrics:
@@ -124,7 +136,10 @@ class Algorithm(metaclass=_TracksState):
         return {"attributes": {name: each for name, each in state.items() if name != "policy"}}
 
     def load_state_dict(self, state: State) -> None:
-        self._attributes.load(state.get("attributes", {}))
+        stored = state.get("attributes", {})
+        # A resume may switch a key's component on or off.
+        components = {name: stored.get("components", {}).get(name, {}) for name in self.components}
+        self._attributes.load(stored | {"components": components})
 
     def env_states(self) -> dict[int, State]:
         """State that belongs to single envs, by global index, so that it can change ranks."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from ..common.imports import bind_target
 from ..contracts import (
     Array,
+    Communicator,
     ConfigError,
     Envs,
     EpisodeStart,
@@ -27,9 +28,10 @@ from ..contracts import (
 from .backend.updater import Batch
 from .config import AlgoConfig, component_target
 from .data.collector import Collector
+from .data.rollout import Ending
 
 _KEY = "algo.components"
-HOOKS = ("choose_start", "choose_goal", "rewards", "augment", "loss", "update")
+HOOKS = ("choose_start", "choose_goal", "rewards", "augment", "loss", "update", "observe_episodes")
 
 
 class Component(nn.Module):
@@ -87,6 +89,10 @@ class Component(nn.Module):
 
     def update(self, transitions: Batch, progress: float) -> Metrics | None:
         """Learn from the iteration's new steps, and return any metrics."""
+        return None
+
+    def observe_episodes(self, endings: Sequence[Ending]) -> Metrics | None:
+        """The episodes of all ranks that ended in this iteration, by time and then by env."""
         return None
 
 
@@ -153,8 +159,8 @@ class Components(dict[str, Component]):
                 component.setup(learner, context.envs)
             component.to(context.device)
 
-    def having(self, hook: str) -> list[Component]:
-        return [each for each in self.values() if has_hook(each, hook)]
+    def having(self, *hooks: str) -> list[Component]:
+        return [each for each in self.values() if any(has_hook(each, hook) for hook in hooks)]
 
     def joining(self, losses: Collection[str]) -> dict[str, Component]:
         """Those with a term for one of the named losses."""
@@ -180,6 +186,19 @@ class Components(dict[str, Component]):
             rewards = new.to(rewards.dtype)
         return rewards
 
+    def augment(self, batch: Batch) -> list[Batch]:
+        """For each further copy of the batch, the columns that differ."""
+        copies = {each: each.augment(dict(batch)) for each in self.having("augment")}
+        for component, columns in copies.items():
+            for name, column in columns.items():
+                if name not in batch or column.shape != batch[name].shape:
+                    shapes = {key: [*each.shape] for key, each in batch.items()}
+                    raise RunError(
+                        f'{type(component).__name__}.augment gave "{name}" as {_described(column)}'
+                        f", and may only replace some of {shapes}."
+                    )
+        return list(copies.values())
+
     def settings(self, progress: float) -> dict[str, float]:
         """Each under its component's name, so that two may use one word."""
         own = ((name, each.settings(progress)) for name, each in self.items())
@@ -204,8 +223,15 @@ class Components(dict[str, Component]):
         return terms
 
     def update(self, transitions: Batch, progress: float) -> Metrics:
-        results = (each.update(transitions, progress) or {} for each in self.having("update"))
-        return {name: float(value) for metrics in results for name, value in metrics.items()}
+        return _joined(each.update(transitions, progress) for each in self.having("update"))
+
+    def observe_episodes(self, endings: Sequence[Ending], comm: Communicator) -> Metrics:
+        """`endings` are this rank's."""
+        if not (observers := self.having("observe_episodes")):
+            return {}
+        pooled = [each for part in comm.gather(endings) for each in part]
+        pooled = comm.broadcast(sorted(pooled, key=lambda each: (each.time, each.index)))
+        return _joined(each.observe_episodes(pooled) for each in observers)
 
     def _choose_start(self, index: int, start: EpisodeStart) -> EpisodeStart:
         for component in self.values():
@@ -225,6 +251,12 @@ class Components(dict[str, Component]):
         name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(component).__name__).lower()
         names = (name, *(f"{name}_{number}" for number in range(2, len(self) + 2)))
         return next(each for each in names if each not in self)
+
+
+def _joined(results: Iterable[Metrics | None]) -> Metrics:
+    """As Python's own numbers, since a hook may give tensors."""
+    pairs = (pair for metrics in results for pair in (metrics or {}).items())
+    return {name: value if type(value) is int else float(value) for name, value in pairs}
 
 
 def _check_terms(component: Component, terms: Any, rows: tuple[int], taken: set[str]) -> None:

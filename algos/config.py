@@ -132,7 +132,7 @@ class AlgoConfig(Section):
         """The key that sets the size of the largest buffer, and that size over all ranks."""
         return "algo", 0
 
-    def overtime_bytes(self, spaces: Spaces) -> tuple[str, int]:
+    def per_env_buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         """The same for a buffer that each env has on top of that."""
         return "algo", 0
 
@@ -171,7 +171,7 @@ class OnPolicyConfig(AlgoConfig):
     """The policy and value networks."""
 
     sequence_length: Count = 32
-    """With memory, the steps in a row that gradients flow through."""
+    """For a recurrent policy, the steps in a row that gradients flow through."""
     actions: ActionsConfig = field(default_factory=ActionsConfig)
     """The distribution of continuous actions."""
     mirror: MirrorConfig = field(default_factory=MirrorConfig)
@@ -181,7 +181,7 @@ class OnPolicyConfig(AlgoConfig):
 
     structural = (*AlgoConfig.structural, "network", "actions", "normalize_observations")
     # Why the learner cannot train a recurrent network, or None if it can.
-    refuses_memory: ClassVar[str | None] = 'its loss would have to pass batch["memory"] on'
+    refuses_memory: ClassVar[str | None] = "its loss would have to pass the hidden states on"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -202,7 +202,7 @@ class OnPolicyConfig(AlgoConfig):
             )
         if self.mirror.actions:
             raise ConfigError(
-                "what a policy remembers has no mirror image. Use the History wrapper in place of "
+                "a hidden state has no mirror image. Use the History wrapper in place of "
                 "algo.network.memory.",
                 "algo.mirror",
             )
@@ -212,6 +212,15 @@ class OnPolicyConfig(AlgoConfig):
                 f"{self.sequence_length}. Raise it, or shorten the sequences.",
                 "algo.minibatch_size",
             )
+
+    def why_no_hook(self, hook: str) -> str | None:
+        if hook == "augment" and self.network.memory != "none":
+            return "a recurrent policy's hidden states belong to the steps as they were"
+        return None
+
+    @property
+    def joinable_losses(self) -> tuple[str, ...]:
+        return ("actor", "critic") if self.learns_values else ("actor",)
 
     @property
     def learns_values(self) -> bool:
@@ -223,14 +232,14 @@ class OnPolicyConfig(AlgoConfig):
 
     @property
     def copies(self) -> int:
-        """How many samples each env step gives."""
+        """How many samples each env step gives, before any of `components` adds more."""
         return 2 if self.mirror.actions else 1
 
-    @property
-    def minibatches(self) -> int:
+    def minibatch_count(self, copies: int) -> int:
+        """The minibatches of an epoch, over a batch with so many rows for each env step."""
         if self.minibatch_size is None:
             return 1
-        return math.floor(self.copies * self.batch_size / self.minibatch_size + 0.5)
+        return math.floor(copies * self.batch_size / self.minibatch_size + 0.5)
 
     def steps_in_sequence(self, num_envs: int) -> int:
         """Samples are drawn in runs of this many steps of one env."""
@@ -254,7 +263,7 @@ class OnPolicyConfig(AlgoConfig):
         return self.batch_size
 
     def updates_per_step(self) -> float:
-        return self.epochs * self.minibatches / self.batch_size
+        return self.epochs * self.minibatch_count(self.copies) / self.batch_size
 
     def is_compute_bound(self, spaces: Spaces) -> bool:
         return is_mostly_arithmetic(spaces, self.samples_per_step, self.network.hidden)
@@ -265,7 +274,7 @@ class OnPolicyConfig(AlgoConfig):
     def check(self, spaces: Spaces) -> None:
         from .requirements import check_spaces
 
-        check_spaces(self, spaces)
+        check_spaces(self.name, spaces, self.network, self.actions, self.mirror)
 
     def starting(self, is_trained: bool) -> Self:
         if is_trained or self.network.log_std is not None:

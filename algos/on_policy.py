@@ -1,42 +1,41 @@
-"""What on-policy learners share: from a rollout to a batch with advantages, and its minibatches."""
+"""The on-policy core: collect a rollout, estimate advantages, and learn from its minibatches."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..contracts import Array, Metrics, Spaces, State, derive_seed
+from ..contracts import Array, Metrics, Spaces, derive_seed
 from .algorithm import Algorithm, Context
 from .backend.optimizers import Adam, Optimizer
 from .backend.transfer import to_device
 from .backend.updater import Batch, Loss, Updater
+from .component import Component
 from .components.hard_seeds import HardSeeds
 from .components.mirror import Mirror
 from .config import OnPolicyConfig, scheduled
+from .data.batch_layout import BatchLayout
 from .data.collector import Collector
+from .data.reward_scaler import RewardScaler
 from .data.rollout import Rollout
+from .functional.padding import weighted_means
 from .functional.returns import explained_variance, generalized_advantages
-from .multi_agent.spaces import agent_count
 from .networks.actor_critic import ActorCritic
 from .networks.context import ForwardContext
 from .networks.images import ImageInput
 from .networks.inputs import normalizers
 from .networks.noisy import redraw_noise
-from .networks.normalizers import RewardScaler, pooled_mean, standardized
+from .networks.normalizers import pooled_mean, standardized
 
 _IMAGE_CHUNK = 256  # The activations of this many images still fit the processor's cache.
 _CHUNK = 8192
 
 
 class OnPolicy(Algorithm):
-    """A subclass makes `updater` and writes `learn`.
-
-    A batch has a row for each step, by time, then by env and then by agent. With memory, any `rows`
-    of it are whole sequences, one after another, and a loss takes its means with `counted_means`.
-    """
+    """A subclass makes `updater`, and writes `loss` and `settings`, or else all of `learn`."""
 
     config: OnPolicyConfig
     policy: ActorCritic
@@ -44,210 +43,193 @@ class OnPolicy(Algorithm):
 
     def __init__(self, config: OnPolicyConfig, context: Context) -> None:
         super().__init__(config, context)
-        self.sequence = self.policy.sequence_length = config.steps_in_sequence(context.num_envs)
+        sequence = self.policy.sequence_length = config.steps_in_sequence(context.num_envs)
         images = any(isinstance(layer, ImageInput) for layer in self.policy.modules())
         chunk = _IMAGE_CHUNK if images and context.device.type == "cpu" else _CHUNK
-        self.chunk_size = math.ceil(chunk / self.sequence) * self.sequence
+        self.layout = BatchLayout(
+            context.env_indices,
+            self.lanes_per_env,
+            sequence,
+            math.ceil(chunk / sequence) * sequence,
+        )
         self.iteration = 0
-        self._agents = agent_count(context.spaces) or 1
-        self._reward_scaler = RewardScaler(len(context.env_indices) * self._agents, config.gamma)
-        self._hard_seeds = HardSeeds(config.hard_seeds)
-        self._mirror = None
-        if config.mirror.actions:
-            self._mirror = Mirror(config.mirror, context.spaces, context.device)
+        self.reward_scaler = RewardScaler(self.layout.lanes, config.gamma)
+        self.set_up_components(*self.own_components())
 
     @classmethod
     def make_policy(cls, config: OnPolicyConfig, spaces: Spaces) -> ActorCritic:
         return ActorCritic(config, spaces)
 
-    @abstractmethod
-    def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
-        """Learn from some `rows` of observations, actions, advantages and returns."""
+    def own_components(self) -> list[Component]:
+        """Those that the config's keys ask for. `algo.components` follow them."""
+        config, context, components = self.config, self.context, list[Component]()
+        if config.hard_seeds.probability:
+            components.append(HardSeeds(config.hard_seeds))
+        if config.mirror.actions:
+            components.append(Mirror(config.mirror, context.spaces, context.device))
+        return components
+
+    def iterate(self, collector: Collector, progress: float) -> Metrics:
+        components, is_noisy = self.components, self.config.network.noisy
+        if is_noisy:
+            redraw_noise(self.policy, derive_seed(self.context.seed, "noisy", self.iteration))
+        components.steer(collector)
+        rollout, transitions = self.collect(collector), None
+        if components.having("rewards", "update") and not self.imitated:
+            transitions = rollout.transitions(self.context.device)
+        if transitions and components.having("rewards"):
+            rollout.rewards[rollout.valid] = components.rewards(transitions).numpy(force=True)
+
+        batch, rows, explained = self.make_batch(rollout)
+        metrics = self.learn(batch, rows, progress) | {"explained_variance": explained}
+
+        if is_noisy:
+            redraw_noise(self.policy, None)
+        if transitions:
+            metrics |= components.update(transitions, progress)
+        metrics |= components.observe_episodes(rollout.endings, self.context.comm)
+        self.iteration += 1
+        return metrics | {"updates": self.updater.steps}
 
     def collect(self, collector: Collector) -> Rollout:
         return collector.collect(self.policy, self.config.batch_size // self.context.num_envs)
 
-    def evaluate(self, batch: Batch) -> Tensor:
-        """The values of the batch. A learner may add what it needs from the same pass."""
-        return self.over_batch(lambda *given: [self.policy.value(*given)], batch)[0]
+    @torch.no_grad()
+    def make_batch(self, rollout: Rollout) -> tuple[Batch, Tensor, float]:
+        """The batch, the rows of it to learn from, and the values' explained variance."""
+        comm, device, valid = self.context.comm, self.context.device, rollout.valid
+        batch = {k: to_device(v, device).flatten(0, 1) for k, v in self.columns(rollout).items()}
+        rows, copies = to_device(np.flatnonzero(valid), device), self.components.augment(batch)
+        # The statistics move first, so that the old policy is the one that learning starts from.
+        self._update_normalizers(batch, copies, rows)
+        batch |= self.evaluate(batch)
 
-    def has_rewards(self) -> bool:
-        """Whether this iteration's rollout has them, as a demonstration does not."""
-        return True
+        values = batch["old_values"].view(valid.shape).cpu().numpy()
+        advantages = self.advantages(rollout, values) * valid  # Padding must teach nothing.
+        returns = advantages + values
+        explained = explained_variance(advantages[valid], returns[valid], comm)
+        if self.config.normalize_advantages:
+            advantages = standardized(advantages, valid, comm) * valid
+        targets = {"advantages": advantages, "returns": returns}
+        batch |= {k: to_device(v.astype(np.float32).ravel(), device) for k, v in targets.items()}
 
-    def further_columns(self, rollout: Rollout) -> Mapping[str, Array]:
-        """What else the loss needs, as arrays of [time, env, …]."""
-        return {}
+        if copies:
+            parts = [batch, *(batch | each | self.evaluate(batch | each) for each in copies)]
+            batch = {name: torch.cat([each[name] for each in parts]) for name in batch}
+            rows = torch.cat([rows + number * valid.size for number in range(len(parts))])
+        if self.policy.memory_size:  # A sequence keeps its padding.
+            rows = self.layout.in_sequences(valid.size, device)
+        return batch, rows, explained
 
-    def iterate(self, collector: Collector, progress: float) -> Metrics:
-        config, context, metrics = self.config, self.context, {}
-        if config.network.noisy:
-            redraw_noise(self.policy, derive_seed(context.seed, "noisy", self.iteration))
-        if config.hard_seeds.probability:
-            collector.on_episode_start = self._hard_seeds.choose
-        rollout = self.policy.as_samples(self.collect(collector))
-        batch, rows, metrics["explained_variance"] = self._make_batch(rollout)
-        metrics = self.learn(batch, rows, progress) | metrics
-        if config.network.noisy:
-            redraw_noise(self.policy, None)
-        if config.hard_seeds.probability:
-            self._hard_seeds.update(rollout.endings, context.comm)
-            metrics["hard_seeds"] = len(self._hard_seeds.seeds)
-        self.iteration += 1
-        return metrics | {"updates": self.updater.steps}
+    def columns(self, rollout: Rollout) -> dict[str, Array]:
+        """What the batch takes from the rollout, as arrays of [time, lane, …]."""
+        columns = {"observations": rollout.observations[:-1], "actions": rollout.actions}
+        if self.components.having("loss"):
+            columns = rollout.columns()
+        if self.policy.memory_size:
+            share = pooled_mean(rollout.valid, self.context.comm) or 1
+            columns["hidden_states"] = rollout.flagged_hidden_states()[:-1]
+            columns["padding_weights"] = (rollout.valid / share).astype(np.float32)
+        return columns
 
-    def make_updater(
-        self,
-        parameters: Iterable[Tensor],
-        loss: Loss,
-        max_grad_norm: float | None = None,
-        optimizer: Optimizer | None = None,
-    ) -> Updater:
-        optimizer = optimizer or Adam(eps=self.config.adam_eps)
-        place = (self.context.comm, self.context.compiler, self.chunk_size)
-        return Updater(self.policy, parameters, loss, optimizer, *place, max_grad_norm)
+    def evaluate(self, batch: Batch) -> Batch:
+        """The columns that the policy gives before it learns, "old_values" among them."""
+        (values,) = self.layout.map_chunks(lambda *given: [self.policy.value(*given)], batch)
+        return {"old_values": values}
+
+    def advantages(self, rollout: Rollout, values: Array) -> Array:
+        """GAE, as [time, lane]."""
+        config, device = self.config, self.context.device
+        rewards, terminated, truncated = rollout.rewards, rollout.terminated, rollout.truncated
+        if config.normalize_returns:
+            ended = terminated | truncated
+            rewards = self.reward_scaler(rewards, ended, rollout.valid, self.context.comm)
+        # The batch holds no next observation for a step that met a time limit, or for its last.
+        next_values = np.roll(values, -1, axis=0)
+        places, *states = rollout.bootstrap_states()
+        chunks = (to_device(each, device).split(self.layout.chunk_size) for each in states)
+        found = [
+            self.policy.value_with(ForwardContext(*each)) for each in zip(*chunks, strict=True)
+        ]
+        next_values[places] = torch.cat(found).cpu().numpy()
+        return generalized_advantages(
+            rewards, values, next_values, terminated, truncated, config.gamma, config.gae_lambda
+        )
+
+    def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
+        """Learn from some `rows` of observations, actions, advantages and returns."""
+        return self.run_epochs(batch, rows, progress, **self.settings(progress))
 
     def run_epochs(self, batch: Batch, rows: Tensor, progress: float, **settings: float) -> Metrics:
         """Step `updater` through shuffled minibatches."""
         minibatches, share = self.draw_minibatches(rows)
         lr = scheduled(self.config.lr, self.config.schedule, progress)
+        settings |= self.components.settings(progress)
         return {**self.updater.descend(batch, minibatches, lr, share, settings), "lr": lr}
 
+    def settings(self, progress: float) -> dict[str, float]:
+        """The numbers that `loss` is given. They may change without its being compiled again."""
+        return {}
+
+    def forward(self, batch: Batch) -> Batch:
+        """The outputs that `loss` is given."""
+        return self.policy.outputs(batch["observations"], batch.get("hidden_states"))
+
+    def loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
+        """Named terms for each sample of a minibatch. "loss" is minimised, and all are logged."""
+        raise NotImplementedError(f"{type(self).__name__} has no `loss`, and gave no other.")
+
+    def make_updater(
+        self,
+        parameters: Iterable[Tensor],
+        loss: Loss | None = None,
+        max_grad_norm: float | None = None,
+        optimizer: Optimizer | None = None,
+    ) -> Updater:
+        """It minimises `self.loss`, or else the given function, with the components' terms."""
+        losses, context = self.config.joinable_losses, self.context
+        parameters = dict.fromkeys([*parameters, *self.joined_parameters(losses)])
+        if not loss or self.components.joining(losses):
+            loss = partial(self._objective, loss)
+        optimizer = optimizer or Adam(eps=self.config.adam_eps)
+        machinery = (context.comm, context.compiler, self.layout.chunk_size)
+        return Updater(self.policy, parameters, loss, optimizer, *machinery, max_grad_norm)
+
     def draw_minibatches(self, rows: Tensor) -> tuple[Tensor, float]:
-        """Those of all epochs, which are of one size and may wrap around, and this rank's share."""
+        """Minibatch indices for all epochs, [n, size], and this rank's weight in each gradient."""
         config, context = self.config, self.context
         own, total = self.sample_counts(rows)
-        shape = (config.minibatches, math.ceil(own / self.sequence / config.minibatches))
-        sequences = rows.view(-1, self.sequence)
+        count = config.minibatch_count(copies=1 + len(self.components.having("augment")))
         rng = np.random.default_rng(derive_seed(context.seed, context.comm.rank, self.iteration))
-        orders = [rng.permutation(len(sequences)) for _ in range(config.epochs)]
-        picks = np.concatenate([np.resize(each, shape) for each in orders])
-        if self._agents > 1:  # One rank's envs may have more agents present than another's.
-            own, total = len(rows), self.pooled_count(rows)
-        return sequences[to_device(picks, context.device)].flatten(1), own / total
+        return self.layout.shuffle(rows, own, count, config.epochs, rng), own / total
 
     def sample_counts(self, rows: Tensor) -> tuple[int, int]:
         """On this rank and on all. Padding counts, so that minibatches keep their compiled size."""
-        total = self.config.copies * self._agents * self.config.batch_size
+        copies = 1 + len(self.components.having("augment"))
+        total = copies * self.lanes_per_env * self.config.batch_size
         return total // self.context.num_envs * len(self.context.env_indices), total
 
     def pooled_count(self, rows: Tensor) -> int:
         return max(int(self.context.comm.sum(np.array([len(rows)]))[0]), 1)
 
-    def thinned(self, rows: Tensor, stride: int) -> Tensor:
-        """One sequence in `stride`, by time and global env index, so any ranks pick alike."""
-        envs, sequences = self.context.env_indices, rows.view(-1, self.sequence)
-        time, env = sequences[:, 0] // len(envs), sequences[:, 0] % len(envs) + envs.start
-        return sequences[(time // self.sequence + env) % stride == 0].flatten()
+    def _objective(
+        self, loss: Loss | None, policy: ActorCritic, batch: Batch, settings: Batch
+    ) -> Batch:
+        outputs, losses = self.forward(batch), self.config.joinable_losses
+        terms = loss(policy, batch, settings) if loss else self.loss(outputs, batch, settings)
+        terms = self.components.add_terms(losses, terms, outputs, batch, settings)
+        return weighted_means(terms, batch.get("padding_weights"))
 
-    def over_batch(
-        self, function: Callable[[Tensor, Tensor | None], Iterable[Tensor]], batch: Batch
-    ) -> list[Tensor]:
-        """The results of a function of observations and memory, which is given them in chunks."""
-        observations, memory = batch["observations"], batch.get("memory")
-        if memory is None:
-            results = [function(each, None) for each in observations.split(self.chunk_size)]
-            return [torch.cat(each) for each in zip(*results, strict=True)]
-        rows = self._in_sequences(len(memory))
-        chunks = rows.split(self.chunk_size)
-        results = [function(observations[each], memory[each]) for each in chunks]
-        return [torch.cat(each)[rows.argsort()] for each in zip(*results, strict=True)]
-
-    def _in_sequences(self, count: int) -> Tensor:
-        rows = torch.arange(count, device=self.context.device)
-        lanes = len(self.context.env_indices) * self._agents
-        return rows.view(-1, self.sequence, lanes).mT.flatten()
-
-    @torch.no_grad()
-    def _make_batch(self, rollout: Rollout) -> tuple[Batch, Tensor, float]:
-        device, valid = self.context.device, rollout.valid
-        columns = {"observations": rollout.observations[:-1], "actions": rollout.actions}
-        rows = to_device(np.flatnonzero(valid), device)
-        if self.policy.memory_size:
-            columns["memory"] = rollout.memory_column()[:-1]
-            share = pooled_mean(valid, self.context.comm) or 1
-            columns["counts"] = (valid / share).astype(np.float32)
-        columns |= self.further_columns(rollout)
-        batch = {name: to_device(each, device).flatten(0, 1) for name, each in columns.items()}
-        # The statistics move first, so that the old policy is the one that learning starts from.
-        self._update_normalizers(batch["observations"], rows)
-
-        values = self.evaluate(batch).view(valid.shape).cpu().numpy()
-        # A sequence keeps its padding, which must then teach nothing.
-        advantages = self._advantages(rollout, values) * valid if self.has_rewards() else 0 * values
-        returns = advantages + values
-        explained = explained_variance(advantages[valid], returns[valid], self.context.comm)
-        if self.config.normalize_advantages:
-            advantages = standardized(advantages, valid, self.context.comm) * valid
-        targets = {"advantages": advantages, "returns": returns}
-        batch |= {k: to_device(v.astype(np.float32).ravel(), device) for k, v in targets.items()}
-
-        if self._mirror:
-            images = {
-                name: self._mirror.observations(column) if "observations" in name else column
-                for name, column in batch.items()
-            }
-            images["actions"] = self._mirror.actions(batch["actions"])
-            self.evaluate(images)  # For the columns that it adds, such as log-probabilities.
-            batch = {name: torch.cat([batch[name], images[name]]) for name in batch}
-            rows = torch.cat([rows, rows + valid.size])
-        return batch, self._in_sequences(valid.size) if "memory" in batch else rows, explained
-
-    def _advantages(self, rollout: Rollout, values: Array) -> Array:
-        config = self.config
-        rewards, terminated, truncated = rollout.rewards, rollout.terminated, rollout.truncated
-        if config.normalize_returns:
-            ended = terminated | truncated
-            rewards = self._reward_scaler(rewards, ended, rollout.valid, self.context.comm)
-        # The batch holds no next observation for a step that met a time limit, or for its last.
-        next_values = np.roll(values, -1, axis=0)
-        places, observations, memory = rollout.loose_ends()
-        next_values[places] = self._values(observations, memory)
-        return generalized_advantages(
-            rewards, values, next_values, terminated, truncated, config.gamma, config.gae_lambda
-        )
-
-    def _values(self, *arrays: Array) -> Array:
-        chunks = (to_device(each, self.context.device).split(self.chunk_size) for each in arrays)
-        values = [
-            self.policy.value_with(ForwardContext(*each)) for each in zip(*chunks, strict=True)
-        ]
-        return torch.cat(values).cpu().numpy()
-
-    def _update_normalizers(self, observations: Tensor, rows: Tensor) -> None:
-        config = self.config
-        if not config.normalize_observations:
+    def _update_normalizers(self, batch: Batch, copies: list[Batch], rows: Tensor) -> None:
+        if not self.config.normalize_observations:
             return
-        seen, limit = observations, config.freeze_normalizer_after or math.inf
-        if len(rows) < len(observations):
-            seen = observations[rows]
-        if self._mirror and config.mirror.pool_normalizer:
-            seen, limit = torch.cat([seen, self._mirror.observations(seen)]), 2 * limit
+        sources = zip(self.components.having("augment"), copies, strict=True)
+        shown = [batch, *(batch | each for by, each in sources if by.normalizer_sees_copies)]
+        parts = [each["observations"] for each in shown]
+        parts = [each[rows] if len(rows) < len(each) else each for each in parts]
+        seen = torch.cat(parts) if len(parts) > 1 else parts[0]
+        limit = (self.config.freeze_normalizer_after or math.inf) * len(parts) * self.lanes_per_env
         for layers in filter(None, (self.policy.input, self.policy.value_input)):
             for normalizer, samples in normalizers(layers, seen):
-                if normalizer.moments.count < limit * self._agents:
+                if normalizer.moments.count < limit:
                     normalizer.update(samples, self.context.comm)
-
-    def state_dict(self) -> State:
-        return {
-            "iteration": self.iteration,
-            "updater": self.updater.state_dict(),
-            "return_moments": self._reward_scaler.moments.sums,
-            "hard_seeds": self._hard_seeds.seeds,
-        }
-
-    def load_state_dict(self, state: State) -> None:
-        self.iteration = state["iteration"]
-        self.updater.load_state_dict(state["updater"])
-        self._reward_scaler.moments.sums.copy_(torch.as_tensor(state["return_moments"]))
-        self._hard_seeds.seeds = state["hard_seeds"]
-
-    def env_states(self) -> dict[int, State]:
-        by_env = self._reward_scaler.running.reshape(-1, self._agents).tolist()
-        running = zip(self.context.env_indices, by_env, strict=True)
-        return {index: {"running_return": value} for index, value in running}
-
-    def load_env_states(self, states: Mapping[int, State]) -> None:
-        for index, state in states.items():
-            slot = index - self.context.env_indices.start
-            self._reward_scaler.running.reshape(-1, self._agents)[slot] = state["running_return"]

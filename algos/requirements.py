@@ -5,8 +5,7 @@ import math
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ..contracts import MASK, ConfigError, Space, Spaces
-from .config import OnPolicyConfig
-from .networks.config import ActionsConfig, PhasesConfig
+from .networks.config import ActionsConfig, NetworkConfig, PhasesConfig
 from .networks.requirements import check_observations
 from .options import MirrorConfig
 from .spaces import bounded_dimensions, parts_of
@@ -14,23 +13,25 @@ from .spaces import bounded_dimensions, parts_of
 _CHOICES = (Discrete, MultiDiscrete, MultiBinary)
 
 
-def check_spaces(config: OnPolicyConfig, spaces: Spaces) -> None:
+def check_spaces(
+    name: str, spaces: Spaces, network: NetworkConfig, actions: ActionsConfig, mirror: MirrorConfig
+) -> None:
     for action in parts_of(spaces.action).values():
         if not (isinstance(action, _CHOICES) or _is_continuous(action)):
             raise ConfigError(
-                f"{config.name} takes Discrete, MultiDiscrete, MultiBinary and floating-point Box "
+                f"{name} takes Discrete, MultiDiscrete, MultiBinary and floating-point Box "
                 f"action spaces, or a Dict of them, and this env has {action}. Convert it with "
                 "one of env.wrappers.",
                 "algo",
             )
-    check_observations(config.name, spaces.observation, config.network)
-    _check_distribution(config.actions, spaces.action)
+    check_observations(name, spaces.observation, network)
+    _check_distribution(actions, spaces.action)
     if mask := parts_of(spaces.observation).get((MASK,)):
         _check_mask(mask, spaces.action)
-    if config.network.phases.starts:
-        _check_phases(config.network.phases, spaces.observation)
-    if config.mirror.actions:
-        _check_mirror(config.mirror, spaces)
+    if network.phases.starts:
+        _check_phases(network.phases, spaces.observation)
+    if mirror.actions:
+        _check_mirror(mirror, spaces)
 
 
 def _is_continuous(space: Space) -> bool:

@@ -24,10 +24,20 @@ class KFAC:
     shapes: tuple[tuple[int, int], ...]
     max_kl: float
     momentum: float
+    damping: float
 
     def initial_state(self, weights: Tensor) -> list[Tensor]:
         shapes = [shape for g, a in self.shapes for shape in ((g, g), (a, a), (g, a))]
         return [torch.zeros_like(weights), *map(weights.new_zeros, shapes)]
+
+    def set_curvature(self, state: list[Tensor], factors: list[Tensor]) -> None:
+        """Precondition by these factors from now on, which are G and A of each block in turn."""
+        _, *bases = state
+        for block, pair in enumerate(zip(factors[::2], factors[1::2], strict=True)):
+            (d_g, q_g), (d_a, q_a) = map(_eigen, pair)
+            new = (q_g, q_a, d_g.outer(d_a) + self.damping)
+            for old, value in zip(bases[3 * block : 3 * block + 3], new, strict=True):
+                old.copy_(value)
 
     def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
         velocity, *bases = state
@@ -48,13 +58,6 @@ class KFAC:
 
 def block_shapes(network: nn.Module) -> tuple[tuple[int, int], ...]:
     return tuple((len(each), each[0].numel()) for each in network.parameters())
-
-
-def eigenbases(factors: list[Tensor], damping: float) -> Iterator[Tensor]:
-    """From G and A of each block to the optimiser's state for it."""
-    for pair in zip(factors[::2], factors[1::2], strict=True):
-        (d_g, q_g), (d_a, q_a) = map(_eigen, pair)
-        yield from (q_g, q_a, d_g.outer(d_a) + damping)
 
 
 def _eigen(factor: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,27 +4,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...contracts import Metrics, State, derive_seed
-from ..a2c.learner import actor_critic_loss
+from ...contracts import ConfigError, Metrics, derive_seed
+from ..a2c.learner import PolicyGradient
 from ..algorithm import Context
 from ..backend.flat import flatten, unflatten
 from ..backend.optimizers import TINY
 from ..backend.transfer import sum_over_ranks, to_device
 from ..backend.updater import Batch
-from ..on_policy import OnPolicy
 from .config import ACKTRConfig
-from .kfac import KFAC, Recording, block_shapes, eigenbases
+from .kfac import KFAC, Recording, block_shapes
 
 
-class ACKTR(OnPolicy):
+class ACKTR(PolicyGradient):
     Config = ACKTRConfig
     config: ACKTRConfig
+    transient = ("factors",)  # They are views of `_flat_factors`.
 
     def __init__(self, config: ACKTRConfig, context: Context) -> None:
         super().__init__(config, context)
+        if self.joined_parameters(config.joinable_losses):
+            raise ConfigError(
+                "K-FAC has no factors for the layers that a component's loss trains. Use a2c.",
+                "algo.components",
+            )
         shapes = block_shapes(self.policy)
-        kfac = KFAC(shapes, config.max_kl, config.momentum)
-        self.updater = self.make_updater(self.policy.parameters(), actor_critic_loss, None, kfac)
+        self._kfac = KFAC(shapes, config.max_kl, config.momentum, config.damping)
+        self.updater = self.make_updater(self.policy.parameters(), optimizer=self._kfac)
         squares = [torch.zeros(size, size) for shape in shapes for size in shape]
         self._flat_factors = flatten(squares).to(context.device)
         self.factors = unflatten(self._flat_factors, squares)
@@ -35,23 +40,20 @@ class ACKTR(OnPolicy):
         self._flat_factors.lerp_(self._measure_factors(batch, rows), weight)
         self._flat_factors.copy_(self._flat_factors.hardshrink(TINY))
         if self.iteration % config.invert_every == 0:
-            bases = eigenbases(self.factors, config.damping)
-            for held, new in zip(self.updater.optimizer_state[1:], bases, strict=True):
-                held.copy_(new)
-        settings = {"value_coef": config.value_coef, "entropy_coef": config.entropy_coef}
-        metrics = self.run_epochs(batch, rows, progress, **settings)
+            self._kfac.set_curvature(self.updater.optimizer_state, self.factors)
+        metrics = super().learn(batch, rows, progress)
         return metrics | {"skipped": int(metrics["grad_norm"] < 1e-8)}
 
     def _measure_factors(self, batch: Batch, rows: Tensor) -> Tensor:
-        """Those of the pooled batch. The value counts as the mean of a normal distribution."""
-        context, rows = self.context, self.thinned(rows, self.config.fisher_stride)
+        """The pooled batch's factors. The value counts as the mean of a normal distribution."""
+        context, rows = self.context, self.layout.subsample(rows, self.config.fisher_stride)
         rng = np.random.default_rng(derive_seed(context.seed, "fisher", self.iteration))
         times = len(batch["actions"]) // len(context.env_indices)
         drawn = rng.standard_normal((times, context.num_envs), np.float32)
         noise = to_device(drawn[:, context.env_indices].ravel(), context.device)
 
         sums = torch.zeros_like(self._flat_factors)
-        for chunk in rows.split(self.chunk_size) if len(rows) else ():
+        for chunk in rows.split(self.layout.chunk_size) if len(rows) else ():
             recording = Recording(self.policy)
             with recording.running(len(chunk)):
                 distribution, values = self.policy.distribution_and_value(
@@ -61,10 +63,3 @@ class ACKTR(OnPolicy):
             errors = values - (values.detach() + noise[chunk])
             sums += flatten(recording.factors((log_probs + errors.square()).sum()))
         return sum_over_ranks(sums, context.comm) / self.pooled_count(rows)
-
-    def state_dict(self) -> State:
-        return super().state_dict() | {"factors": self._flat_factors}
-
-    def load_state_dict(self, state: State) -> None:
-        super().load_state_dict(state)
-        self._flat_factors.copy_(state["factors"])

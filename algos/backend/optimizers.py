@@ -73,7 +73,7 @@ class Muon:
 
     shapes: tuple[tuple[int, ...], ...]  # Of the parameters, in their order in the flat weights.
     adam: Adam = Adam()
-    size: float = 0.4  # The root mean square of a matrix's step, as a share of the rate.
+    size: float = 0.4  # The root mean square of a matrix's step, as a share of `lr`.
     thinnest: int = 8
 
     def initial_state(self, weights: Tensor) -> list[Tensor]:
@@ -110,16 +110,15 @@ def orthogonalized(matrix: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class OwnRates:
-    """The first of its state is a factor on the learning rate for each weight."""
-
+class ScaledLearningRates:
     optimizer: Optimizer
+    scales: Tensor  # A factor on the learning rate for each weight.
 
     def initial_state(self, weights: Tensor) -> list[Tensor]:
-        return [torch.ones_like(weights), *self.optimizer.initial_state(weights)]
+        return self.optimizer.initial_state(weights)
 
     def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
-        self.optimizer.step(weights, gradient, state[1:], lr * state[0])
+        self.optimizer.step(weights, gradient, state, lr * self.scales)
 
 
 def _average_squares(square: Tensor, gradient: Tensor, decay: float) -> None:

@@ -1,15 +1,21 @@
-"""The mirror images of observations and actions."""
+"""Mirror symmetry: each batch is doubled by the mirror images of its observations and actions."""
 
 import torch
 from gymnasium.spaces import Box
 from torch import Tensor
 
 from ...contracts import Spaces
+from ..backend.updater import Batch
+from ..component import Component
 from ..options import MirrorConfig
 
 
-class Mirror:
+class Mirror(Component):
+    transient = ("_places", "_signs", "_shifts", "_action_places", "_action_signs")
+
     def __init__(self, config: MirrorConfig, spaces: Spaces, device: torch.device) -> None:
+        self.normalizer_sees_copies = config.pool_normalizer
+
         def tensors(places: list[int], signs: list[int]) -> tuple[Tensor, Tensor]:
             return torch.tensor(places), torch.tensor(signs or [1] * len(places)).float()
 
@@ -30,6 +36,10 @@ class Mirror:
         self._places = torch.cat([p + at for p, at in zip(places, starts, strict=True)]).to(device)
         self._signs, self._shifts = torch.cat(signs).to(device), torch.cat(shifts).to(device)
         self._action_places, self._action_signs = (each.to(device) for each in actions)
+
+    def augment(self, batch: Batch) -> Batch:
+        mirrored = {k: self.observations(v) for k, v in batch.items() if "observations" in k}
+        return mirrored | {"actions": self.actions(batch["actions"])}
 
     def observations(self, observations: Tensor) -> Tensor:
         flat = observations.reshape(len(observations), -1)

@@ -22,7 +22,7 @@ GoalHook = Callable[[int, EpisodeStart], "Array | None"]
 
 
 @dataclass
-class Tally:
+class Statistics:
     """What was collected since the loop last asked."""
 
     steps: int = 0
@@ -48,9 +48,9 @@ class Collector:
         self._resets = dict.fromkeys(envs.indices, 0)
         self._starts: dict[int, EpisodeStart] = {}
         self._awaiting_reset = set(envs.indices)
-        self._memory = np.zeros((len(envs.indices), 0), np.float32)
+        self._hidden_states = np.zeros((len(envs.indices), 0), np.float32)
         self._info_keys: Collection[str] = ()
-        self._tally = Tally()
+        self._statistics = Statistics()
         self._rollout: Rollout | None = None
         self._noise_block: tuple[int, Array] | None = None
 
@@ -58,33 +58,33 @@ class Collector:
         """From now on, rollouts hold these entries of each step's `info`."""
         self._info_keys = keys
 
-    def collect(self, policy: Policy, length: int, overtime: int = 0) -> Rollout:
+    def collect(self, policy: Policy, length: int, finishing_steps: int = 0) -> Rollout:
         """Step every env `length` times. Episodes carry on from one call to the next.
 
-        With `overtime`, they do not: an env then has up to that many more steps to finish its
-        last episode, and rests when it has.
+        With `finishing_steps`, they do not: an env then has up to that many more steps to finish
+        its last episode, and rests when it has.
         """
         began = time.perf_counter()
         envs, latest, restarts = self.envs, self.envs.latest, self.envs.restarts
-        if self._memory.shape[1] != policy.memory_size:
-            self._memory = policy.blank_memory(len(envs.indices))
+        if self._hidden_states.shape[1] != policy.memory_size:
+            self._hidden_states = policy.blank_memory(len(envs.indices))
         self._reset(sorted(self._awaiting_reset))
         self._awaiting_reset.clear()
         env_seconds = time.perf_counter() - began
 
-        memory, remembers = self._memory, bool(policy.memory_size)
-        act, to_env = policy.actor_with(memory), policy.to_env
-        rollout = self._empty_rollout(policy, length + overtime)
-        rollout.memory[0], running = memory, None
-        for t, noise in enumerate(self._noise(policy, length + overtime)):
+        hidden_states, is_recurrent = self._hidden_states, bool(policy.memory_size)
+        act, to_env = policy.actor_with(hidden_states), policy.to_env
+        rollout = self._empty_rollout(policy, length + finishing_steps)
+        rollout.hidden_states[0], running = hidden_states, None
+        for t, noise in enumerate(self._noise(policy, length + finishing_steps)):
             observations = rollout.observations[t]
             observations[...] = latest.observation
             rollout.actions[t] = actions = act(observations, noise)
-            if remembers:
-                rollout.memory[t + 1] = memory
+            if is_recurrent:
+                rollout.hidden_states[t + 1] = hidden_states
             if envs.has_autoreset_steps:
                 rollout.valid[t] &= ~latest.autoreset
-                memory[latest.autoreset] = 0
+                hidden_states[latest.autoreset] = 0
             env_actions = to_env(actions)
             stepping = time.perf_counter()
             ended = envs.step(env_actions, running)
@@ -92,33 +92,35 @@ class Collector:
             if self._info_keys:
                 self._store_infos(rollout, t)
             if ended:
-                self._close_episodes(rollout, t, ended, rest=overtime > 0 and t + 1 >= length)
+                self._close_episodes(
+                    rollout, t, ended, rest=finishing_steps > 0 and t + 1 >= length
+                )
                 if self._awaiting_reset and envs.can_pause:
                     running = [i for i in envs.indices if i not in self._awaiting_reset]
             env_seconds += time.perf_counter() - stepping
-            if overtime and len(self._awaiting_reset) == len(envs.indices):
+            if finishing_steps and len(self._awaiting_reset) == len(envs.indices):
                 break
         rollout.observations[t + 1] = latest.observation
-        self._clock += length + overtime
-        if overtime:
+        self._clock += length + finishing_steps
+        if finishing_steps:
             rollout = rollout.head(t + 1)
             self._reset(envs.indices)
             self._awaiting_reset.clear()
 
-        self._tally.steps += int(rollout.valid.sum())
-        self._tally.env_restarts += envs.restarts - restarts
-        self._tally.env_seconds += env_seconds
-        self._tally.acting_seconds += time.perf_counter() - began - env_seconds
+        self._statistics.steps += int(rollout.valid.sum())
+        self._statistics.env_restarts += envs.restarts - restarts
+        self._statistics.env_seconds += env_seconds
+        self._statistics.acting_seconds += time.perf_counter() - began - env_seconds
         return rollout
 
     def count_steps(self, steps: int, seconds: float) -> None:
         """Those that the envs took outside a rollout, as for a demonstration."""
-        self._tally.steps += steps
-        self._tally.env_seconds += seconds
+        self._statistics.steps += steps
+        self._statistics.env_seconds += seconds
 
-    def take_tally(self) -> Tally:
-        tally, self._tally = self._tally, Tally()
-        return tally
+    def take_statistics(self) -> Statistics:
+        statistics, self._statistics = self._statistics, Statistics()
+        return statistics
 
     def abandon_episodes(self) -> None:
         """Start afresh in every env, because something else has used them."""
@@ -132,9 +134,11 @@ class Collector:
                 "clock": self._clock,
                 "resets": resets,
                 "under_way": index not in self._awaiting_reset,
-                "memory": memory.copy(),
+                "memory": hidden_states.copy(),
             }
-            for (index, resets), memory in zip(self._resets.items(), self._memory, strict=True)
+            for (index, resets), hidden_states in zip(
+                self._resets.items(), self._hidden_states, strict=True
+            )
         }
 
     def load_env_states(self, states: Mapping[int, State], clock: int = 0) -> list[int]:
@@ -150,9 +154,9 @@ class Collector:
         )
         self._awaiting_reset -= exact
         size = max((len(states[index]["memory"]) for index in exact), default=0)
-        self._memory = np.zeros((len(self.envs.indices), size), np.float32)
+        self._hidden_states = np.zeros((len(self.envs.indices), size), np.float32)
         for index in exact:
-            self._memory[index - self.envs.indices.start] = states[index]["memory"]
+            self._hidden_states[index - self.envs.indices.start] = states[index]["memory"]
             self._starts[index] = EpisodeStart(**states[index]["episode"]["start"])
         return sorted(under_way - exact)
 
@@ -170,7 +174,7 @@ class Collector:
             if episode:
                 began, lesson = self._clock + t + 1 - episode.length, self._starts[index].lesson
                 episode = dataclasses.replace(episode, env=index, began=began, lesson=lesson)
-                self._tally.episodes.append((self._clock + t, index, episode))
+                self._statistics.episodes.append((self._clock + t, index, episode))
                 rollout.endings.append(Ending(t, index, self._starts[index], episode, terminated))
             if rest:
                 self._awaiting_reset.add(index)
@@ -188,7 +192,7 @@ class Collector:
             default = EpisodeStart(seed, self.options, lesson=self.lesson)
             starts[index] = self.on_episode_start(index, default)
             self._resets[index] += 1
-            self._memory[index - self.envs.indices.start] = 0
+            self._hidden_states[index - self.envs.indices.start] = 0
         if starts:
             self.envs.reset(starts)
         if self.choose_goal:
@@ -224,8 +228,8 @@ class Collector:
         if self._rollout is None or len(self._rollout.rewards) != length:
             layout = storage_dtype(self.envs.spaces.observation)
             observations = self.envs.latest.observation.astype(layout)
-            act = policy.actor_with(self._memory.copy())
+            act = policy.actor_with(self._hidden_states.copy())
             actions = act(observations, next(self._noise(policy, 1)))
-            self._rollout = Rollout.allocate(length, observations, actions, self._memory)
+            self._rollout = Rollout.allocate(length, observations, actions, self._hidden_states)
         self._rollout.clear()
         return self._rollout

@@ -36,9 +36,9 @@ class Rollout:
     truncated: Array
     # False for padding, which is no transition.
     valid: Array
-    # What the policy remembered after the step before, so with one row more, like `observations`.
-    # Where that step ended an episode, the policy then forgot it.
-    memory: Array
+    # A recurrent policy's after the step before, so with one row more, like `observations`.
+    # Where that step ended an episode, they were then reset.
+    hidden_states: Array
     # The true last observation of each episode that ended, by (time, env).
     final_observations: dict[tuple[int, int], Array] = field(default_factory=dict)
     endings: list[Ending] = field(default_factory=list)
@@ -46,7 +46,9 @@ class Rollout:
     infos: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def allocate(cls, length: int, observations: Array, actions: Array, memory: Array) -> Rollout:
+    def allocate(
+        cls, length: int, observations: Array, actions: Array, hidden_states: Array
+    ) -> Rollout:
         """Room for steps like the given one."""
         shape = (length, len(actions))
         return cls(
@@ -56,7 +58,7 @@ class Rollout:
             terminated=np.zeros(shape, bool),
             truncated=np.zeros(shape, bool),
             valid=np.ones(shape, bool),
-            memory=np.zeros((length + 1, *memory.shape), memory.dtype),
+            hidden_states=np.zeros((length + 1, *hidden_states.shape), hidden_states.dtype),
         )
 
     def clear(self) -> None:
@@ -89,10 +91,9 @@ class Rollout:
             following[at] = final
         return following
 
-    def transitions(self, device: torch.device) -> Batch:
-        """What components are given: a row for each valid step, by time and then by env."""
-        envs = np.nonzero(self.valid)[1]
-        columns = {
+    def columns(self) -> dict[str, Array]:
+        """Each step as a whole transition."""
+        return {
             "observations": self.observations[:-1],
             "actions": self.actions,
             "rewards": self.rewards.astype(np.float32),
@@ -100,24 +101,28 @@ class Rollout:
             "terminated": self.terminated,
             "truncated": self.truncated,
         }
-        rows = {name: each[self.valid] for name, each in columns.items()} | {"envs": envs}
+
+    def transitions(self, device: torch.device) -> Batch:
+        """What components are given: a row for each valid step, by time and then by env."""
+        rows = {name: each[self.valid] for name, each in self.columns().items()}
+        rows["envs"] = np.nonzero(self.valid)[1]
         return {name: to_device(each, device) for name, each in rows.items()}
 
-    def memory_column(self) -> Array:
-        """`memory` behind one more number, which is 0 where it was forgotten and else 1."""
+    def flagged_hidden_states(self) -> Array:
+        """`hidden_states` behind one more number, which is 0 where they were reset and else 1."""
         kept = np.vstack([np.ones_like(self.valid[:1]), self.goes_on()])
-        return np.concatenate([kept[..., None], self.memory], 2, dtype=np.float32)
+        return np.concatenate([kept[..., None], self.hidden_states], 2, dtype=np.float32)
 
-    def loose_ends(self) -> tuple[tuple[Array, Array], Array, Array]:
-        """The last steps and those that met a time limit, each with what followed it.
+    def bootstrap_states(self) -> tuple[tuple[Array, Array], Array, Array]:
+        """The states that follow the last steps and those that met a time limit.
 
-        That is their times and envs, their next observations, and their `memory_column`.
+        That is those steps' times and envs, the next observations, and flagged hidden states.
         """
-        is_loose = self.truncated.copy()
-        is_loose[-1] = True
-        times, envs = np.nonzero(is_loose)
+        bootstraps = self.truncated.copy()
+        bootstraps[-1] = True
+        times, envs = np.nonzero(bootstraps)
         observations = self.observations[times + 1, envs]
         for row in np.flatnonzero(self.truncated[times, envs]):
             observations[row] = self.final_observations[times[row], envs[row]]
-        memory = self.memory[times + 1, envs]
-        return (times, envs), observations, np.hstack([np.ones((len(times), 1), "f"), memory])
+        flags, hidden_states = np.ones((len(times), 1), "f"), self.hidden_states[times + 1, envs]
+        return (times, envs), observations, np.hstack([flags, hidden_states])

@@ -11,11 +11,11 @@ def discounted_sums(terms: Array, decays: Array) -> Array:
     Each pass doubles how far ahead the sums reach, so there is no loop over time.
     """
     sums, decays = terms.astype(float), decays.astype(float)
-    reach = 1
-    while reach < len(sums):
-        sums[:-reach] += decays[:-reach] * sums[reach:]
-        decays[:-reach] *= decays[reach:]
-        reach *= 2
+    span = 1
+    while span < len(sums):
+        sums[:-span] += decays[:-span] * sums[span:]
+        decays[:-span] *= decays[span:]
+        span *= 2
     return sums
 
 
@@ -28,9 +28,13 @@ def generalized_advantages(
     gamma: float,
     gae_lambda: float,
 ) -> Array:
-    """GAE. A time limit ends the sum like a terminal state, but its `next_values` still count."""
-    errors = rewards + gamma * np.where(terminated, 0, next_values) - values
-    return discounted_sums(errors, gamma * gae_lambda * ~(terminated | truncated))
+    """GAE (Schulman et al., 2016): Aₜ = Σₖ (γλ)ᵏ δₜ₊ₖ, with the TD error δ = r + γV(s′) − V(s).
+
+    All arrays are [time, lane]. A time limit ends the sum like a terminal state, but its
+    `next_values` still count.
+    """
+    td_errors = rewards + gamma * np.where(terminated, 0, next_values) - values
+    return discounted_sums(td_errors, gamma * gae_lambda * ~(terminated | truncated))
 
 
 def explained_variance(errors: Array, returns: Array, comm: Communicator) -> float:

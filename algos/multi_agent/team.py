@@ -16,8 +16,8 @@ from ..networks.actor_critic import ActorCritic, Branching
 from ..networks.config import PhasesConfig
 from ..networks.heads.continuous import Range
 from ..policy import Actor
-from ..ppo.config import PPOConfig
 from ..spaces import parts_of, storage_dtype
+from .config import IPPOConfig
 from .spaces import (
     NUMBER,
     SHOWN_STATE,
@@ -32,7 +32,7 @@ from .spaces import (
 class Team(ActorCritic):
     """It acts for whole teams. Its networks, and so its batches, have a row for each agent."""
 
-    def __init__(self, config: PPOConfig, spaces: Spaces) -> None:
+    def __init__(self, config: IPPOConfig, spaces: Spaces) -> None:
         own, agents = config.agents, agent_count(spaces)
         member = member_spaces(spaces, with_state=own.central_critic)
         by_agent = PhasesConfig(starts=list(map(float, range(1, agents))), key=NUMBER)
@@ -43,6 +43,7 @@ class Team(ActorCritic):
             side_outputs=int(own.blocking_coef > 0),
         )
         super().__init__(config, member, branching)
+        self.member_spaces = member
         self.agents, self.memory_size = agents, agents * self.memory_size
         self.observation_space, self.action_space = spaces.observation, spaces.action
         self._layout, self._action_layout = (
@@ -67,18 +68,16 @@ class Team(ActorCritic):
         return members
 
     def as_samples(self, rollout: Rollout) -> Rollout:
-        """Each agent counts as an env. Its episode ends when it leaves or the team's does."""
+        """Each agent has a lane. Its episode ends when it leaves or the team's does."""
         seen, ended = rollout.observations, rollout.terminated | rollout.truncated
-        after = seen[1:].copy()
-        for at, final in rollout.final_observations.items():
-            after[at] = final
+        after = rollout.next_observations()
         valid = (seen[:-1][PRESENT] > 0) & rollout.valid[..., None]
         terminated = valid & (after[TERMINATED] > 0)
         truncated = valid & ~terminated & (ended[..., None] | (after[PRESENT] == 0))
-        times, envs, agents = np.nonzero(truncated)
+        times, envs, agents = np.nonzero(truncated | (terminated & ended[..., None]))
         finals = self.members(after[times, envs])[np.arange(len(times)), agents]
         places = zip(times.tolist(), (envs * self.agents + agents).tolist(), strict=True)
-        memory = rollout.memory.reshape(*seen.shape, self.agents, self.memory_size // self.agents)
+        shape = (*seen.shape, self.agents, self.memory_size // self.agents)
         arrays = {
             "observations": self.members(seen),
             "actions": rollout.actions,
@@ -86,7 +85,7 @@ class Team(ActorCritic):
             "terminated": terminated,
             "truncated": truncated,
             "valid": valid,
-            "memory": memory,
+            "hidden_states": rollout.hidden_states.reshape(shape),
         }
         lanes = seen.shape[1] * self.agents
         return Rollout(

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import MASK, Array, ConfigError, Space, Spaces, State
-from ..data.rollout import Rollout
 from ..policy import Actor, Policy
 from ..spaces import parts_of
 from .config import ActionsConfig, NetworkConfig, PhasesConfig
@@ -184,10 +183,6 @@ class ActorCritic(Policy):
     def value_parameters(self) -> list[nn.Parameter]:
         """The parameters that only the value function has."""
         return [*self.vf.parameters(), *self.second_vf.parameters()]
-
-    def as_samples(self, rollout: Rollout) -> Rollout:
-        """What it did, with a column for each series of samples for its networks."""
-        return rollout
 
     def actor(self, batch_size: int) -> Actor:
         return self.actor_with(self.blank_memory(batch_size))

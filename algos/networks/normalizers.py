@@ -5,7 +5,6 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Array, Communicator
-from ..functional.returns import discounted_sums
 
 _PRIOR = 0.01  # Before any data, the statistics are those of this many standard normal samples.
 _CHUNK_ELEMENTS = 2**18
@@ -81,25 +80,6 @@ class StandardizeImages(Standardize):
     def _variance(self) -> Tensor:
         variance = self.moments.variance
         return (4**2 * variance.mean()).clamp(min=1).expand_as(variance)
-
-
-class RewardScaler:
-    """Divides rewards by the standard deviation of each env's running discounted return."""
-
-    def __init__(self, num_envs: int, gamma: float) -> None:
-        self.moments = Moments(1)
-        self.running = np.zeros(num_envs)
-        self._gamma = gamma
-
-    def __call__(self, rewards: Array, ended: Array, valid: Array, comm: Communicator) -> Array:
-        inflow = rewards * valid
-        inflow[0] += self._gamma * self.running
-        decays = self._gamma * ~np.roll(ended, 1, axis=0)
-        returns = discounted_sums(inflow[::-1], decays[::-1])[::-1]  # Forwards in time.
-        self.running = returns[-1] * ~ended[-1]
-        self.moments.add(torch.from_numpy(returns[valid]), comm)
-        scaled: Array = rewards / np.sqrt(float(self.moments.variance) + 1e-8)
-        return scaled.clip(-10, 10)
 
 
 def standardized(values: Array, valid: Array, comm: Communicator) -> Array:

@@ -1,11 +1,10 @@
 """PPO's config."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
-from ...contracts import ConfigError, NonNegative, Positive, Spaces
+from ...contracts import ConfigError, NonNegative, Positive
 from ..config import OnPolicyConfig, Schedule
-from ..multi_agent.config import AgentsConfig
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,47 +30,17 @@ class PPOConfig(OnPolicyConfig):
     """`muon` orthogonalises each weight matrix's step. It takes about the same `lr`."""
     value_lr: Positive | None = None
     """The learning rate of the value's own layers, if not `lr`. It changes along with that."""
-    agents: AgentsConfig = field(default_factory=AgentsConfig)
-    """For envs with several agents."""
 
-    structural = (
-        *OnPolicyConfig.structural,
-        *(f"agents.{key}" for key in ("shared_actor", "shared_critic", "central_critic")),
-        *("agents.blocking_coef", "value_lr"),
-    )
+    structural = (*OnPolicyConfig.structural, "value_lr")
     refuses_memory = None
 
-    def check(self, spaces: Spaces) -> None:
-        from ..multi_agent.requirements import spaces_to_check
-
-        super().check(spaces_to_check(self, spaces))
-
-    def env_methods(self) -> dict[str, str]:
-        return {"demonstrate": "algo.agents.cloning"} if self.agents.cloning else {}
-
-    def key_that_plays_no_episodes(self) -> str | None:
-        return "algo.agents.cloning" if self.agents.cloning == 1 else None
+    @property
+    def watches_kl(self) -> bool:
+        return bool(self.desired_kl or self.stop_kl)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.agents.central_critic and self.network.shared:
-            raise ConfigError(
-                "a critic that sees more than the policy needs its own tower. Set it to false.",
-                "algo.network.shared",
-            )
-        if self.network.phases.starts and not (
-            self.agents.shared_actor and self.agents.shared_critic
-        ):
-            raise ConfigError(
-                "networks go by phase or by agent, not by both. Leave one out.",
-                "algo.network.phases",
-            )
-        if self.network.shared and not (self.agents.shared_actor and self.agents.shared_critic):
-            raise ConfigError(
-                "with one tower, agents would own only their output layers. Set it to false.",
-                "algo.network.shared",
-            )
-        if self.desired_kl and self.epochs * self.minibatches == 1:
+        if self.desired_kl and self.epochs * self.minibatch_count(self.copies) == 1:
             raise ConfigError(
                 "an iteration's first update meets the old policy, so it takes a second to see "
                 "a divergence. Raise algo.epochs, or lower algo.minibatch_size.",

@@ -1,43 +1,27 @@
-"""PPO (Schulman et al., 2017, "Proximal Policy Optimization Algorithms")."""
+"""PPO (Schulman et al., 2017, "Proximal Policy Optimization Algorithms").
 
-import time
-from collections.abc import Mapping, Sequence
+An iteration is `OnPolicy.iterate`: collect a rollout, `evaluate` it under the old policy, take
+advantages by GAE, and `learn`, in epochs of minibatches on the `loss` below.
+"""
+
+from collections.abc import Sequence
 from statistics import fmean
 
 import torch
 from torch import Tensor
 
-from ...contracts import Array, Metrics, Spaces, State, derive_seed
+from ...contracts import Metrics
 from ..algorithm import Context
 from ..backend.compiler import run_in_order
 from ..backend.flat import flatten
-from ..backend.optimizers import Adam, Muon, Optimizer, OwnRates
+from ..backend.optimizers import Adam, Muon, Optimizer, ScaledLearningRates
 from ..backend.updater import Batch
-from ..config import OnPolicyConfig, scheduled
-from ..data.collector import Collector
-from ..data.rollout import Rollout
-from ..multi_agent.spaces import agent_count
-from ..multi_agent.teaching import labels, planner_rollout
-from ..multi_agent.team import Team
-from ..networks.actor_critic import ActorCritic
+from ..config import scheduled
+from ..functional.surrogates import approximate_kl, clipped_surrogate, clipped_value_loss
 from ..on_policy import OnPolicy
 from .config import PPOConfig
-from .losses import ppo_loss, team_loss
 
 _SMALLEST_LR, _LARGEST_LR = 1e-5, 1e-2
-
-
-def adapted_lr(lr: float, kl: float, desired_kl: float) -> float:
-    if kl > 2 * desired_kl:
-        return max(lr / 1.5, _SMALLEST_LR)
-    return min(lr * 1.5, _LARGEST_LR) if kl < desired_kl / 2 else lr
-
-
-def make_optimizer(config: PPOConfig, parameters: Sequence[Tensor]) -> Optimizer:
-    adam = Adam(eps=config.adam_eps)
-    shapes = tuple(tuple(each.shape) for each in parameters)
-    optimizer: Optimizer = Muon(shapes, adam) if config.optimizer == "muon" else adam
-    return OwnRates(optimizer) if config.value_lr else optimizer
 
 
 class PPO(OnPolicy):
@@ -46,98 +30,95 @@ class PPO(OnPolicy):
 
     def __init__(self, config: PPOConfig, context: Context) -> None:
         super().__init__(config, context)
-        self._team = self.policy if isinstance(self.policy, Team) else None
         parameters = [each for each in self.policy.parameters() if each.requires_grad]
-        optimizer = make_optimizer(config, parameters)
-        loss = team_loss if self._team else ppo_loss
-        self.updater = self.make_updater(parameters, loss, config.max_grad_norm, optimizer)
-        values = set(self.policy.value_parameters())
-        self._is_value = flatten([torch.full_like(each, each in values) for each in parameters]) > 0
-        self._watches_kl = bool(config.desired_kl or config.stop_kl)
+        parameters += self.joined_parameters(config.joinable_losses)
+        optimizer = self._make_optimizer(parameters)
+        self.updater = self.make_updater(parameters, None, config.max_grad_norm, optimizer)
+        # The learning rate that `desired_kl` has led to, and the `algo.lr` that it started from.
         self._adapted_lr: float | None = None
+        self._first_lr: float | None = None
 
-    @classmethod
-    def make_policy(cls, config: OnPolicyConfig, spaces: Spaces) -> ActorCritic:
-        if isinstance(config, PPOConfig) and agent_count(spaces):
-            return Team(config, spaces)
-        return ActorCritic(config, spaces)
+    def evaluate(self, batch: Batch) -> Batch:
+        distribution, values = self.layout.map_chunks(self.policy.distribution_and_value, batch)
+        log_probs = self.policy.head.log_prob(distribution, batch["actions"])
+        return {"old_distribution": distribution, "old_log_probs": log_probs, "old_values": values}
 
-    def collect(self, collector: Collector) -> Rollout:
-        if not (self._team and self._clones()):
-            return super().collect(collector)
-        began, length = time.perf_counter(), self.config.batch_size // self.context.num_envs
-        seed = derive_seed(self.context.seed, "planner", self.iteration)
-        rollout = planner_rollout(collector.envs, self._team, length, seed, collector.options)
-        collector.count_steps(rollout.valid.size, time.perf_counter() - began)
-        return rollout
-
-    def further_columns(self, rollout: Rollout) -> Mapping[str, Array]:
-        return labels(self.config.agents, rollout.observations[:-1])
-
-    def has_rewards(self) -> bool:
-        return not self._clones()
-
-    def evaluate(self, batch: Batch) -> Tensor:
-        distribution, values = self.over_batch(self.policy.distribution_and_value, batch)
-        batch["log_probs"] = self.policy.head.log_prob(distribution, batch["actions"])
-        if self.config.value_clip:
-            batch["values"] = values
-        if self._watches_kl:
-            batch["distribution"] = distribution
-        return values
-
-    def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
+    def settings(self, progress: float) -> dict[str, float]:
         config = self.config
-        settings = {
+        return {
             "clip": scheduled(config.clip, config.clip_schedule, progress),
             "value_clip": config.value_clip or 0.0,
             "value_coef": config.value_coef,
             "entropy_coef": scheduled(config.entropy_coef, config.entropy_schedule, progress),
         }
-        if config.value_lr:
-            self.updater.optimizer_state[0][self._is_value] = config.value_lr / config.lr
-        agents, clones = config.agents, self._clones()
-        if self._team:
-            settings |= {"valid_coef": agents.valid_coef, "blocking_coef": agents.blocking_coef}
-        if agents.cloning:
-            settings["cloning_coef"] = float(clones)
-        if clones:  # PPO's own terms have no part in it, and the mask may forbid these actions.
-            batch["log_probs"] = torch.zeros_like(batch["log_probs"])
-        run = self._run_watching_kl if self._watches_kl and not clones else self.run_epochs
-        metrics = run(batch, rows, progress, **settings)
-        idle = ("policy_loss", "value_loss", "kl", "clip_fraction") if clones else ("cloning_loss",)
-        metrics = {name: value for name, value in metrics.items() if name not in idle}
-        return metrics | ({"cloned": int(clones)} if agents.cloning else {})
 
-    def _clones(self) -> bool:
-        draw = derive_seed(self.context.seed, "cloning", self.iteration) / 2**31
-        return draw < self.config.agents.cloning
+    def loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
+        head, distribution, values = self.policy.head, outputs["distribution"], outputs["values"]
+        log_ratio = head.log_prob(distribution, batch["actions"]) - batch["old_log_probs"]
+        ratio, clip = log_ratio.exp(), settings["clip"]
+        policy_loss = -clipped_surrogate(ratio, batch["advantages"], clip)
 
-    def _run_watching_kl(
+        if self.config.value_clip:
+            old_values, clip_range = batch["old_values"], settings["value_clip"]
+            value_loss = clipped_value_loss(values, old_values, batch["returns"], clip_range)
+        else:
+            value_loss = (values - batch["returns"]).square()
+
+        if self.config.watches_kl:
+            kl = head.kl(batch["old_distribution"], distribution)
+        else:
+            kl = approximate_kl(ratio, log_ratio)
+
+        entropy = head.entropy(distribution)
+        loss = policy_loss + settings["value_coef"] * value_loss
+        return {
+            "loss": loss - settings["entropy_coef"] * entropy,
+            "policy_loss": policy_loss,
+            "value_loss": value_loss,
+            "entropy": entropy,
+            "kl": kl,
+            "clip_fraction": ((ratio < 1 - clip) | (ratio > 1 + clip)).float(),
+        }
+
+    def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
+        run = self._run_epochs_watching_kl if self.config.watches_kl else self.run_epochs
+        return run(batch, rows, progress, **self.settings(progress))
+
+    def _run_epochs_watching_kl(
         self, batch: Batch, rows: Tensor, progress: float, **settings: float
     ) -> Metrics:
+        """After each minibatch, the KL divergence adapts the learning rate or stops the epochs."""
         config, steps = self.config, []
         lr = scheduled(config.lr, config.schedule, progress)
-        if config.desired_kl:
+        if config.desired_kl and self._first_lr == config.lr:  # A resume may give another.
             lr = self._adapted_lr or lr
         minibatches, share = self.draw_minibatches(rows)
+        settings |= self.components.settings(progress)
         step = self.updater.prepare(batch, minibatches, lr, share, settings)
         for _ in minibatches:
             run_in_order(step)
             steps.append(self.updater.metrics())
             # The first minibatch meets the old policy itself, which tells nothing.
             if config.desired_kl and len(steps) > 1:
-                lr = self._adapted_lr = adapted_lr(lr, steps[-1]["kl"], config.desired_kl)
+                lr = adapted_lr(lr, steps[-1]["kl"], config.desired_kl)
+                self._adapted_lr, self._first_lr = lr, config.lr
                 self.updater.lr.fill_(lr)
             if config.stop_kl and steps[-1]["kl"] > config.stop_kl:
                 break
         return {name: fmean(each[name] for each in steps) for name in steps[0]} | {"lr": lr}
 
-    def state_dict(self) -> State:
-        return super().state_dict() | {"adapted_lr": self._adapted_lr, "first_lr": self.config.lr}
+    def _make_optimizer(self, parameters: Sequence[Tensor]) -> Optimizer:
+        config, adam = self.config, Adam(eps=self.config.adam_eps)
+        shapes = tuple(tuple(each.shape) for each in parameters)
+        optimizer: Optimizer = Muon(shapes, adam) if config.optimizer == "muon" else adam
+        if not config.value_lr:
+            return optimizer
+        factors = dict.fromkeys(self.policy.value_parameters(), config.value_lr / config.lr)
+        scales = [torch.full_like(each, factors.get(each, 1.0)) for each in parameters]  # type: ignore[call-overload]
+        return ScaledLearningRates(optimizer, flatten(scales))
 
-    def load_state_dict(self, state: State) -> None:
-        super().load_state_dict(state)
-        # Adapting starts again from a rate that the resume gives.
-        if self.config.desired_kl and state["first_lr"] in (None, self.config.lr):
-            self._adapted_lr = state["adapted_lr"]
+
+def adapted_lr(lr: float, kl: float, desired_kl: float) -> float:
+    if kl > 2 * desired_kl:
+        return max(lr / 1.5, _SMALLEST_LR)
+    return min(lr * 1.5, _LARGEST_LR) if kl < desired_kl / 2 else lr

@@ -48,6 +48,6 @@ class REINFORCEConfig(OnPolicyConfig):
     def steps_per_iteration(self) -> int:
         return 1
 
-    def overtime_bytes(self, spaces: Spaces) -> tuple[str, int]:
+    def per_env_buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         _, usual = self.buffer_bytes(spaces)
         return "algo.max_overtime", usual * self.max_overtime // self.batch_size

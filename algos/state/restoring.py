@@ -190,5 +190,9 @@ def _refilled(current: Any, new: Any) -> Any:
     if not isinstance(current, dict if isinstance(new, dict) else type(new)):
         return new
     current.clear()
-    (current.extend if isinstance(new, list | deque) else current.update)(new)
+    if isinstance(new, dict):
+        for key, value in new.items():  # A subclass's `update` may mean something else.
+            current[key] = value
+    else:
+        (current.update if isinstance(new, set) else current.extend)(new)
     return current

@@ -188,7 +188,7 @@ class Saver:
                 recipe |= self._module_recipe(value, path)
                 weights_only |= "$like" in recipe
         elif _has_state_methods(value) and not is_late:
-            return self.save(value.state_dict(), path, is_late=True)
+            return self.save(value.state_dict(), (*path, "state_dict()"), is_late=True)
         elif not hasattr(value, "__dict__"):
             return self._refuse(path, f"is a {type(value).__name__}")
         return recipe | self._attributes(value, path, is_late, weights_only)

@@ -41,11 +41,21 @@ class TRPOConfig(OnPolicyConfig):
 
     refuses_memory = None
 
+    def why_no_hook(self, hook: str) -> str | None:
+        if hook == "loss" and self.network.shared:
+            return "trpo adds terms only to its value fit, which leaves a shared torso alone"
+        return super().why_no_hook(hook)
+
+    @property
+    def joinable_losses(self) -> tuple[str, ...]:
+        """The policy's step comes from a line search, and not from a loss."""
+        return ("critic",)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.reuse.gradients and self.network.memory != "none":
             raise ConfigError(
-                "an earlier policy cannot read what another one remembered. Set it to 0, or drop "
+                "an earlier policy cannot read another one's hidden states. Set it to 0, or drop "
                 "algo.network.memory.",
                 "algo.reuse.gradients",
             )

@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from ..backend.compiler import Compiler, Stage
 from ..backend.flat import flatten, trained_parameters
 from ..backend.updater import Batch, adapts_to_data
-from ..functional.natural_gradient import Product, fisher_product
-from ..functional.padding import counted
+from ..functional.natural_gradient import Product
+from ..functional.padding import weighted
 from ..networks.actor_critic import ActorCritic
+from .fisher_vector_product import fisher_product
 
 
 class FisherProducts:
@@ -29,8 +30,8 @@ class FisherProducts:
         """The sum over the samples. It holds until the next call with the same `chunk` number."""
         if not self._compiles:
             return self._eager(samples)
-        samples = samples if "counts" in samples else _padded(samples)
-        if (key := (chunk, len(samples["counts"]))) not in self._stages:
+        samples = samples if "padding_weights" in samples else _padded(samples)
+        if (key := (chunk, len(samples["padding_weights"]))) not in self._stages:
             own = {name: each.clone() for name, each in samples.items()}
             stage = Stage(
                 lambda: self._product.copy_(self._eager(own)(self._vector)), self._compiler
@@ -50,15 +51,17 @@ class FisherProducts:
 
     def _eager(self, samples: Batch) -> Product:
         def kl(old: Tensor, new: Tensor) -> Tensor:
-            return counted(self._policy.head.kl(old, new), samples)
+            return weighted(self._policy.head.kl(old, new), samples.get("padding_weights"))
 
-        cues = self._policy.forward_context(samples["observations"], samples.get("memory"))
-        return fisher_product(self._layers, cues.observations, kl, cues)
+        context = self._policy.forward_context(
+            samples["observations"], samples.get("hidden_states")
+        )
+        return fisher_product(self._layers, context.observations, kl, context)
 
 
 def _padded(samples: Batch) -> Batch:
-    """Their number varies where envs spend steps on resets. Rounded up, it seldom does."""
+    """The samples' number varies with autoreset steps. Rounded up, it seldom does."""
     observations = samples["observations"]
     count, unit = len(observations), 2 ** max(len(observations).bit_length() - 3, 4)
     rows = torch.arange(-(-count // unit) * unit, device=observations.device)
-    return {"observations": observations[rows % count], "counts": (rows < count).float()}
+    return {"observations": observations[rows % count], "padding_weights": (rows < count).float()}

@@ -1,58 +1,63 @@
 """TRPO (Schulman et al., 2015, "Trust Region Policy Optimization")."""
 
 import functools
-from collections.abc import Mapping
 
 import torch
 from torch import Tensor
 
-from ...contracts import Metrics, State
+from ...contracts import Metrics
 from ..algorithm import Context
 from ..backend.flat import flatten, flatten_parameters, trained_parameters
 from ..backend.transfer import sum_over_ranks
 from ..backend.updater import Batch
 from ..config import scheduled
 from ..functional.natural_gradient import Product, conjugate_gradient
-from ..functional.padding import counted, counted_means
-from ..networks.actor_critic import ActorCritic
+from ..functional.padding import weighted
 from ..on_policy import OnPolicy
 from .config import TRPOConfig
 from .fisher import FisherProducts
 from .past_gradients import PastGradients
 
 _KL_SLACK = 1.5  # The quadratic model of the KL divergence may be off by this factor.
-_FISHER_COLUMNS = ("observations", "memory", "counts")
-_VALUE_COLUMNS = (*_FISHER_COLUMNS, "returns")
-
-
-def value_loss(policy: ActorCritic, batch: Batch, settings: Batch) -> Batch:
-    values = policy.value(batch["observations"], batch.get("memory"))
-    return counted_means({"loss": (values - batch["returns"]).square()}, batch)
+_FISHER_COLUMNS = ("observations", "hidden_states", "padding_weights")
 
 
 class TRPO(OnPolicy):
     Config = TRPOConfig
     config: TRPOConfig
+    transient = ("_layers", "_parameters", "_weights", "_fisher_products")
 
     def __init__(self, config: TRPOConfig, context: Context) -> None:
         super().__init__(config, context)
-        # A shared tower belongs to the policy: the value fit must not move it out of the region.
+        # A shared torso belongs to the policy: the value fit must not move it out of the region.
         self._layers = [*self.policy.acting_layers(), self.policy.head]
         self._parameters = trained_parameters(self._layers)
         self._weights = flatten_parameters(self._parameters)
-        self.updater = self.make_updater(self.policy.value_parameters(), value_loss)
+        self.updater = self.make_updater(self.policy.value_parameters())
         self._fisher_products = FisherProducts(self.policy, self._layers, context.compiler)
-        self._past = PastGradients(config.reuse, self.policy, context)
-        self._stored_past: State = {}
+        self.past_gradients = PastGradients(config.reuse, self.policy, context)
 
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         max_kl = scheduled(self.config.max_kl, self.config.max_kl_schedule, progress)
         metrics = self._step_policy(batch, rows, max_kl)
-        fit = self.run_epochs({k: batch[k] for k in _VALUE_COLUMNS if k in batch}, rows, progress)
-        return {**metrics, "value_loss": fit["loss"], "lr": fit["lr"], "max_kl": max_kl}
+        fit = super().learn(batch, rows, progress)
+        del fit["loss"], fit["grad_norm"]
+        return {**metrics, **fit, "max_kl": max_kl}
+
+    def forward(self, batch: Batch) -> Batch:
+        """The value fit runs no actor, so that no term can seem to train it."""
+        inputs = batch["observations"], batch.get("hidden_states")
+        if not self.components.having("loss"):
+            return {"values": self.policy.value(*inputs)}
+        return {k: v for k, v in self.policy.outputs(*inputs).items() if k.startswith("value")}
+
+    def loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
+        """The value fit's."""
+        value_loss = (outputs["values"] - batch["returns"]).square()
+        return {"loss": value_loss, "value_loss": value_loss}
 
     def _step_policy(self, batch: Batch, rows: Tensor, max_kl: float) -> Metrics:
-        chunks = rows.split(self.chunk_size)
+        chunks = rows.split(self.layout.chunk_size)
         count = self.pooled_count(rows)
 
         # At the start the new policy is the old one, so one pass gives it and the gradient.
@@ -75,13 +80,15 @@ class TRPO(OnPolicy):
             "skipped": 1,
         }
         if self.config.reuse.gradients:
-            gradient, skipped["reused"] = self._past.mix(gradient, self._seen_by_env(batch, rows))
+            gradient, skipped["reused"] = self.past_gradients.mix(
+                gradient, self._seen_by_env(batch, rows)
+            )
         if gradient.abs().max() < 1e-8:
             return skipped
 
-        fisher = self._fisher(batch, self.thinned(rows, self.config.fisher_stride))
-        direction, image = conjugate_gradient(fisher, gradient, self.config.cg_iterations)
-        full_step = direction * (2 * max_kl / direction.dot(image)).sqrt()
+        fisher = self._fisher(batch, self.layout.subsample(rows, self.config.fisher_stride))
+        direction, product = conjugate_gradient(fisher, gradient, self.config.cg_iterations)
+        full_step = direction * (2 * max_kl / direction.dot(product)).sqrt()
 
         start = self._weights.clone()
         for halvings in range(self.config.line_search_steps):
@@ -105,7 +112,8 @@ class TRPO(OnPolicy):
         return [batch["observations"][rows[rows % envs == slot]] for slot in range(envs)]
 
     def _distribution(self, batch: Batch, rows: Tensor) -> Tensor:
-        return self.policy.distribution(*_inputs(batch, rows))
+        observations = batch["observations"].index_select(0, rows)
+        return self.policy.distribution(observations, _rows_of(batch, "hidden_states", rows))
 
     def _terms(self, batch: Batch, rows: Tensor, old: Tensor, new: Tensor) -> Tensor:
         """The objective, the KL divergence and the entropy, each summed over `rows`."""
@@ -114,7 +122,7 @@ class TRPO(OnPolicy):
         entropy = head.entropy(new)
         objective = ratio * batch["advantages"][rows] + self.config.entropy_coef * entropy
         terms = torch.stack([objective, head.kl(old, new), entropy])
-        return counted(terms, _counts(batch, rows)).sum(1)
+        return weighted(terms, _rows_of(batch, "padding_weights", rows)).sum(1)
 
     @torch.no_grad()
     def _measure(self, batch: Batch, chunks: tuple[Tensor, ...], old: list[Tensor]) -> Tensor:
@@ -126,39 +134,20 @@ class TRPO(OnPolicy):
 
     def _fisher(self, batch: Batch, rows: Tensor) -> Product:
         comm, products = self.context.comm, []
-        own = counted(self._weights.new_ones(len(rows)), _counts(batch, rows)).sum(0, keepdim=True)
-        count = float(sum_over_ranks(own, comm)) or 1
-        for number, chunk in enumerate(rows.split(self.chunk_size) if len(rows) else ()):
+        own = weighted(self._weights.new_ones(len(rows)), _rows_of(batch, "padding_weights", rows))
+        count = float(sum_over_ranks(own.sum(0, keepdim=True), comm)) or 1
+        for number, chunk in enumerate(rows.split(self.layout.chunk_size) if len(rows) else ()):
             samples = {key: batch[key][chunk] for key in _FISHER_COLUMNS if key in batch}
             products.append(self._fisher_products.over(samples, number, self.config.cg_iterations))
 
         def damped(vector: Tensor) -> Tensor:
-            images = [product(vector) for product in products] or [torch.zeros_like(vector)]
-            total = sum_over_ranks(functools.reduce(Tensor.add_, images), comm)
+            parts = [product(vector) for product in products] or [torch.zeros_like(vector)]
+            total = sum_over_ranks(functools.reduce(Tensor.add_, parts), comm)
             return total.div_(count).add_(vector, alpha=self.config.damping)
 
         return damped
 
-    def state_dict(self) -> State:
-        return super().state_dict() | {"past": self._past.state_dict()}
 
-    def load_state_dict(self, state: State) -> None:
-        super().load_state_dict(state)
-        self._stored_past = state["past"]
-
-    def env_states(self) -> dict[int, State]:
-        states = enumerate(super().env_states().items())
-        return {index: own | {"past": self._past.env_state(slot)} for slot, (index, own) in states}
-
-    def load_env_states(self, states: Mapping[int, State]) -> None:
-        super().load_env_states(states)
-        self._past.load(self._stored_past, {i: each["past"] for i, each in states.items()})
-
-
-def _counts(batch: Batch, rows: Tensor) -> Batch:
-    return {"counts": batch["counts"][rows]} if "counts" in batch else {}
-
-
-def _inputs(batch: Batch, rows: Tensor) -> tuple[Tensor, Tensor | None]:
-    memory = batch["memory"][rows] if "memory" in batch else None
-    return batch["observations"].index_select(0, rows), memory
+def _rows_of(batch: Batch, name: str, rows: Tensor) -> Tensor | None:
+    """Of a column that only a recurrent policy's batch has."""
+    return batch[name][rows] if name in batch else None

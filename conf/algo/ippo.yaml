@@ -1,2 +1,2 @@
 # PPO for several agents, each of which is judged by what it observes itself.
-name: ppo
+name: ippo

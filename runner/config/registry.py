@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from ...algos.algorithm import Algorithm
 
 
-_CLASSES = ("TRPO", "PPO", "A2C", "ACKTR", "REINFORCE", "DDPG", "TD3", "SAC", "DQN")
+_CLASSES = ("TRPO", "PPO", "IPPO", "A2C", "ACKTR", "REINFORCE", "DDPG", "TD3", "SAC", "DQN")
 _CLASS_OF = {each.lower(): each for each in _CLASSES} | {"meta_td3": "MetaTD3"}
 # The import path of each learner.
 BUILT_IN = {name: f"drillbook.algos.{name}.learner:{each}" for name, each in _CLASS_OF.items()}
+BUILT_IN["ippo"] = "drillbook.algos.multi_agent.learner:IPPO"
 REGISTERED: dict[str, str] = {}
 
 

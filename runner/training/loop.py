@@ -135,7 +135,7 @@ class Loop:
 
     def _pool_progress(self) -> None:
         """Add up what the ranks did, so that all of them decide alike what happens next."""
-        began, tally = time.perf_counter(), self.collector.take_tally()
+        began, tally = time.perf_counter(), self.collector.take_statistics()
         self._spent["envs"] += tally.env_seconds
         # The collector's clock also runs while its policy is compiled.
         acting = min(tally.acting_seconds, self._spent["learning"] - tally.env_seconds)

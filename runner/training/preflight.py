@@ -109,7 +109,7 @@ class Preflight:
 
 def _check_memory(config: RunConfig, spaces: Spaces) -> None:
     key, needed = config.algo.buffer_bytes(spaces)
-    other_key, each = config.algo.overtime_bytes(spaces)
+    other_key, each = config.algo.per_env_buffer_bytes(spaces)
     if config.num_envs * each > needed:
         key = other_key
     needed += config.num_envs * each

@@ -29,7 +29,7 @@ def toy(name, count=1, **kwargs):
 
 def team(envs, network=None, **config):
     sizes = {"batch_size": 5, "minibatch_size": None, "epochs": 1, "normalize_observations": False}
-    return learner_with(envs, "ppo", network={"hidden": [8], **(network or {})}, **sizes | config)
+    return learner_with(envs, "ippo", network={"hidden": [8], **(network or {})}, **sizes | config)
 
 
 def with_seeds(envs, *seeds):
@@ -51,7 +51,7 @@ def test_each_agent_has_its_own_rewards_and_ends_and_their_number_may_change():
     assert np.argwhere(rollout.terminated).tolist() == [[1, 1], [6, 1]]
     finals = {at: each["observation"].tolist() for at, each in rollout.final_observations.items()}
     assert finals == {(4, 0): [5, 0], (9, 0): [5, 0], (9, 2): [5, 2]}
-    assert collector.take_tally().episodes[0][2].score == 6 + 7 + 3 + 4 + 5
+    assert collector.take_statistics().episodes[0][2].score == 6 + 7 + 3 + 4 + 5
 
 
 @pytest.mark.parametrize("falls", [False, True])
@@ -113,7 +113,7 @@ def test_continuous_actions_of_unlike_sizes_reach_each_agent_s_own_bounds():
     with toy("Roles", continuous=True) as envs:
         learner = team(envs, agents={"central_critic": True})
         iterate(learner, envs)
-    learner.policy.pi[-2].bias.data[:] = torch.tensor([9, -9])
+    learner.policy.pi[-1].bias.data[:] = torch.tensor([9, -9])
     actions = learner.policy.act({"short": [0], "tall": [0, 0]})
     assert {name: each.tolist() for name, each in actions.items()} == {"short": [1], "tall": [8, 4]}
 
@@ -126,7 +126,7 @@ def test_the_mask_is_the_same_in_sampling_and_in_the_loss():
         first = batch_of(team(envs, batch_size=64), envs)
     masks = rollout.observations["action_mask"][:-1]
     assert np.take_along_axis(masks, rollout.actions[..., None], -1).all()
-    assert set((-first["log_probs"]).exp().round().tolist()) >= {3, 4, 5}
+    assert set((-first["old_log_probs"]).exp().round().tolist()) >= {3, 4, 5}
 
 
 @pytest.mark.parametrize("head", ["valid", "blocking"])
@@ -148,7 +148,7 @@ def test_cloning_alone_brings_the_agents_to_their_goals_and_counts_its_steps():
             learner.iterate(collector, 0)
         played = play_episodes(envs, learner.policy, range(10), True, 49)
     assert np.mean([each.info["is_success"] for each in played]) > 0.8
-    tally = collector.take_tally()
+    tally = collector.take_statistics()
     assert (tally.steps, tally.episodes) == (8 * 128, [])
     assert learner.policy.vf[0].weight.equal(values)
 
@@ -213,8 +213,9 @@ def test_a_team_is_scored_filmed_and_exported(capsys):
     ("overrides", "message"),
     [
         (["algo=trpo", "env=pathfinding"], "several agents. Use ippo or mappo"),
+        (["algo=ppo", "env=pathfinding"], "several agents. Use ippo or mappo"),
         (["algo=mappo", "env=cartpole"], "algo.agents: it is for several agents"),
-        (["algo=mappo", "env=pathfinding", "algo.network.shared=true"], "its own tower"),
+        (["algo=mappo", "env=pathfinding", "algo.network.shared=true"], "its own torso"),
         (["algo.network.shared=true", "algo.agents.shared_actor=false"], "only their output"),
         (["env=pathfinding", "algo.agents.cloning=1", "episodes=5"], "no episode is played"),
         (["env=pathfinding", "algo.agents.blocking_coef=1"], "set env.kwargs.blocking=true"),
@@ -233,5 +234,7 @@ def test_a_team_is_scored_filmed_and_exported(capsys):
 )
 def test_what_cannot_work_is_refused_before_anything_is_written(overrides, message):
     with pytest.raises(ConfigError, match=message):
-        drillbook.train([*overrides, "hydra.run.dir=run"])
+        drillbook.train(
+            [*["algo=ippo"] * ("algo=" not in overrides[0]), *overrides, "hydra.run.dir=run"]
+        )
     assert not Path("run").exists()

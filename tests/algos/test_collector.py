@@ -15,7 +15,7 @@ def test_no_transition_joins_two_episodes(workers):
     assert np.flatnonzero(rollout.terminated[:, 1]).tolist() == [2, 5]
     finals = {at: each.item() for at, each in rollout.final_observations.items()}
     assert finals == {(2, 0): 3, (2, 1): 3, (5, 0): 3, (5, 1): 3}
-    tally = collector.take_tally()
+    tally = collector.take_statistics()
     assert tally.steps == 14
     assert [(each.score, each.length) for _, _, each in tally.episodes] == [(3, 3)] * 4
 

@@ -3,7 +3,7 @@ import torch
 from stepping import make_learner, open_envs
 from torch import nn
 
-from drillbook.algos.acktr.kfac import KFAC, Recording, block_shapes, eigenbases
+from drillbook.algos.acktr.kfac import KFAC, Recording, block_shapes
 from drillbook.algos.backend.flat import flatten
 from drillbook.algos.data.collector import Collector
 
@@ -45,8 +45,9 @@ def test_the_step_is_that_of_an_explicit_kronecker_solve(max_kl):
     shrunk = min(1, (max_kl / (0.25**2 * natural.dot(gradient))) ** 0.5)
     assert (shrunk < 1) == (max_kl < 1)
 
-    kfac, weights = KFAC(block_shapes(network), max_kl, 0.9), torch.zeros_like(gradient)
-    state = [torch.zeros_like(weights), *eigenbases(factors, damping=0.1)]
+    kfac, weights = KFAC(block_shapes(network), max_kl, 0.9, 0.1), torch.zeros_like(gradient)
+    state = kfac.initial_state(weights)
+    kfac.set_curvature(state, factors)
     for _ in range(2):
         kfac.step(weights, gradient, state, torch.tensor(0.25))
     expected = -0.025 * (1 + 1.9) * shrunk * natural

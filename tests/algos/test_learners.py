@@ -5,26 +5,27 @@ from stepping import batch_of, iterate, make_learner, open_envs
 
 from drillbook.algos.backend.flat import flatten_parameters
 from drillbook.algos.data.collector import Collector
-from drillbook.algos.functional.natural_gradient import conjugate_gradient, fisher_product
+from drillbook.algos.functional.natural_gradient import conjugate_gradient
 from drillbook.algos.networks.config import NetworkConfig
-from drillbook.algos.ppo.losses import ppo_loss
+from drillbook.algos.trpo.fisher_vector_product import fisher_product
 
 SMALL = {"batch_size": 64, "minibatch_size": 32, "epochs": 2}
 
 
 def test_ppo_loss_by_hand():
     with open_envs(entry_point="toys:Counting") as envs:
-        policy = make_learner(envs).policy
+        ppo = make_learner(envs)
     # At an observation of 0 both actions are equally likely, and the value is 0.
     batch = {
         "observations": torch.zeros(4, 1),
         "actions": torch.tensor([0, 1, 0, 1]),
-        "log_probs": (0.5 / torch.tensor([1.5, 1.5, 0.5, 1.1])).log(),
+        "old_log_probs": (0.5 / torch.tensor([1.5, 1.5, 0.5, 1.1])).log(),
         "advantages": torch.tensor([1.0, -1.0, -2.0, 2.0]),
         "returns": torch.tensor([1.0, 2.0, 3.0, 4.0]),
     }
     settings = {"clip": 0.2, "value_coef": 0.5, "entropy_coef": 0.1}
-    metrics = ppo_loss(policy, batch, {k: torch.tensor(v) for k, v in settings.items()})
+    terms = ppo.loss(ppo.forward(batch), batch, {k: torch.tensor(v) for k, v in settings.items()})
+    metrics = {name: each.mean() for name, each in terms.items()}
     policy_loss = -(1.2 - 1.5 - 1.6 + 2.2) / 4
     assert metrics["loss"].item() == pytest.approx(policy_loss + 0.5 * 7.5 - 0.1 * np.log(2))
     assert metrics["clip_fraction"] == 0.75

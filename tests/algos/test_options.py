@@ -17,7 +17,6 @@ from drillbook.algos.evaluation import play_episodes
 from drillbook.algos.networks.noisy import NoisyLinear, redraw_noise
 from drillbook.algos.options import MirrorConfig
 from drillbook.algos.ppo.learner import adapted_lr
-from drillbook.algos.ppo.losses import ppo_loss
 from drillbook.contracts import ConfigError, EpisodeStart, Spaces
 from drillbook.envs.factory import make_env
 from drillbook.runner.config.compose import Composer
@@ -183,11 +182,12 @@ def test_an_option_changes_what_is_learned(name, base, option):
 
 def test_value_clipping_takes_the_larger_error():
     with open_envs(entry_point="toys:Counting") as envs:
-        policy = small(envs).policy  # Its value of an observation of 0 is 0.
-    batch = dict.fromkeys(("actions", "log_probs", "advantages"), torch.zeros(2))
-    batch |= {"observations": torch.zeros(2, 1), "values": torch.tensor([-3.0, 3])}
+        ppo = small(envs, value_clip=1)  # Its value of an observation of 0 is 0.
+    batch = dict.fromkeys(("actions", "old_log_probs", "advantages"), torch.zeros(2))
+    batch |= {"observations": torch.zeros(2, 1), "old_values": torch.tensor([-3.0, 3])}
     settings = {"clip": 0.2, "value_clip": 1, "value_coef": 1, "entropy_coef": 0}
-    loss = ppo_loss(policy, batch | {"returns": torch.tensor([1.0, 5])}, settings)["value_loss"]
+    batch["returns"] = torch.tensor([1.0, 5])
+    loss = ppo.loss(ppo.forward(batch), batch, settings)["value_loss"].mean()
     assert loss.item() == pytest.approx(((-2 - 1) ** 2 + (0 - 5) ** 2) / 2)
 
 
@@ -236,7 +236,7 @@ def test_sequences_give_what_the_policy_gave_step_by_step_and_forget_between_epi
         outputs, remembered = policy._step(torch.tensor([[count]]), remembered)
         expected.append(outputs.log_softmax(1)[0])
     expected = torch.stack(expected).repeat(3, 1)[:8].repeat_interleave(2, 0)
-    torch.testing.assert_close(batch["log_probs"], expected[range(16), batch["actions"]])
+    torch.testing.assert_close(batch["old_log_probs"], expected[range(16), batch["actions"]])
 
 
 @pytest.mark.parametrize(("name", "first"), [("a2c", None), ("reinforce", [1.75, 1.5, 1])])
@@ -269,14 +269,14 @@ def test_a_failed_seed_comes_back_until_it_is_solved():
         learner = small(envs, hard_seeds={"probability": 1}, batch_size=8)
         learner.policy.pi[-1].bias.data[0] = 99  # So it fails on every odd seed.
         iterate(learner, envs)
-        failed = learner.state_dict()["hard_seeds"]
+        failed = learner.components["hard_seeds"].seeds
         assert {seed % 2 for seed in failed} == {1}
         collector = Collector(envs, 5)
         learner.iterate(collector, 0)
         assert collector.on_episode_start(0, EpisodeStart(2)).seed in failed
         learner.policy.pi[-1].bias.data[0] = -99
         learner.iterate(collector, 0)
-        assert set(failed) - set(learner.state_dict()["hard_seeds"])
+        assert set(failed) - set(learner.components["hard_seeds"].seeds)
 
 
 def test_a_team_has_failed_unless_all_its_agents_arrive():

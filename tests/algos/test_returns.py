@@ -4,8 +4,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from drillbook.algos.data.reward_scaler import RewardScaler
 from drillbook.algos.functional.returns import generalized_advantages
-from drillbook.algos.networks.normalizers import RewardScaler, Standardize, StandardizeImages
+from drillbook.algos.networks.normalizers import Standardize, StandardizeImages
 from drillbook.contracts import Alone
 
 

@@ -52,9 +52,6 @@ def test_data_files_are_found_from_where_the_run_was_started():
 
 
 def test_the_learner_s_state_gains_what_a_resume_compares():
-    ppo = {"algorithm": {"adapted_lr": 0.1}, "config": {"algo": {"lr": 0.5}}}
     td3 = {"algorithm": {"trainers": {}, "demonstrations": 7}, "config": None}
-    for state in (ppo, td3):
-        upgrade_state(state)
-    assert ppo["algorithm"]["first_lr"] == 0.5
+    upgrade_state(td3)
     assert td3["algorithm"]["demonstrations"] == {"actions": 7}

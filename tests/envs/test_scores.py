@@ -25,12 +25,12 @@ def logged(kind, keys, infos=({},), wrappers=()):
         policy = make_learner(envs).policy
         collector.collect(policy, 7)
         states = collector.env_states()
-        earlier = collector.take_tally().episodes
+        earlier = collector.take_statistics().episodes
     with open_envs(**KINDS[kind], kwargs={"infos": infos}, wrappers=wrappers, logged=keys) as envs:
         collector = Collector(envs, 0)
         assert collector.load_env_states(states) == []
         collector.collect(policy, 3)
-    episodes = [each for *_, each in earlier + collector.take_tally().episodes]
+    episodes = [each for *_, each in earlier + collector.take_statistics().episodes]
     assert len(episodes) == 4
     return summarize(episodes, keys)
 

@@ -46,8 +46,8 @@ def stop_after(steps, **config):
         collector, policy = Collector(envs, 0), make_learner(envs).policy
         collector.collect(policy, steps)
         states = decode(json.loads(as_text(collector.env_states())), fetch=None)
-        collector.take_tally()
-        return states, collector.collect(policy, 60), collector.take_tally().episodes
+        collector.take_statistics()
+        return states, collector.collect(policy, 60), collector.take_statistics().episodes
 
 
 @pytest.mark.parametrize("config", STATEFUL.values(), ids=STATEFUL)
@@ -59,7 +59,7 @@ def test_a_resume_is_exact_whatever_holds_state(config):
         found = collector.collect(make_learner(envs).policy, 60)
     assert np.array_equal(found.observations, expected.observations)
     assert np.array_equal(found.rewards, expected.rewards)
-    assert collector.take_tally().episodes == episodes != []
+    assert collector.take_statistics().episodes == episodes != []
 
 
 @pytest.mark.parametrize("name", ["gymnasium", "vector"])

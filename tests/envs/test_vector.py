@@ -45,7 +45,7 @@ def test_every_preset_is_restored_exactly_in_mid_episode(env):
         collector, policy = Collector(envs, 0), make_learner(envs).policy
         collector.collect(policy, 130)
         states = collector.env_states()
-        collector.take_tally()
+        collector.take_statistics()
         expected = collector.collect(policy, 130)
     with open_envs(**env) as envs:
         restored = Collector(envs, 0)
@@ -53,7 +53,7 @@ def test_every_preset_is_restored_exactly_in_mid_episode(env):
         found = restored.collect(policy, 130)
     assert np.array_equal(found.observations, expected.observations)
     assert np.array_equal(found.rewards, expected.rewards)
-    assert restored.take_tally().episodes == collector.take_tally().episodes
+    assert restored.take_statistics().episodes == collector.take_statistics().episodes
 
 
 def test_state_that_an_env_carries_between_episodes_is_restored():
@@ -130,7 +130,7 @@ def test_the_raw_return_is_logged_under_a_reward_wrapper():
         collector = Collector(envs, 0)
         assert collector.collect(make_learner(envs).policy, 7).rewards.max() == 0.25
         assert envs.so_far(0).score == 1
-    assert [each.score for _, _, each in collector.take_tally().episodes] == [3] * 4
+    assert [each.score for _, _, each in collector.take_statistics().episodes] == [3] * 4
 
 
 def test_a_module_s_own_id_takes_arguments_and_keeps_its_time_limit():
@@ -155,7 +155,7 @@ def test_every_autoreset_mode_gives_the_same_transitions():
             policy.draw_noise = lambda rng, steps: np.zeros((steps, 2), np.float32)
             collector = Collector(envs, 0)
             rollout = collector.collect(policy, 150)
-        tally = collector.take_tally()
+        tally = collector.take_statistics()
         assert tally.steps == sum(len(transitions(rollout, slot)) for slot in range(3))
         lengths = [each.length for _, index, each in tally.episodes if index == 1]
         return transitions(rollout, 1)[:130], lengths[:3]
@@ -178,7 +178,7 @@ def test_libraries_batched_envs_give_whole_episodes(library, workers):
         for before, reward, after, terminated in transitions(rollout, slot):
             assert after[0] == pytest.approx(before[0] + 0.02 * before[1], abs=1e-5)
             assert (reward, terminated) == (1, abs(after[2]) > np.radians(12))
-    episodes = [each for _, _, each in collector.take_tally().episodes]
+    episodes = [each for _, _, each in collector.take_statistics().episodes]
     assert len(episodes) > 4
     assert all(each.score == each.length for each in episodes)
 

@@ -174,7 +174,7 @@ def test_normal_noise_and_uniform_actions_come_in_their_amounts():
 def test_parameter_noise_lasts_an_episode_and_adapts_to_its_effect():
     added, rollout, learner = explored(202, parameter=0.05)
     assert np.abs(added).min() > 0
-    seeds = rollout.memory[1:, :, -1]
+    seeds = rollout.hidden_states[1:, :, -1]
     assert len(np.unique(seeds)) == 4
     assert (seeds[:200] == seeds[0]).all()
     seen, explorer = torch.from_numpy(rollout.observations[:, 0]), learner.explorer

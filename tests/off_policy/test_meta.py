@@ -65,7 +65,7 @@ def test_training_keeps_to_its_tasks_and_evaluation_adapts_to_others_and_changes
         trained_on = set().union(*envs.call("tasks"))
         assert 1 < len(trained_on) <= 3
         assert max(map(abs, trained_on)) <= 0.5
-        assert collector.take_tally().steps == 3 * 2 * 88
+        assert collector.take_statistics().steps == 3 * 2 * 88
 
         before = learner.policy.act(0)
         episodes = play_episodes(envs, learner.policy, [0, 1], True, 5)

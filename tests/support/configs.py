@@ -58,7 +58,7 @@ def train(folder, algo, *overrides):
 
 
 def learner_of(algo):
-    return {"vds": "ddpg", "mappo": "ppo"}.get(algo, algo)
+    return {"vds": "ddpg", "mappo": "ippo"}.get(algo, algo)
 
 
 def middle(folder):

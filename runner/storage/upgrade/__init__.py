@@ -6,7 +6,7 @@ Each step changes its argument in place, and changes nothing when it is applied 
 from collections.abc import Callable
 
 from ....contracts import State
-from . import algos, envs, networks, runs, yaml_text
+from . import algos, envs, networks, on_policy, runs, yaml_text
 
 
 def upgrade_config(
@@ -21,6 +21,7 @@ def upgrade_config(
     envs.upgrade_config(document)
     algos.upgrade_config(document, stored_spaces)
     networks.upgrade_config(document, stored_spaces)
+    on_policy.upgrade_config(document, stored_spaces)
     if directory:
         algos.anchor_paths(document, directory)
 
@@ -31,6 +32,6 @@ def upgrade_state(state: State, config: State | None) -> None:
     For a resume, the steps also find the run's config there, from before the overrides.
     """
     state["config"] = config
-    for part in (runs, envs, networks, algos):
+    for part in (runs, envs, networks, on_policy, algos):
         part.upgrade_state(state)
     del state["config"]

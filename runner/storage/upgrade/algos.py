@@ -46,12 +46,22 @@ def anchor_paths(document: State, started_in: str) -> None:
 
 def upgrade_state(state: State) -> None:
     learner = state.get("algorithm", {})
-    if "adapted_lr" in learner:
-        learner.setdefault("first_lr", (state["config"] or {}).get("algo", {}).get("lr"))
     if "trainers" in learner and not isinstance(
         checksum := learner.get("demonstrations", {}), dict
     ):
         learner["demonstrations"] = {} if checksum is None else {"actions": checksum}
+
+
+def nested(weights: State) -> State:
+    """A module's `state_dict` as it is stored among a learner's attributes."""
+    tree: State = {}
+    for name, tensor in weights.items():
+        *modules, last = name.split(".")
+        node = tree
+        for module in modules:
+            node = node.setdefault(module, {})
+        node[last] = tensor
+    return tree
 
 
 def _keep_inputs(algo: State, parts: dict[tuple[str, ...], State]) -> None:

@@ -1,0 +1,63 @@
+"""Where the rows of an on-policy batch stand, and ways to pick among them."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..backend.transfer import to_device
+from ..backend.updater import Batch
+
+
+@dataclass(frozen=True)
+class BatchLayout:
+    """A batch has a row for each step, by time and then by lane. A lane is one agent of one env.
+
+    For a recurrent policy, any `rows` of it are whole sequences, one after another.
+    """
+
+    env_indices: range
+    lanes_per_env: int
+    # The steps of a sequence, which is 1 for a feed-forward policy.
+    sequence: int
+    # The most rows of one forward pass.
+    chunk_size: int
+
+    @property
+    def lanes(self) -> int:
+        return len(self.env_indices) * self.lanes_per_env
+
+    def in_sequences(self, count: int, device: torch.device) -> Tensor:
+        """All rows of a batch of `count`, sequence by sequence."""
+        return torch.arange(count, device=device).view(-1, self.sequence, self.lanes).mT.flatten()
+
+    def shuffle(
+        self, rows: Tensor, samples: int, minibatches: int, epochs: int, rng: np.random.Generator
+    ) -> Tensor:
+        """Indices, [epochs · minibatches, size]. An epoch wraps around until it has `samples`."""
+        shape = (minibatches, math.ceil(samples / self.sequence / minibatches))
+        sequences = rows.view(-1, self.sequence)
+        picks = [np.resize(rng.permutation(len(sequences)), shape) for _ in range(epochs)]
+        return sequences[to_device(np.concatenate(picks), rows.device)].flatten(1)
+
+    def subsample(self, rows: Tensor, stride: int) -> Tensor:
+        """One sequence in `stride`, by time and global env index, so any ranks pick alike."""
+        envs, sequences = self.env_indices, rows.view(-1, self.sequence)
+        time, env = sequences[:, 0] // len(envs), sequences[:, 0] % len(envs) + envs.start
+        return sequences[(time // self.sequence + env) % stride == 0].flatten()
+
+    def map_chunks(
+        self, function: Callable[[Tensor, Tensor | None], Iterable[Tensor]], batch: Batch
+    ) -> list[Tensor]:
+        """The results of a function of observations and hidden states, over a whole batch."""
+        observations, hidden_states = batch["observations"], batch.get("hidden_states")
+        if hidden_states is None:
+            results = [function(each, None) for each in observations.split(self.chunk_size)]
+            return [torch.cat(each) for each in zip(*results, strict=True)]
+        rows = self.in_sequences(len(observations), observations.device)
+        chunks = rows.split(self.chunk_size)
+        results = [function(observations[each], hidden_states[each]) for each in chunks]
+        return [torch.cat(each)[rows.argsort()] for each in zip(*results, strict=True)]
