@@ -1,11 +1,10 @@
-"""What off-policy learners share: gather steps, draw minibatches from replay, update in turns."""
+"""The off-policy core: collect steps, sample minibatches from replay, and learn from them."""
 
+import copy
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,24 +12,22 @@ from torch import Tensor, nn
 
 from ..contracts import Array, Metrics, State, derive_seed
 from .algorithm import Algorithm, Context
-from .backend.compiler import Action, Stage, run_in_turns
-from .backend.flat import flatten_parameters
 from .backend.optimizers import Adam, Optimizer
 from .backend.transfer import to_device
 from .backend.updater import Batch, Loss, Updater
+from .component import Component
 from .config import scheduled
 from .data.circular_buffer import CircularBuffer
 from .data.collector import Collector
-from .data.hindsight import Hindsight
-from .data.priorities import Priorities
+from .data.hindsight import HindsightSampler
+from .data.priorities import PrioritizedSampler
 from .data.replay import Indices, Replay
+from .data.sampler import Sampler
 from .data.spreading import spread
-from .data.transitions import Transitions, transitions
-from .functional.bellman import WithTarget
-from .networks.normalizers import pooled_mean
 from .q_learning.config import OffPolicyConfig
 from .q_learning.exploration import Explorer
 from .q_learning.policy import ReplayPolicy
+from .q_learning.trainer import Trainer, mean_metrics, with_rows
 from .spaces import storage_dtype
 
 _DRAW_BYTES = 2**24  # Of the observations that are drawn at once.
@@ -38,89 +35,20 @@ _DRAW_ROWS = 2**16
 _CHUNK = 8192
 
 
-@dataclass(frozen=True)
-class Trainer:
-    """An updater that takes a step on every `every`th minibatch."""
-
-    updater: Updater
-    lr: float
-    every: int
-
-
 class OffPolicy(Algorithm):
-    """A subclass calls `add_trainer` for each of its losses, and writes `errors`."""
+    """A subclass writes `q_values`, `targets` and `critic_loss`, and names what they train.
+
+    A draw is a batch of several minibatches, one after the other, which is sampled at once.
+    """
 
     config: OffPolicyConfig
     policy: ReplayPolicy
+    transient = ("replay", "sampler", "sampling_rng", "is_learning")
 
     def __init__(self, config: OffPolicyConfig, context: Context) -> None:
         super().__init__(config, context)
-        self.networks: WithTarget[Any] = WithTarget(self.policy)
+        self.target = copy.deepcopy(self.policy).requires_grad_(False)
         self.explorer = Explorer(self.policy)
-        self.trainers: dict[str, Trainer] = {}
-        # The flat weights of each target network, and of the one that it follows.
-        self._followers: list[tuple[Tensor, Tensor]] = []
-        self.hindsight: Hindsight | None = None
-
-        self.share = len(context.env_indices) / context.num_envs
-        self.size = self.part_of(config.batch_size)
-        space = context.spaces.observation
-        row_bytes = storage_dtype(space).itemsize * math.prod(space.shape or ())
-        self._rows_per_draw = min(_DRAW_BYTES // row_bytes, _DRAW_ROWS)
-        self._moving_targets = Stage(self._move_targets, context.compiler)
-        self.start_afresh(context.seed)
-
-    @abstractmethod
-    def errors(self, batch: Batch, settings: Batch) -> Tensor:
-        """How far each sample's value is from its target, for prioritised replay."""
-
-    def noise_columns(self, rng: np.random.Generator, count: int) -> dict[str, Array]:
-        """The random numbers that the losses need, a row for each sample."""
-        return {}
-
-    def settings(self) -> dict[str, float]:
-        """The numbers that the losses need."""
-        bounds = self.config.return_bounds
-        return {"least_return": bounds[0], "greatest_return": bounds[1]} if bounds else {}
-
-    def add_trainer(
-        self,
-        name: str,
-        network: nn.Module,
-        parameters: Iterable[Tensor],
-        loss: Loss,
-        lr: float,
-        every: int = 1,
-        target: nn.Module | None = None,
-    ) -> None:
-        """They step in the order they are added. `target` follows the trained parameters."""
-        updater = self.make_updater(network, parameters, loss)
-        self.trainers[name] = Trainer(updater, lr, every)
-        if target is not None:
-            self._followers.append((flatten_parameters([*target.parameters()]), updater.weights))
-
-    def make_updater(
-        self, network: nn.Module, parameters: Iterable[Tensor], loss: Loss, chunk: int = _CHUNK
-    ) -> Updater:
-        machinery = (self.make_optimizer(), self.context.comm, self.context.compiler, chunk)
-        return Updater(network, parameters, loss, *machinery, self.config.max_grad_norm)
-
-    def make_optimizer(self) -> Optimizer:
-        return Adam(eps=self.config.adam_eps)
-
-    def minibatches_per_draw(self, updates: int, batch_size: int) -> int:
-        """Draws are of one size, since compiled code holds for one shape."""
-        most = max(self._rows_per_draw // batch_size, 1)
-        return max(n for n in range(1, min(updates, most) + 1) if updates % n == 0)
-
-    def part_of(self, samples: int) -> int:
-        """This rank's part of some samples, which goes by its envs."""
-        return math.ceil(samples * len(self.context.env_indices) / self.context.num_envs)
-
-    def start_afresh(self, seed: int) -> None:
-        """Forget all but the policy's weights. Compiled updates are kept."""
-        config, context = self.config, self.context
-        self.seed, self.steps, self.updates = seed, 0, 0
         self.replay = Replay(
             config.replay,
             context.spaces.observation,
@@ -129,156 +57,221 @@ class OffPolicy(Algorithm):
             capacity=config.replay.size // context.num_envs,
             whole_episodes=config.her.enabled,
         )
-        exponent = config.replay.priority
-        self.priorities = Priorities(self.replay, exponent) if exponent else None
-        for trainer in self.trainers.values():
-            zeros = [each * 0 for each in trainer.updater.state_dict()["optimizer"]]
-            trainer.updater.load_state_dict({"steps": 0, "optimizer": zeros})
+        self.info_shapes = self.replay.info_shapes
+        self.sampler = self.sampler_for(self.replay)
+        if config.replay.priority:
+            self.sampler = PrioritizedSampler(self.sampler, config.replay, context.comm)
+        self.trainer = Trainer(config, context.compiler, self.share)
+        self.minibatch_size = self.part_of(config.batch_size)
+        self.seed, self.steps = context.seed, 0
+        self.sampling_rng = self.rng("minibatches")
+        # Whether the warm-up is over and every rank has steps to sample.
+        self.is_learning = False
+        # Whether only components learn, while the policy and its normaliser stay as they are.
+        self.is_frozen = False
+        self.set_up_components(*self.built_in_components())
+        self.add_losses()
+
+    @abstractmethod
+    def add_losses(self) -> None:
+        """Call `add_loss` for each loss, in the order of their steps on a minibatch."""
+
+    @abstractmethod
+    def q_values(self, features: Tensor, actions: Tensor) -> Tensor:
+        """Q(s, a), [critics, n]."""
+
+    @abstractmethod
+    def targets(self, batch: Batch) -> Tensor:
+        """The Bellman targets, [n]."""
+
+    @abstractmethod
+    def critic_loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
+        """Named means: "loss" is minimised, and all are logged."""
+
+    def critic_forward(self, batch: Batch) -> Batch:
+        """The forward pass for `critic_loss`, and for the terms that join it."""
+        with torch.no_grad():
+            targets = self.targets(batch)
+        features = self.policy.input(batch["observations"])
+        values = self.q_values(features, batch["actions"])
+        return {"features": features, "values": values, "targets": targets}
+
+    def td_errors(self, outputs: Batch) -> Tensor:
+        """Their sizes, [n], which become the priorities of prioritised replay."""
+        return (outputs["values"] - outputs["targets"]).abs().mean(0)
+
+    def noise_columns(self, rng: np.random.Generator, count: int) -> dict[str, Array]:
+        """The random numbers that the losses need, a row for each sample."""
+        return {}
+
+    def settings(self, progress: float) -> Mapping[str, float]:
+        """Numbers for the losses that change over training."""
+        return {}
+
+    def built_in_components(self) -> list[Component]:
+        """Those that the config's own keys ask for."""
+        return []
+
+    def sampler_for(self, replay: Replay) -> Sampler:
+        config, envs = self.config, self.context.envs
+        uniform = Sampler(replay, config.gamma, config.n_step)
+        if not config.her.enabled:
+            return uniform
+        return HindsightSampler(uniform, config.her, envs, lambda: self.trainer.updates > 0)
+
+    def make_optimizer(self) -> Optimizer:
+        return Adam(eps=self.config.adam_eps)
 
     def iterate(self, collector: Collector, progress: float) -> Metrics:
-        config, comm = self.config, self.context.comm
-        if not self.steps:  # Only now, because `init_from` changes the weights after `__init__`.
-            self.networks.target.load_state_dict(self.policy.state_dict())
-        self.gather(collector, progress)
-        metrics = {"epsilon": self.explorer.epsilon} if config.epsilon_decay else {}
-        ready = comm.sum(np.array([float(self.replay.has_steps())]))[0] == comm.size
-        if ready and self.steps >= config.warmup_steps:
-            metrics |= self.learn(config.updates_per_iteration, progress)
-        return {**metrics, "updates": self.updates}
-
-    def gather(self, collector: Collector, progress: float) -> None:
         config = self.config
-        if config.her.enabled and not self.hindsight:
-            self.hindsight = Hindsight(config.her, collector.envs)
-            collector.keep_info(config.her.info_keys)
-        falling = max(1 - progress / config.epsilon_decay, 0) if config.epsilon_decay else 0
-        falling = 1 if self.steps < config.warmup_steps else falling
-        self.explorer.epsilon = config.epsilon + (config.first_epsilon - config.epsilon) * falling
-        length = config.collect_steps // self.context.num_envs
-        fresh = self.replay.add(collector.collect(self.explorer, length))
-        is_frozen = self.steps >= (config.freeze_normalizer_after or math.inf)
+        if not self.steps:  # Only now, because `init_from` changes the weights after `__init__`.
+            self.target.load_state_dict(self.policy.state_dict())
+        metrics = self.collect(collector, progress)
+        if self.is_learning and not self.is_frozen:
+            metrics |= self.learn(progress)
+        if config.epsilon_decay:
+            metrics["epsilon"] = self.explorer.epsilon
+        return metrics | {"updates": self.trainer.updates}
+
+    def collect(self, collector: Collector, progress: float) -> Metrics:
+        """Add `collect_steps` steps to replay, and show them to the normaliser and components."""
+        config, context = self.config, self.context
+        self.components.steer(collector)
+        collector.keep_info(config.her.info_keys if config.her.enabled else ())
+        self.explorer.epsilon = config.epsilon_at(self.steps, progress)
+        rollout = collector.collect(self.explorer, config.collect_steps // context.num_envs)
+        self.sampler.add(fresh := self.replay.add(rollout))
+        self.info_shapes = self.replay.info_shapes
+        has_fixed_statistics = self.steps >= (config.freeze_normalizer_after or math.inf)
         self.steps += config.collect_steps
-        if self.hindsight and self.context.comm.rank == 0:
-            self.hindsight.check_rewards(self.replay, fresh, has_learned=self.updates > 0)
-        if self.priorities:
-            self.priorities.add(fresh)
-        if config.normalize_observations and not is_frozen:
-            self.observe(self.transitions(self.replay, fresh, self.rng("fresh")))
+        if not has_fixed_statistics:
+            self.update_normalizer(self.sampler, fresh, "fresh")
+        ready = context.comm.sum(np.array([float(self.replay.has_steps())]))[0] == context.comm.size
+        self.is_learning = ready and self.steps >= config.warmup_steps
+        if not self.components.having("update"):
+            return {}
+        return self.components.update(rollout.transitions(context.device), progress)
 
-    def observe(self, seen: Transitions) -> None:
-        """Move the statistics of the observations."""
-        observations = to_device(seen.observations, self.context.device)
-        self.policy.update_normalizers(observations, self.context.comm, self.config.smallest_std)
+    def learn(self, progress: float) -> Metrics:
+        config, measured = self.config, []
+        self.sampling_rng = self.rng("minibatches")
+        for count in self.draws(config.updates_per_iteration, config.batch_size):
+            batch, minibatches, at = self.sample(count, progress)
+            measured.append(self.update(batch, minibatches, progress))
+            self.sampler.update(at, partial(self._sampled_td_errors, batch, len(at.times)))
+        return mean_metrics(measured) | {"lr": scheduled(config.lr, config.schedule, progress)}
 
-    def learn(self, updates: int, progress: float) -> Metrics:
-        count = self.minibatches_per_draw(updates, self.config.batch_size)
-        rng, measured = self.rng("minibatches"), []
-        for _ in range(updates // count):
-            data, at = self.draw(count, rng, progress)
-            measured.append(self.descend(data, progress))
-            if self.priorities:
-                self.priorities.update(at, self._errors_of(data)[: len(at.times)])
-        names = {name: None for each in measured for name in each}
-        means = {k: float(np.mean([each[k] for each in measured if k in each])) for k in names}
-        return {**means, "lr": scheduled(self.config.lr, self.config.schedule, progress)}
+    def sample(self, count: int, progress: float) -> tuple[Batch, Tensor, Indices]:
+        """A draw of `count` minibatches, their row indices, and where in replay it is from."""
+        rows = count * self.minibatch_size
+        at, weights = self.sampler.draw(rows, self.sampling_rng, progress)
+        batch = self.batch_from(self.sampler, at, self.sampling_rng, weights)
+        minibatches = torch.arange(rows, device=self.context.device).view(count, -1)
+        for component in self.components.having("augment"):
+            batch, minibatches = with_rows(batch, minibatches, component.augment(batch))
+        return batch, minibatches, at
 
-    def draw(self, count: int, rng: np.random.Generator, progress: float) -> tuple[Batch, Indices]:
-        """`count` minibatches, one after the other, and where in replay they are from."""
-        rows, columns = count * self.size, {}
-        if self.priorities:
-            at, odds = self.priorities.draw(rows, rng)
-            start = self.config.replay.correction
-            weights = odds ** -(start + (1 - start) * min(progress, 1))
-            columns["weights"] = np.float32(weights / pooled_mean(weights, self.context.comm))
-        elif self.hindsight:
-            at = self.hindsight.draw(self.replay, rows, rng)
-        else:
-            at = self.replay.draw(rows, rng)
-        return self.as_batch(self.transitions(self.replay, at, rng), rng, **columns), at
+    def update(self, batch: Batch, minibatches: Tensor, progress: float) -> Metrics:
+        """Step each loss on each minibatch, and move the target networks."""
+        settings = {**self.settings(progress), **self.components.settings(progress)}
+        return self.trainer.train(batch, minibatches, progress, settings)
 
-    def transitions(self, replay: Replay, at: Indices, rng: np.random.Generator) -> Transitions:
-        relabel = partial(self.hindsight.relabel, rng) if self.hindsight else None
-        return transitions(replay, at, self.config.gamma, self.config.n_step, relabel)
+    def add_loss(
+        self,
+        name: str,
+        forward: Callable[[Batch], Batch],
+        loss: Callable[[Batch, Batch, Batch], Batch],
+        parameters: Iterable[Tensor],
+        lr: float,
+        every: int = 1,
+        target: nn.Module | None = None,
+    ) -> None:
+        """Components' terms for `name` join the loss. `target` follows the `parameters`."""
 
-    def as_batch(self, drawn: Transitions, rng: np.random.Generator, **more: Any) -> Batch:
-        columns = {
-            "observations": drawn.observations,
-            "actions": drawn.actions,
-            "rewards": drawn.rewards * self.config.reward_scale,
-            "discounts": drawn.discounts,
-            "next_observations": drawn.next_observations,
-            **self.noise_columns(rng, len(drawn.rewards)),
-            **more,
-        }
-        return {name: to_device(each, self.context.device) for name, each in columns.items()}
+        def objective(_: nn.Module, batch: Batch, settings: Batch) -> Batch:
+            outputs = forward(batch)
+            terms = loss(outputs, batch, settings)
+            return self.components.add_terms([name], terms, outputs, batch, settings)
 
-    def minibatches(self, rows: int) -> Tensor:
-        """The indices of each minibatch in a draw of so many rows."""
-        return torch.arange(rows, device=self.context.device).view(-1, self.size)
+        updater = self.make_updater([*parameters, *self.joined_parameters([name])], objective)
+        self.trainer.add(name, updater, lr, every, target)
 
-    def descend(self, data: Batch, progress: float) -> Metrics:
-        """Take the trainers' steps on each minibatch of `data`, and move the targets."""
-        config, settings = self.config, self.settings()
-        minibatches, first = self.minibatches(len(data["rewards"])), self.updates + 1
-        turns: dict[str, tuple[int, list[Action]]] = {}
-        for name, trainer in self.trainers.items():
-            if len(own := minibatches[-first % trainer.every :: trainer.every]):
-                lr = scheduled(trainer.lr, config.schedule, progress)
-                step = trainer.updater.prepare(data, own, lr, self.share, settings)
-                turns[name] = trainer.every, step
-        self.updates += len(minibatches)
-        moving = (config.target_every, [self._moving_targets])
-        run_in_turns([*turns.values(), moving], range(first, self.updates + 1))
-        return {
-            f"{name}_{key}" if key in ("loss", "grad_norm") else key: value
-            for name in turns
-            for key, value in self.trainers[name].updater.metrics().items()
-        }
+    def make_updater(
+        self, parameters: Iterable[Tensor], loss: Loss, chunk: int = _CHUNK
+    ) -> Updater:
+        machinery = (self.make_optimizer(), self.context.comm, self.context.compiler, chunk)
+        return Updater(self.policy, parameters, loss, *machinery, self.config.max_grad_norm)
 
-    def _move_targets(self) -> None:
-        for target, online in self._followers:
-            target.lerp_(online, self.config.tau)
+    def batch_from(
+        self,
+        sampler: Sampler,
+        at: Indices,
+        rng: np.random.Generator,
+        weights: "Array | None" = None,
+    ) -> Batch:
+        """Components' rewards are worked out here, since in replay they would go stale."""
+        hook = self._component_rewards if self.components.having("rewards") else None
+        columns = vars(sampler.transitions(at, rng, hook))
+        columns["rewards"] *= self.config.reward_scale
+        columns["weights"] = np.ones(len(at.times), np.float32) if weights is None else weights
+        return self._on_device(columns | self.noise_columns(rng, len(at.times)))
+
+    def update_normalizer(self, sampler: Sampler, at: Indices, purpose: str) -> None:
+        """It sees the steps as they are sampled, so with hindsight's goals."""
+        if self.config.normalize_observations and not self.is_frozen:
+            seen = sampler.transitions(at, self.rng(purpose)).observations
+            observations = to_device(seen, self.context.device)
+            self.policy.update_normalizers(
+                observations, self.context.comm, self.config.smallest_std
+            )
+
+    def draws(self, updates: int, batch_size: int) -> list[int]:
+        """The minibatches in each draw. All are alike, since compiled code holds for one shape."""
+        space = self.context.spaces.observation
+        row_bytes = storage_dtype(space).itemsize * math.prod(space.shape or ())
+        most = max(min(_DRAW_BYTES // row_bytes, _DRAW_ROWS) // batch_size, 1)
+        count = max(n for n in range(1, min(updates, most) + 1) if updates % n == 0)
+        return [count] * (updates // count)
+
+    @property
+    def share(self) -> float:
+        """This rank's weight in a gradient."""
+        return len(self.context.env_indices) / self.context.num_envs
+
+    def part_of(self, samples: int) -> int:
+        """This rank's part of some samples, which goes by its envs."""
+        return math.ceil(samples * len(self.context.env_indices) / self.context.num_envs)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """This rank's generator for this iteration."""
-        return np.random.default_rng(
-            derive_seed(self.seed, purpose, self.context.comm.rank, self.steps)
-        )
-
-    def setting_tensors(self) -> Batch:
-        return {k: torch.tensor(v, device=self.context.device) for k, v in self.settings().items()}
-
-    @torch.no_grad()
-    def _errors_of(self, data: Batch) -> Array:
-        return self.errors(data, self.setting_tensors()).numpy(force=True)
-
-    def state_dict(self) -> State:
-        return {
-            "steps": self.steps,
-            "updates": self.updates,
-            "target": dict(self.networks.target.state_dict()),
-            "trainers": {name: each.updater.state_dict() for name, each in self.trainers.items()},
-            "info_shapes": self.replay.info_shapes,
-        }
+        seed = derive_seed(self.seed, purpose, self.context.comm.rank, self.steps)
+        return np.random.default_rng(seed)
 
     def load_state_dict(self, state: State) -> None:
-        self.steps, self.updates = state["steps"], state["updates"]
-        self.networks.target.load_state_dict(state["target"])
-        for name, trainer in self.trainers.items():
-            trainer.updater.load_state_dict(state["trainers"][name])
-        self.replay.clear(state["info_shapes"])
+        """Replay takes the layout of the stored steps, which are then read into it."""
+        super().load_state_dict(state)
+        self.replay.clear(self.info_shapes)
 
     def env_states(self) -> dict[int, State]:
-        priorities = self.priorities.env_states() if self.priorities else {}
-        return {i: state | priorities.get(i, {}) for i, state in self.replay.env_states().items()}
+        stored = self.sampler.env_states()
+        return {index: state | stored[index] for index, state in super().env_states().items()}
 
     def load_env_states(self, states: Mapping[int, State]) -> None:
-        self.replay.load_env_states(states)
-        if self.priorities:
-            self.priorities.load_env_states(states)
+        super().load_env_states(states)
+        self.sampler.load_env_states(states)
 
     def spread_env_states(
         self, states: Mapping[int, State], fill: Callable[[Sequence[CircularBuffer]], None]
     ) -> None:
         dealt = spread(states, fill, self.replay, self.config.replay.size, self.context.num_envs)
         self.load_env_states({index: states.get(index, {}) | own for index, own in dealt})
+
+    def _component_rewards(self, steps: dict[str, Array]) -> Array:
+        return self.components.rewards(self._on_device(steps)).numpy(force=True)
+
+    @torch.no_grad()
+    def _sampled_td_errors(self, batch: Batch, rows: int) -> Array:
+        return self.td_errors(self.critic_forward(batch))[:rows].numpy(force=True)
+
+    def _on_device(self, columns: Mapping[str, Array]) -> Batch:
+        return {k: to_device(v, self.context.device) for k, v in columns.items()}

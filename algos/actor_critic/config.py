@@ -10,7 +10,7 @@ from ...contracts import (
     Positive,
     Spaces,
 )
-from ..data.config import DemonstrationsConfig, DisagreementConfig
+from ..components.config import DemonstrationsConfig, DisagreementConfig
 from ..networks.config import ContinuousNetworkConfig
 from ..q_learning.config import OffPolicyConfig, check_goals
 from ..sizes import Networks, check_widths
@@ -53,6 +53,16 @@ class ActorCriticConfig(OffPolicyConfig):
                 "it follows the statistics of the returns. Set algo.normalize_returns=true.",
                 "algo.pop_art",
             )
+        if self.pop_art and self.network.critic is not None:
+            raise ConfigError(
+                "it rescales a critic's output layer, and algo.network.critic replaces that. "
+                "Leave it out, or give your module as algo.network.encoder.",
+                "algo.pop_art",
+            )
+
+    @property
+    def joinable_losses(self) -> tuple[str, ...]:
+        return ("actor", "critic")
 
     def key_that_chooses_starts(self) -> str | None:
         return "algo.vds.members" if self.vds.members else None

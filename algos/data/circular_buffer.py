@@ -13,7 +13,7 @@ class CircularBuffer:
     """A log whose entry t stands in `rows[t % len(rows)]`, and never changes until it is replaced.
 
     As a value in an env's state (`Algorithm.env_states`), each entry is saved once however many
-    checkpoints hold it, and a resume fills the new learner's own ring in place.
+    checkpoints hold it, and a resume fills the new learner's own buffer in place.
     """
 
     rows: Array
@@ -28,10 +28,10 @@ class CircularBuffer:
     def excerpt(
         self, start: int, stop: int, layout: np.dtype[Any]
     ) -> tuple["CircularBuffer", Array]:
-        """An empty ring for just the saved pieces that hold some entries, and their rows in it."""
+        """An empty buffer for the saved pieces that hold some entries, and their rows in it."""
         pieces = [each for each in self.saved if each[0] < stop and each[1] > start]
         first, size = pieces[0][0], pieces[-1][1] - pieces[0][0]
-        ring = CircularBuffer(
+        buffer = CircularBuffer(
             np.zeros(size, layout), size, [(a - first, b - first, c) for a, b, c in pieces]
         )
-        return ring, ring.rows[start - first : stop - first]
+        return buffer, buffer.rows[start - first : stop - first]

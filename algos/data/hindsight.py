@@ -1,62 +1,68 @@
 """Hindsight experience replay (Andrychowicz et al., 2017): goals that were in fact achieved."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from ...contracts import Array, Envs, RunError
 from .config import SHARE_OF_ROUNDING, HindsightConfig, unlike_rewards
-from .replay import Indices, Replay
+from .replay import Indices
+from .sampler import Sampler
 
 log = logging.getLogger(__name__)
 
 _CANDIDATES = 4  # Uniform draws for each weighted one.
 
 
-class Hindsight:
+class HindsightSampler(Sampler):
     """The env's own `compute_reward` and `compute_terminated` judge the new goals."""
 
-    def __init__(self, config: HindsightConfig, envs: Envs) -> None:
-        self._config, self._envs = config, envs
-        self.info_keys = config.info_keys
+    def __init__(
+        self,
+        uniform: Sampler,
+        config: HindsightConfig,
+        envs: Envs,
+        has_learned: Callable[[], bool],
+    ) -> None:
+        super().__init__(uniform.replay, uniform.gamma, uniform.n_step)
+        self._config, self._envs, self._has_learned = config, envs, has_learned
         self._judges_endings = self._has("compute_terminated")
-        self._checked = False
+        self._checked = envs.indices.start > 0  # One rank's check is enough.
 
-    def check_rewards(self, replay: Replay, at: Indices, has_learned: bool) -> None:
-        """On the first steps: the old goals and the new must be paid by one rule.
+    def add(self, fresh: Indices) -> None:
+        """Checks on the first steps that the old goals and the new are paid by one rule.
 
         A run that has already learned from two rules is only told so.
         """
-        if self._checked or not len(at.times):
+        if self._checked or not len(fresh.times):
             return
-        self._checked, steps = True, replay.rows(at)
+        self._checked, steps = True, self.replay.rows(fresh)
         seen = steps["observation"]
         rewards = self._rewards(seen["achieved_goal"], seen["desired_goal"], steps["info"])
         differing = np.flatnonzero(~np.isclose(rewards, steps["reward"], rtol=1e-3, atol=1e-4))
         if len(differing) > SHARE_OF_ROUNDING * len(steps):
             message = unlike_rewards(steps["reward"][differing[0]], rewards[differing[0]])
-            if not has_learned:
+            if not self._has_learned():
                 raise RunError(f"algo.her.strategy: {message}")
             log.warning("algo.her.strategy: %s", message)
 
-    def draw(self, replay: Replay, count: int, rng: np.random.Generator) -> Indices:
+    def draw(self, count: int, rng: np.random.Generator, progress: float) -> tuple[Indices, Array]:
         """Until a robot touches its object, all relabelled steps teach it to stay as it is."""
         if self._config.idle_weight == 1:
-            return replay.draw(count, rng)
+            return super().draw(count, rng, progress)
+        replay = self.replay
         at = replay.draw(_CANDIDATES * count, rng)
         steps, ends = replay.rows(at), Indices(at.slots, replay.episode_bounds(at)[1])
         last = replay.observations(ends)["achieved_goal"]
         paid = self._rewards(steps["observation"]["achieved_goal"], last, steps["info"])
         is_idle = paid >= self._rewards(last, last, steps["info"])
-        odds = np.where(is_idle, self._config.idle_weight, 1)
-        return at.only(rng.choice(len(odds), count, p=odds / odds.sum()))
+        weights = np.where(is_idle, self._config.idle_weight, 1)
+        chosen = rng.choice(len(weights), count, p=weights / weights.sum())
+        return at.only(chosen), np.ones(count, np.float32)
 
-    def relabel(
-        self, rng: np.random.Generator, replay: Replay, at: Indices, steps: Array
-    ) -> tuple[Array, Array]:
-        """With `rng` bound, a `Relabel`."""
-        k = self._config.k
+    def relabel(self, at: Indices, steps: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        replay, k = self.replay, self._config.k
         chosen = np.flatnonzero(rng.random(len(steps)) < k / (k + 1))
         at = at.only(chosen)
         first, last = replay.episode_bounds(at)
@@ -115,7 +121,7 @@ class Hindsight:
         except Exception as error:
             error.add_note(
                 f"Hindsight gives {name} batches of goals, and records for `info` with the fields "
-                f"algo.her.info_keys={self.info_keys}."
+                f"algo.her.info_keys={self._config.info_keys}."
             )
             raise
 

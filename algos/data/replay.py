@@ -1,4 +1,4 @@
-"""The replay buffer: a ring for each env, in which every observation stands once.
+"""The replay buffer: a circular buffer for each env, in which every observation stands once.
 
 A row is an observation with the action and the reward that led to it, so it never changes once
 it is written. An episode begins with rows that hold only its first observation, and each later
@@ -20,7 +20,7 @@ _CHECKED_ROWS = 1000
 
 
 class Indices(NamedTuple):
-    """Rows, by their env's number on this rank and their time in its ring."""
+    """Rows, by their env's number on this rank and their time in its buffer."""
 
     slots: Array
     times: Array
@@ -57,7 +57,7 @@ class Replay:
         shape = (len(self.indices), self.capacity)
         self.layout = np.dtype([*self._fields, *numbers, *flags])
         self._rows = np.zeros(shape, self.layout)
-        self._rings = [CircularBuffer(rows) for rows in self._rows]
+        self._buffers = [CircularBuffer(rows) for rows in self._rows]
         self._written = np.zeros(len(self.indices), int)
         # The times of each episode's first and last step, at its number modulo the capacity.
         self._first, self._last = np.zeros(shape, int), np.zeros(shape, int)
@@ -123,17 +123,18 @@ class Replay:
         return self._usable_from(), self._usable_until()
 
     def env_states(self) -> dict[int, State]:
-        for ring, written in zip(self._rings, self._written.tolist(), strict=True):
-            ring.written = written
+        for buffer, written in zip(self._buffers, self._written.tolist(), strict=True):
+            buffer.written = written
         return {
-            index: {"replay": ring} for index, ring in zip(self.indices, self._rings, strict=True)
+            index: {"replay": buffer}
+            for index, buffer in zip(self.indices, self._buffers, strict=True)
         }
 
     def load_env_states(self, states: Mapping[int, State]) -> None:
         for slot, index in enumerate(self.indices):
-            ring = states[index]["replay"]
-            self._rows[slot, : len(ring.rows)] = ring.rows  # Nothing moves if they are the same.
-            self._written[slot] = ring.written
+            buffer = states[index]["replay"]
+            self._rows[slot, : len(buffer.rows)] = buffer.rows  # No copy if they are the same.
+            self._written[slot] = buffer.written
         kept = self._steps_between(np.zeros_like(self._written), self._written)
         episodes = kept.slots, self._field("episode", kept) % self.capacity
         self._first[episodes] = self._last[episodes] = kept.times
@@ -183,7 +184,7 @@ class Replay:
         return continues
 
     def _check_stacks(self, stack: FrameStack, rollout: Rollout) -> None:
-        """On each env's first step of the rollout, and on all of them while the ring is young."""
+        """On each env's first step of the rollout, and on all of them while the buffer is young."""
         steps = rollout.valid & ((rollout.valid.cumsum(0) == 1) | (self._written < _CHECKED_ROWS))
         for t, slot in np.argwhere(steps).tolist():
             after = rollout.final_observations.get((t, slot), rollout.observations[t + 1, slot])

@@ -22,20 +22,22 @@ def spread(
 ) -> Iterator[tuple[int, State]]:
     """The replay and the priorities of each of `replay`'s envs. `size` is the whole buffer's."""
     capacity, depth = size // len(states), replay.depth
-    rings: dict[int, CircularBuffer] = {index: states[index]["replay"] for index in sorted(states)}
+    buffers: dict[int, CircularBuffer] = {
+        index: states[index]["replay"] for index in sorted(states)
+    }
     usable = {
-        index: range(max(ring.written - capacity, 0) + depth, ring.written)
-        for index, ring in rings.items()
+        index: range(max(buffer.written - capacity, 0) + depth, buffer.written)
+        for index, buffer in buffers.items()
     }
     everything = range(sum(map(len, usable.values())))
     shares = {i: [*_stretches(usable, shard(everything, i, num_envs))] for i in replay.indices}
     # Each stretch comes with the rows before it, which its first step began from.
     excerpts = {
-        (source, times): rings[source].excerpt(times.start - depth, times.stop, replay.layout)
+        (source, times): buffers[source].excerpt(times.start - depth, times.stop, replay.layout)
         for share in shares.values()
         for source, times in share
     }
-    fill([ring for ring, _ in excerpts.values()])
+    fill([buffer for buffer, _ in excerpts.values()])
 
     for index, share in shares.items():
         stretches = [excerpts.pop(each)[1] for each in share]

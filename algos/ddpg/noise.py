@@ -19,21 +19,54 @@ _ADAPTATION = 1.01
 _SEEDS = 2**24  # As many whole numbers as float32 holds.
 
 
+class ParameterNoise:
+    """Noise of standard deviation `std` on each of the actor's weights (Plappert et al., 2018)."""
+
+    transient = ("_copies",)
+
+    def __init__(self, policy: DeterministicPolicy, wanted_distance: float) -> None:
+        self._policy, self._wanted_distance = policy, wanted_distance
+        self.std = wanted_distance
+        self._copies: dict[int, nn.Sequential] = {}
+
+    @torch.no_grad()
+    def adapt(self, observations: Tensor, seed: int, comm: Communicator) -> float:
+        """Move `std` towards the wanted distance between actions, and return the present one."""
+        features = self._policy.input(observations)
+        gaps = self.perturbed(-1, seed)(features) - self._policy.pi(features)
+        distance = math.sqrt(pooled_mean(gaps.square().numpy(force=True), comm))
+        self.std *= 1 / _ADAPTATION if distance > self._wanted_distance else _ADAPTATION
+        return distance
+
+    @torch.no_grad()
+    def perturbed(self, slot: int, seed: int) -> nn.Sequential:
+        """The present actor with noise on all but its layer norms, in a copy that is reused."""
+        actor = self._policy.pi
+        if slot not in self._copies:
+            self._copies[slot] = copy.deepcopy(actor)
+        generator = torch.Generator().manual_seed(seed)
+        for layer, source in zip(self._copies[slot].modules(), actor.modules(), strict=True):
+            std = 0 if isinstance(layer, nn.LayerNorm) else self.std
+            for name, clean in source.named_parameters(recurse=False):
+                noise = torch.randn(clean.shape, generator=generator).to(clean.device)
+                torch.add(clean, noise, alpha=std, out=layer.get_parameter(name))
+        return self._copies[slot]
+
+
 class NoisyExplorer(Explorer):
-    """An env remembers its Ornstein-Uhlenbeck state and then the seed of its parameter noise.
+    """An env's hidden state is its Ornstein-Uhlenbeck state, then the seed of its weights' noise.
 
     Its noise has further columns to match: normals, and a seed in case an episode begins.
     """
 
     policy: DeterministicPolicy
 
-    def __init__(self, policy: DeterministicPolicy, config: NoiseConfig) -> None:
+    def __init__(
+        self, policy: DeterministicPolicy, config: NoiseConfig, parameter_noise: ParameterNoise
+    ) -> None:
         super().__init__(policy)
-        self._config = config
+        self._config, self._parameter_noise = config, parameter_noise
         self.memory_size = policy.action_size + 1
-        # The σ of the noise on each weight.
-        self.weight_std = config.parameter
-        self._copies: dict[int, nn.Sequential] = {}
 
     def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
         shared = super().draw_noise(rng, steps)
@@ -49,23 +82,14 @@ class NoisyExplorer(Explorer):
             else policy.array_function(policy.pi, len(memory))
         )
         add_normal = policy.with_normal_noise(lambda observations: choose(observations) + drift)
-        kept, spread = 1 - config.ou_theta * config.ou_dt, config.ou * math.sqrt(config.ou_dt)
+        kept, std = 1 - config.ou_theta * config.ou_dt, config.ou * math.sqrt(config.ou_dt)
 
         def act(observations: Array, noise: Array) -> Array:
-            drift[:] = kept * drift + spread * noise[:, size:-1]
+            drift[:] = kept * drift + std * noise[:, size:-1]
             np.copyto(seeds, noise[:, -1], where=seeds == 0)
             return add_normal(observations, noise[:, :size])
 
         return act
-
-    @torch.no_grad()
-    def adapt(self, observations: Tensor, seed: int, comm: Communicator) -> float:
-        """Move `weight_std` towards the wanted effect (Plappert et al., 2018), and return that."""
-        features = self.policy.input(observations)
-        gaps = self._perturbed(-1, seed)(features) - self.policy.pi(features)
-        distance = math.sqrt(pooled_mean(gaps.square().numpy(force=True), comm))
-        self.weight_std *= 1 / _ADAPTATION if distance > self._config.parameter else _ADAPTATION
-        return distance
 
     def _perturbed_actors(self, seeds: Array) -> Forward:
         built: dict[int, tuple[int, Forward]] = {}
@@ -73,20 +97,8 @@ class NoisyExplorer(Explorer):
         def choose(observations: Array) -> Array:
             for slot, seed in enumerate(map(int, seeds)):
                 if slot not in built or built[slot][0] != seed:
-                    built[slot] = seed, self.policy.array_function(self._perturbed(slot, seed), 1)
+                    actor = self._parameter_noise.perturbed(slot, seed)
+                    built[slot] = seed, self.policy.array_function(actor, 1)
             return np.concatenate([each(observations[i : i + 1]) for i, (_, each) in built.items()])
 
         return choose
-
-    @torch.no_grad()
-    def _perturbed(self, slot: int, seed: int) -> nn.Sequential:
-        """The present actor with noise on all but its layer norms, in a copy that is reused."""
-        if slot not in self._copies:
-            self._copies[slot] = copy.deepcopy(self.policy.pi)
-        generator = torch.Generator().manual_seed(seed)
-        for layer, source in zip(self._copies[slot], self.policy.pi, strict=True):
-            std = 0 if isinstance(layer, nn.LayerNorm) else self.weight_std
-            for weights, clean in zip(layer.parameters(), source.parameters(), strict=True):
-                noise = torch.randn(clean.shape, generator=generator).to(clean.device)
-                torch.add(clean, noise, alpha=std, out=weights)
-        return self._copies[slot]

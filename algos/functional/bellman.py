@@ -1,65 +1,54 @@
-"""What the off-policy losses share. An optional term is there when its key is."""
+"""Bellman targets, and the losses by which values approach them."""
 
-import copy
-from collections.abc import Callable
-from typing import Generic, TypeVar
+import numpy as np
+from torch import Tensor
 
-import torch
-from torch import Tensor, nn
-
-from ..actor_critic.policy import ContinuousPolicy
-from ..backend.updater import Batch
-from ..q_learning.policy import ReplayPolicy
-
-P = TypeVar("P", bound=ReplayPolicy)
+from ...contracts import Array
 
 
-class WithTarget(nn.Module, Generic[P]):
-    """A policy and its slowly following copy. Both take the features of the policy's `input`."""
+def n_step_returns(
+    rewards: Array, terminated: Array, stored: Array, gamma: float
+) -> tuple[Array, Array, Array]:
+    """Σ_k γᵏ r_k, the discount γᵐ on the value after it, and the number m of its steps, each [n].
 
-    def __init__(self, online: P) -> None:
-        super().__init__()
-        self.online = online
-        self.target: P = copy.deepcopy(online)
-        self.target.requires_grad_(False)
-
-
-def bellman_targets(batch: Batch, next_values: Tensor, settings: Batch) -> Tensor:
-    targets = batch["rewards"] + batch["discounts"] * next_values.detach()
-    if "least_return" in settings:
-        return targets.clamp(settings["least_return"], settings["greatest_return"])
-    return targets
+    The arguments are [n, steps]. A sum ends at a termination, and where steps are not `stored`.
+    A time limit is no end to the task, so only a termination makes the discount 0.
+    """
+    counted = stored & (terminated.cumsum(axis=1) == terminated)
+    lengths = counted.sum(axis=1)
+    powers = gamma ** np.arange(rewards.shape[1] + 1, dtype=np.float32)
+    discounts = powers[lengths] * ~(terminated & counted).any(axis=1)
+    return (rewards * counted) @ powers[:-1], discounts, lengths
 
 
-def weighted_mean(losses: Tensor, batch: Batch) -> Tensor:
-    """Over the samples, with prioritised replay's importance weights."""
-    return (losses * batch["weights"] if "weights" in batch else losses).mean(-1)
+def bellman_targets(
+    rewards: Tensor,
+    discounts: Tensor,
+    next_values: Tensor,
+    bounds: tuple[float, float] | None = None,
+) -> Tensor:
+    """y = r + γ Q(s′, a′), clipped to `bounds` and with no gradient. All are [n]."""
+    targets = rewards + discounts * next_values.detach()
+    return targets.clamp(*bounds) if bounds else targets
 
 
-def critic_loss(policy: ContinuousPolicy, batch: Batch, targets: Tensor, settings: Batch) -> Batch:
-    values = policy.values(policy.input(batch["observations"]), batch["actions"])
-    errors = (values - targets) * policy.returns.scale if policy.returns else values - targets
-    loss = weighted_mean(errors.square(), batch).sum()
-    if "weight_decay" in settings:
-        squares = [each.square().sum() for each in policy.critics.parameters() if each.ndim > 1]
-        loss = loss + settings["weight_decay"] * torch.stack(squares).sum() / 2
-    return {"loss": loss, "value": values.mean()}
+def squared_td_loss(td_errors: Tensor, weights: Tensor) -> Tensor:
+    """Σ_critics mean(w δ²), for TD errors δ of [critics, n] and importance weights w of [n]."""
+    return (td_errors.square() * weights).mean(-1).sum()
 
 
-def actor_loss(
-    value_of: Callable[[Tensor], Tensor], actions: Tensor, batch: Batch, settings: Batch
-) -> Batch:
-    """`actions` are the actor's for the batch's observations, and `value_of` judges such."""
-    values = value_of(actions)
-    loss = -values.mean()
-    if "action_penalty" in settings:
-        loss = loss + settings["action_penalty"] * actions.square().mean()
-    if "demonstrated" not in batch:
-        return {"loss": loss}
-    # It is 0 for the learner's own samples, and such that a mean is one over the others.
-    cloned = batch["demonstrated"]
-    if "q_filter" in settings:
-        cloned = cloned * (value_of(batch["actions"]) > values)
-    distance = (cloned * (actions - batch["actions"]).square().sum(1)).mean()
-    loss = loss + settings["cloning_weight"] * distance
-    return {"loss": loss, "cloning_loss": distance, "cloned_share": cloned.mean()}
+def huber_td_loss(td_errors: Tensor, weights: Tensor, threshold: float | None) -> Tensor:
+    """mean(w δ²/2), which grows linearly in |δ| beyond `threshold` (Huber, 1964). Both are [n]."""
+    sizes = td_errors.abs()
+    clipped = sizes.clamp(max=threshold) if threshold else sizes
+    return (clipped * (sizes - clipped / 2) * weights).mean()
+
+
+def temperature_loss(log_temperature: Tensor, entropy: Tensor, target_entropy: float) -> Tensor:
+    """It has the gradient of SAC's log α (H − H̄), and the value 0, so that it shows in no log."""
+    return (log_temperature - log_temperature.detach()) * (entropy.detach() - target_entropy)
+
+
+def cloning_loss(actions: Tensor, demonstrated_actions: Tensor, weights: Tensor) -> Tensor:
+    """mean(w ‖π(s) − a‖²) (Nair et al., 2018), for actions of [n, size] and weights w of [n]."""
+    return (weights * (actions - demonstrated_actions).square().sum(1)).mean()

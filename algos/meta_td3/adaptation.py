@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -15,7 +14,6 @@ from ..backend.optimizers import Optimizer
 from ..backend.updater import Batch
 from ..data.collector import Collector
 from ..data.rollout import Rollout
-from ..ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
 from ..ddpg.policy import DeterministicPolicy
 from ..policy import Actor, Policy
 from ..td3.learner import TD3
@@ -31,44 +29,40 @@ class TaskLearner(TD3):
         super().__init__(meta.for_one_task(), context)
 
     def make_optimizer(self) -> Optimizer:
-        return Proximal(super().make_optimizer())
+        return Proximal(super().make_optimizer(), self._meta.proximal)
 
     def start_from(self, policy: Policy, seed: int) -> None:
-        for network in (self.policy, self.networks.target):
+        """Forget the last task. Compiled updates are kept."""
+        for network in (self.policy, self.target):
             network.load_state_dict(policy.state_dict())
-        self.start_afresh(seed)
-        for trainer in self.trainers.values():
-            anchor, strength, *_ = trainer.updater.optimizer_state
-            anchor[:], strength[:] = trainer.updater.weights, self._meta.proximal
+        self.seed, self.steps, self.trainer.updates = seed, 0, 0
+        self.replay.clear({})
+        for updater in self.trainer.updaters.values():
+            updater.reset()
 
-    def meta_gradient(self, test: Rollout) -> Tensor:
+    def meta_gradient(self, meta_weights: Tensor, test: Rollout) -> Tensor:
         """For the critics and then the actor, each by its own loss."""
-        training_batch, settings = self._all_steps(), self.setting_tensors()
+        training_batch = self._all_steps()
         self.replay.clear({})
         self.replay.add(test)
-        test_batch = self._all_steps()
-        losses = (
-            (partial(ddpg_critic_loss, self.networks, settings=settings), self.policy.critics),
-            (partial(ddpg_actor_loss, self.policy, settings=settings), self.policy.pi),
-        )
-        meta, gradients = self._meta, []
-        for (loss, trained), trainer in zip(losses, self.trainers.values(), strict=True):
-            both = loss(training_batch)["loss"], loss(test_batch)["loss"]
+        batches, meta, gradients = (training_batch, self._all_steps()), self._meta, []
+        updaters = self.trainer.updaters.values()
+        anchors = meta_weights.split([len(each.weights) for each in updaters])
+        for updater, anchor in zip(updaters, anchors, strict=True):
+            training_loss, test_loss = (updater.loss(self.policy, b, {})["loss"] for b in batches)
             implicit = implicit_gradient(
-                *both, [*trained.parameters()], meta.proximal, meta.cg_iterations
+                training_loss, test_loss, updater.parameters, meta.proximal, meta.cg_iterations
             )
             # At its minimum, the objective of adapting has this gradient in the anchor.
-            pull = meta.proximal * (trainer.updater.optimizer_state[0] - trainer.updater.weights)
+            pull = meta.proximal * (anchor - updater.weights)
             if meta.implicit_clip:
-                implicit *= (meta.implicit_clip * pull.norm() / (implicit.norm() + 1e-30)).clamp(
-                    max=1
-                )
+                longest = meta.implicit_clip * pull.norm()
+                implicit *= (longest / (implicit.norm() + 1e-30)).clamp(max=1)
             gradients.append(implicit + meta.adaptation_weight * pull)
         return torch.cat(gradients)
 
     def _all_steps(self) -> Batch:
-        rng = self.rng("meta gradient")
-        return self.as_batch(self.transitions(self.replay, self.replay.usable_steps(), rng), rng)
+        return self.batch_from(self.sampler, self.replay.usable_steps(), self.rng("meta gradient"))
 
 
 class SideBySide(Policy):
@@ -117,15 +111,14 @@ class Adapter:
         )
         explorers = SideBySide([each.explorer for each in learners])
         for done in range(0, config.adapt_steps, config.collect_steps):
-            epsilon = config.first_epsilon if done < config.warmup_steps else config.epsilon
             for learner in learners:
-                learner.explorer.epsilon = epsilon
+                learner.explorer.epsilon = config.epsilon_at(done, 0)
             rollout = collector.collect(explorers, config.collect_steps)
             for slot, learner in enumerate(learners):
                 learner.replay.add(rollout.of_env(slot))
                 learner.steps += config.collect_steps
                 if learner.steps >= config.warmup_steps:
-                    learner.learn(config.updates_per_iteration, done / config.adapt_steps)
+                    learner.learn(done / config.adapt_steps)
         return learners
 
     def _learners_for(self, policy: Policy, collector: Collector) -> list[TaskLearner]:

@@ -59,7 +59,7 @@ class MetaTD3Config(TD3Config):
     meta_optimizer: Literal["sgd", "adam"] = "sgd"
     """What steps the meta weights. Adam wants a `meta_lr` near 0.003."""
     meta_lr: Positive = 0.5
-    """Its rate, on the gradient divided by λ. At 1, `sgd` goes as far as adapting went."""
+    """Its learning rate, on the gradient divided by λ. At 1, `sgd` goes as far as adapting went."""
 
     iteration_key = "algo.tasks_per_step"
     structural = (*TD3Config.structural, "meta_optimizer")
@@ -89,6 +89,12 @@ class MetaTD3Config(TD3Config):
                 f"algo.warmup_steps={self.warmup_steps}.",
                 "algo.adapt_steps",
             )
+
+    def why_no_hook(self, hook: str) -> str | None:
+        return (
+            "meta_td3 adapts a plain TD3 to each task, also when it is scored from the policy "
+            "alone, and so takes no components. Use td3"
+        )
 
     def for_one_task(self) -> TD3Config:
         shared = {each.name: getattr(self, each.name) for each in dataclasses.fields(TD3Config)}

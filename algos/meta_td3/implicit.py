@@ -13,16 +13,17 @@ from ..functional.natural_gradient import conjugate_gradient
 
 @dataclass(frozen=True)
 class Proximal:
-    """Adds the gradient of λ/2 ‖weights − anchor‖². Its state begins with the anchor and λ."""
+    """Adds the gradient of λ/2 ‖weights − anchor‖². The anchor is the weights it starts from."""
 
     optimizer: Optimizer
+    strength: float
 
     def initial_state(self, weights: Tensor) -> list[Tensor]:
-        return [weights.clone(), weights.new_zeros(1), *self.optimizer.initial_state(weights)]
+        return [weights.clone(), *self.optimizer.initial_state(weights)]
 
     def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
-        anchor, strength, *rest = state
-        self.optimizer.step(weights, gradient + strength * (weights - anchor), rest, lr)
+        anchor, *rest = state
+        self.optimizer.step(weights, gradient + self.strength * (weights - anchor), rest, lr)
 
 
 def implicit_gradient(

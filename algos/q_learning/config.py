@@ -82,6 +82,7 @@ class OffPolicyConfig(AlgoConfig):
     )
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.tau == 0:
             raise ConfigError("with 0 the target networks would never move. Raise it.", "algo.tau")
         if self.her.enabled and self.her.idle_weight < 1 and self.replay.priority:
@@ -107,9 +108,18 @@ class OffPolicyConfig(AlgoConfig):
         (least, greatest), scale = self.reward_bounds, self.reward_scale / (1 - self.gamma)
         return min(least, 0) * scale, max(greatest, 0) * scale
 
+    def epsilon_at(self, steps: int, progress: float) -> float:
+        """The share of uniform actions after so many steps, which are a share of the budget."""
+        first = max(self.epsilon, 1 if self.epsilon_start is None else self.epsilon_start)
+        falling = max(1 - progress / self.epsilon_decay, 0) if self.epsilon_decay else 0
+        return self.epsilon + (first - self.epsilon) * (1 if steps < self.warmup_steps else falling)
+
+    def why_no_hook(self, hook: str) -> str | None:
+        return None
+
     @property
-    def first_epsilon(self) -> float:
-        return max(self.epsilon, 1 if self.epsilon_start is None else self.epsilon_start)
+    def joinable_losses(self) -> tuple[str, ...]:
+        return ("critic",)
 
     @property
     def updates_per_iteration(self) -> int:

@@ -15,7 +15,7 @@ class SACConfig(ActorCriticConfig):
     """The weight of the entropy, at the start if it is learned. By default 1, or that of the policy
     in `init_from`."""
     learn_temperature: bool = True
-    """Move the temperature so that the entropy meets its target, at the actor's rate."""
+    """Move the temperature so that the entropy meets its target, at the actor's learning rate."""
     target_entropy: float | None = None
     """That target, with the actions' bounds as ±1. By default minus their number."""
 

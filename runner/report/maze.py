@@ -18,6 +18,7 @@ from .runs import StoredRun
 
 _MAZE = "drillbook.envs.tasks.maze:Maze"
 _SECTIONS = ("algo", "env", "eval")  # All that is read of the config.
+_CHOSEN_GOALS = "components.value_disagreement.chosen_goals"
 _EXTENT = (-1, 1, 1, -1)
 
 
@@ -82,7 +83,7 @@ def view_of(run: StoredRun) -> MazeView:
         success.append(envs.latest.reward[0] == 0)
     envs.close()
     variance = value_variance(policy, first, goals, config.algo.return_bounds)
-    chosen = np.concatenate([each["chosen_goals"] for each in by_env.values()])
+    chosen = np.concatenate([each[_CHOSEN_GOALS] for each in by_env.values()])
     return MazeView(walls, start, np.array(success, float), np.sqrt(variance), chosen)
 
 

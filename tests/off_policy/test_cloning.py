@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,10 +9,11 @@ from running import assert_same_run, rows
 from stepping import make_learner, open_envs
 
 import drillbook
+from drillbook.algos.components.config import DemonstrationsConfig
+from drillbook.algos.components.demonstrations import Demonstrations
 from drillbook.algos.data.collector import Collector
-from drillbook.algos.data.config import DemonstrationsConfig, HindsightConfig
+from drillbook.algos.data.config import HindsightConfig
 from drillbook.algos.data.demonstrations import Demonstration, save_demonstrations
-from drillbook.algos.functional.bellman import actor_loss
 from drillbook.algos.spaces import storage_dtype
 from drillbook.contracts import ConfigError
 from drillbook.envs.tasks.maze import Maze
@@ -34,9 +36,11 @@ def test_the_filter_keeps_the_demonstrations_that_beat_the_actor(q_filter, dista
         "actions": torch.tensor([[9.0, 9], [9, 9], [2, 0], [0, -1]]),
         "demonstrated": torch.tensor([0.0, 0, 2, 2]),
     }
-    settings = {"cloning_weight": 3} | ({"q_filter": 1} if q_filter else {})
-    found = actor_loss(lambda actions: actions.sum(1) + 7, torch.zeros(4, 2), batch, settings)
-    assert found == {"loss": -7 + 3 * distance, "cloning_loss": distance, "cloned_share": share}
+    cloning = Demonstrations(DemonstrationsConfig(weight=3, q_filter=q_filter))
+    cloning.learner = SimpleNamespace(actor_values=lambda _, actions: actions.sum(1) + 7)
+    outputs = {"features": None, "actions": torch.zeros(4, 2), "values": torch.full((4,), 7.0)}
+    found = cloning.loss(outputs, batch, {})
+    assert found == {"loss": 3 * distance, "cloning_loss": distance, "cloned_share": share}
 
 
 def test_each_minibatch_gains_relabelled_demonstrations_with_the_env_s_rewards():
@@ -45,12 +49,12 @@ def test_each_minibatch_gains_relabelled_demonstrations_with_the_env_s_rewards()
     config["demonstrations"] = DemonstrationsConfig(file="walk.npz", batch_size=8)
     with open_envs(entry_point=MAZE, wrappers=[LIMIT]) as envs:
         learner = make_learner(envs, "ddpg", **config, normalize_observations=True)
-        learner.gather(Collector(envs, 0), 0)
-        data, _ = learner.draw(20, np.random.default_rng(0), 0)
-    assert learner.policy.input[0].moments.count == 100 + 8
-    assert data["demonstrated"][learner.minibatches(640)].tolist() == [[0] * 24 + [4] * 8] * 20
+        learner.collect(Collector(envs, 0), 0)
+        data, minibatches, _ = learner.sample(20, 0)
+    assert learner.policy.input[1].moments.count == 100 + 8
+    assert data["demonstrated"][minibatches].tolist() == [[0] * 24 + [4] * 8] * 20
     shown = {name: column[data["demonstrated"] > 0] for name, column in data.items()}
-    achieved, _, desired = shown["next_observations"][:, :3].T
+    achieved, _, desired = learner.policy.input[0](shown["next_observations"])[:, :3].T
     assert set(desired.tolist()) == {0.125, 0.25, 0.375, 0.5}
     assert shown["rewards"].equal(-(achieved != desired).float())
     assert (shown["actions"] == torch.tensor([1, 0])).all()

@@ -9,7 +9,7 @@ from running import rows
 from stepping import learner_with, open_envs
 
 import drillbook
-from drillbook.algos.components.value_disagreement import chances, ensemble_loss, value_variance
+from drillbook.algos.components.value_disagreement import goal_probabilities, value_variance
 from drillbook.algos.data.collector import Collector
 from drillbook.algos.evaluation import play_episodes
 from drillbook.contracts import ConfigError
@@ -40,20 +40,20 @@ def set_values(members, *values):
 )
 def test_chances_by_hand(weighting, weights):
     expected = np.divide(weights, sum(weights))
-    assert chances(np.array([0.0, 1, 4]), weighting) == pytest.approx(expected, abs=1e-3)
-    assert chances(np.zeros(4), weighting).tolist() == [0.25] * 4
-    assert chances(np.array([0, 1e9]), weighting).tolist() == [0, 1]
+    assert goal_probabilities(np.array([0.0, 1, 4]), weighting) == pytest.approx(expected, abs=1e-3)
+    assert goal_probabilities(np.zeros(4), weighting).tolist() == [0.25] * 4
+    assert goal_probabilities(np.array([0, 1e9]), weighting).tolist() == [0, 1]
 
 
 def test_each_member_learns_from_its_own_samples_and_its_own_target():
     with open_envs(**MAZE) as envs:
-        networks = with_ensemble(envs).networks
-    set_values(networks.online.ensemble, 1, 2)
-    set_values(networks.target.ensemble, -10, -30)
-    batch = dict.fromkeys(("observations", "next_observations"), torch.zeros(2, 6))
+        learner = with_ensemble(envs, gamma=0.5, reward_bounds=[-4.5, 0])
+    set_values(learner.policy.ensemble, 1, 2)
+    set_values(learner.target.ensemble, -10, -30)
+    batch = dict.fromkeys(("observations", "next_observations"), torch.zeros(2, 24, dtype=torch.uint8))
     batch |= {"actions": torch.zeros(2, 2), "rewards": torch.tensor([0.0, -1])}
     batch["discounts"] = torch.full((2,), 0.5)
-    loss = ensemble_loss(networks, batch, {"least_return": -9, "greatest_return": 0})["loss"]
+    loss = learner.components["value_disagreement"].ensemble_loss(learner.policy, batch, {})["loss"]
     assert loss.item() == (1 + 5) ** 2 + (2 + 9) ** 2
 
 
@@ -69,7 +69,7 @@ def test_training_goals_are_where_the_members_differ_and_evaluation_goals_are_no
     with open_envs(**MAZE) as envs:
         learner, collector, goals = with_ensemble(envs), Collector(envs, 0), []
         learner.iterate(collector, 0)
-        assert learner.env_states()[0]["chosen_goals"][:, 0].min() < 0
+        assert learner.components["value_disagreement"].chosen_goals[0][:, 0].min() < 0
         # The members now differ by how far a goal is to the right of the middle.
         for parameter in learner.policy.ensemble.parameters():
             parameter.data[:] = 0

@@ -14,9 +14,9 @@ def relabelled(env="Walk", strategy="future", n_step=1, info_keys=("price",), **
     steps = 2 * (2 * kwargs.get("length", 5) + 2)
     with open_envs(entry_point=f"replay_toys:{env}", kwargs=kwargs) as envs:
         learner = make_learner(envs, "dqn", her=her, collect_steps=steps, gamma=0.5, n_step=n_step)
-        learner.gather(Collector(envs, 0), 0)
+        learner.collect(Collector(envs, 0), 0)
         rng = np.random.default_rng(0)
-        drawn = learner.transitions(learner.replay, learner.replay.draw(2000, rng), rng)
+        drawn = learner.sampler.transitions(learner.replay.draw(2000, rng), rng)
     assert (drawn.observations["desired_goal"] == drawn.next_observations["desired_goal"]).all()
     return drawn, drawn.observations["desired_goal"][:, 1] != 100
 
@@ -98,7 +98,7 @@ def test_a_wrapper_that_changes_rewards_is_noticed():
     with open_envs(entry_point="drillbook.envs.tasks.bit_flip:BitFlip", wrappers=[clip]) as envs:
         learner = make_learner(envs, "dqn", her=her)
         with pytest.raises(RunError, match=r"paid -0\.5 .* its compute_reward gives -1"):
-            learner.gather(Collector(envs, 0), 0)
+            learner.collect(Collector(envs, 0), 0)
 
 
 def test_an_env_that_does_not_fit_is_told_why():
@@ -113,8 +113,8 @@ def test_steps_that_have_their_episode_s_last_goal_are_drawn_by_their_weight(wei
     her = HindsightConfig(strategy="future", info_keys=["price"], idle_weight=weight)
     with open_envs(entry_point="replay_toys:Walk") as envs:
         learner = make_learner(envs, "dqn", her=her, collect_steps=24)
-        learner.gather(Collector(envs, 0), 0)
-        _, at = learner.draw(200, np.random.default_rng(0), 0)
+        learner.collect(Collector(envs, 0), 0)
+        *_, at = learner.sample(200, 0)
     # Of an episode's five steps, only the last one has.
     is_last = learner.replay.observations(at)["achieved_goal"][:, 1] == 5
     assert is_last.mean() == pytest.approx(share, rel=0.1)

@@ -13,10 +13,7 @@ import drillbook
 from drillbook.algos.data.collector import Collector
 from drillbook.algos.data.config import ReplayConfig
 from drillbook.algos.ddpg.config import NoiseConfig
-from drillbook.algos.ddpg.learner import ddpg_actor_loss, ddpg_critic_loss
-from drillbook.algos.dqn.learner import dqn_loss
 from drillbook.algos.networks.config import ContinuousNetworkConfig
-from drillbook.algos.sac.learner import sac_actor_loss
 from drillbook.contracts import Alone
 
 SMALL = {"network": ContinuousNetworkConfig(hidden=[8, 8]), "batch_size": 32, "warmup_steps": 0}
@@ -26,65 +23,69 @@ def learner_and_batch(name, env="Pendulum-v1", **config):
     """The target networks differ from the trained ones, as they do in a run."""
     with open_envs(id=env) as envs:
         learner = make_learner(envs, name, **SMALL | config)
-        learner.gather(Collector(envs, 0), 0)
-    for weights in learner.networks.target.parameters():
+        learner.collect(Collector(envs, 0), 0)
+    for weights in learner.target.parameters():
         weights += torch.randn_like(weights) / 2
-    batch, _ = learner.draw(1, np.random.default_rng(0), 0)
-    return learner, batch, learner.setting_tensors()
+    return learner, learner.sample(1, 0)[0]
+
+
+def loss_of(learner, name, batch):
+    return learner.trainer.updaters[name].loss(learner.policy, batch, {})["loss"]
 
 
 def test_td3_learns_the_lesser_value_of_a_smoothed_target_action():
-    learner, batch, settings = learner_and_batch("td3", target_noise=0.9, reward_scale=2.0)
-    online, target, after = learner.policy, learner.networks.target, batch["next_observations"]
+    learner, batch = learner_and_batch("td3", target_noise=0.9, reward_scale=2.0)
+    online, target, after = learner.policy, learner.target, batch["next_observations"]
     assert batch["target_noise"].abs().max() == 0.5
     actions = (target.pi(after) + batch["target_noise"]).clamp(-1, 1)
     one, other = (critic(after, actions) for critic in target.critics)
     targets = batch["rewards"] + 0.99 * torch.minimum(one, other)
     values = [critic(batch["observations"], batch["actions"]) for critic in online.critics]
     expected = sum(torch.nn.functional.mse_loss(each, targets) for each in values)
-    assert_close(ddpg_critic_loss(learner.networks, batch, settings)["loss"], expected)
+    assert_close(loss_of(learner, "critic", batch), expected)
     assert_close(batch["rewards"], 2 * learner_and_batch("td3")[1]["rewards"])
 
 
 def test_the_actor_follows_the_first_critic_and_pays_for_large_actions():
-    learner, batch, settings = learner_and_batch("td3", action_penalty=3.0)
+    learner, batch = learner_and_batch("td3", action_penalty=3.0)
     policy, seen = learner.policy, batch["observations"]
     expected = -policy.critics[0](seen, policy.pi(seen)).mean() + 3 * (policy.pi(seen) ** 2).mean()
-    assert_close(ddpg_actor_loss(policy, batch, settings)["loss"], expected)
+    assert_close(loss_of(learner, "actor", batch), expected)
 
 
 def test_weight_decay_takes_the_matrices_and_leaves_biases_and_norms():
     network = ContinuousNetworkConfig(hidden=[8, 8], layer_norm=True, action_layer=1)
-    learner, batch, settings = learner_and_batch("ddpg", weight_decay=0.01, network=network)
+    learner, batch = learner_and_batch("ddpg", weight_decay=0.01, network=network)
     for weights in learner.policy.critics.parameters():
         weights.data.fill_(0.5)
-    losses = [ddpg_critic_loss(learner.networks, batch, each)["loss"] for each in (settings, {})]
+    plain = learner.critic_loss(learner.critic_forward(batch), batch, {})["loss"]
+    losses = [loss_of(learner, "critic", batch), plain]
     entries = 3 * 8 + (8 + 1) * 8 + 8
     assert (losses[0] - losses[1]).item() == pytest.approx(0.01 * entries / 4 / 2, abs=1e-4)
 
 
 def test_targets_are_clipped_to_what_the_rewards_can_add_up_to():
-    learner, batch, settings = learner_and_batch("ddpg", gamma=0.98, reward_bounds=[-1, 0])
+    learner, batch = learner_and_batch("ddpg", gamma=0.98, reward_bounds=[-1, 0])
     batch["rewards"] = torch.tensor([-1e3, 1e3]).repeat(16)
-    assert learner.targets(batch, settings).unique().tolist() == pytest.approx([-50, 0])
+    assert learner.targets(batch).unique().tolist() == pytest.approx([-50, 0])
 
 
 @pytest.mark.parametrize("pop_art", [True, False])
 def test_pop_art_moves_the_statistics_and_keeps_the_values(pop_art):
-    learner, batch, settings = learner_and_batch("ddpg", normalize_returns=True, pop_art=pop_art)
+    learner, batch = learner_and_batch("ddpg", normalize_returns=True, pop_art=pop_art)
     policy, inputs = learner.policy, (batch["observations"], batch["actions"])
     before = policy.values(*inputs)
     for _ in range(2):
         policy.update_returns(torch.tensor([-30.0, -10.0]).repeat(500), Alone(), pop_art)
     assert (policy.returns.mean, policy.returns.scale) == pytest.approx((-20, 0.1), rel=1e-3)
     assert torch.allclose(policy.values(*inputs), before, atol=1e-4) == pop_art
-    errors = (policy.values(*inputs) - learner.targets(batch, settings)) / 10
-    loss = ddpg_critic_loss(learner.networks, batch, settings)["loss"]
+    errors = (policy.values(*inputs) - learner.targets(batch)) / 10
+    loss = loss_of(learner, "critic", batch)
     assert_close(loss, errors.square().mean(), rtol=1e-3, atol=0)
 
 
 def test_sac_agrees_with_torch_s_squashed_gaussian():
-    learner, batch, settings = learner_and_batch("sac", temperature=0.3, target_entropy=-2.0)
+    learner, batch = learner_and_batch("sac", temperature=0.3, target_entropy=-2.0)
     policy = learner.policy
 
     def soft_values(critics, seen, normals):
@@ -95,12 +96,12 @@ def test_sac_agrees_with_torch_s_squashed_gaussian():
         values = torch.minimum(*(each(seen, actions[:, None]) for each in critics))
         return values - 0.3 * log_probs, log_probs
 
-    critics = learner.networks.target.critics
+    critics = learner.target.critics
     after, _ = soft_values(critics, batch["next_observations"], batch["next_normals"])
     close = {"atol": 1e-3, "rtol": 1e-3}
-    assert_close(learner.targets(batch, settings), batch["rewards"] + 0.99 * after, **close)
+    assert_close(learner.targets(batch), batch["rewards"] + 0.99 * after, **close)
     values, log_probs = soft_values(policy.critics, batch["observations"], batch["normals"])
-    loss = sac_actor_loss(policy, batch, settings)["loss"]
+    loss = loss_of(learner, "actor", batch)
     assert_close(loss, -values.mean(), **close)
     (gradient,) = torch.autograd.grad(loss, policy.log_temperature)
     assert_close(gradient, -log_probs.mean() + 2, **close)
@@ -109,9 +110,11 @@ def test_sac_agrees_with_torch_s_squashed_gaussian():
 @pytest.mark.parametrize("double", [False, True])
 def test_dqn_is_a_weighted_huber_loss(double):
     replay = ReplayConfig(size=1000, priority=0.5)
-    learner, batch, settings = learner_and_batch("dqn", "CartPole-v1", huber=1.5, replay=replay)
+    learner, batch = learner_and_batch(
+        "dqn", "CartPole-v1", huber=1.5, replay=replay, double=double
+    )
     batch["weights"], batch["rewards"] = torch.rand(32), 3 * torch.randn(32)
-    online, target, after = learner.policy, learner.networks.target, batch["next_observations"]
+    online, target, after = learner.policy, learner.target, batch["next_observations"]
     online.advantages[-1].bias.data[1] += 0.5
     choices = [each.values(after).argmax(1) for each in (target, online)]
     assert not choices[0].equal(choices[1])
@@ -120,27 +123,27 @@ def test_dqn_is_a_weighted_huber_loss(double):
     )
     values = online.values(batch["observations"])[range(32), batch["actions"]]
     losses = torch.nn.functional.huber_loss(values, targets, "none", delta=1.5)
-    loss = dqn_loss(learner.networks, batch, settings, double)["loss"]
+    loss = loss_of(learner, "critic", batch)
     assert_close(loss, (losses * batch["weights"]).mean())
 
 
 def test_importance_weights_undo_the_priorities_at_the_budget_s_end():
-    learner, _, _ = learner_and_batch("dqn", "CartPole-v1", replay=ReplayConfig(priority=1.0))
+    learner, _ = learner_and_batch("dqn", "CartPole-v1", replay=ReplayConfig(priority=1.0))
     at = learner.replay.draw(5000, np.random.default_rng(0))
-    learner.priorities.update(at, np.where(at.slots == 0, 9.0, 1.0))
-    batch, at = learner.draw(200, np.random.default_rng(0), progress=1)
+    learner.sampler.update(at, lambda: np.where(at.slots == 0, 9.0, 1.0))
+    batch, _, at = learner.sample(200, progress=1)
     assert (at.slots == 0).mean() == pytest.approx(0.9, abs=0.02)
     assert batch["weights"].numpy() @ (at.slots == 0) / 6400 == pytest.approx(0.5, abs=0.04)
 
 
 def test_the_actor_and_the_targets_wait_for_their_turns():
-    learner, batch, _ = learner_and_batch("td3", tau=0.25)
-    actor, target = learner.policy.pi[0].weight, learner.networks.target.pi[0].weight
+    learner, batch = learner_and_batch("td3", tau=0.25)
+    actor, target = learner.policy.pi[0].weight, learner.target.pi[0].weight
     actor_before, target_before = actor.clone(), target.clone()
-    learner.descend(batch, 0)
+    learner.update(batch, torch.arange(32)[None], 0)
     assert actor.equal(actor_before)
     assert target.equal(target_before)
-    learner.descend(batch, 0)
+    learner.update(batch, torch.arange(32)[None], 0)
     assert not actor.equal(actor_before)
     assert_close(target, 0.75 * target_before + 0.25 * actor)
 
@@ -177,9 +180,9 @@ def test_parameter_noise_lasts_an_episode_and_adapts_to_its_effect():
     seeds = rollout.hidden_states[1:, :, -1]
     assert len(np.unique(seeds)) == 4
     assert (seeds[:200] == seeds[0]).all()
-    seen, explorer = torch.from_numpy(rollout.observations[:, 0]), learner.explorer
-    explorer.weight_std = 0.15
-    distances = [explorer.adapt(seen, seed, Alone()) for seed in range(500)]
+    seen, noise = torch.from_numpy(rollout.observations[:, 0]), learner.parameter_noise
+    noise.std = 0.15
+    distances = [noise.adapt(seen, seed, Alone()) for seed in range(500)]
     assert np.median(distances[:20]) > 0.1
     assert np.median(distances[-200:]) == pytest.approx(0.05, rel=0.2)
 

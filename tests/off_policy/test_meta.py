@@ -41,9 +41,8 @@ def test_the_implicit_gradient_of_a_quadratic_is_that_through_its_exact_minimum(
 
 
 def test_adapting_ends_at_that_minimum():
-    optimizer, weights = Proximal(Adam()), torch.tensor([0.5, 0.25])
+    optimizer, weights = Proximal(Adam(), 2), torch.tensor([0.5, 0.25])
     state = optimizer.initial_state(weights)
-    state[1][:] = 2
     for _ in range(300):
         optimizer.step(weights, CURVATURE @ (weights - CENTRE), state, torch.tensor(0.05))
     torch.testing.assert_close(weights, adapted(state[0], 2), atol=1e-3, rtol=0)

@@ -9,7 +9,7 @@ from stepping import learner_with, open_envs
 import drillbook
 from drillbook.algos.data.circular_buffer import CircularBuffer
 from drillbook.algos.data.collector import Collector
-from drillbook.algos.data.transitions import transitions
+from drillbook.algos.data.sampler import Sampler
 from drillbook.contracts import Alone
 from drillbook.runner.storage.checkpoints import Checkpoints
 from drillbook.runner.storage.replay_shards import load_shards, save_shards
@@ -19,7 +19,7 @@ HER = {"her": {"strategy": "final", "info_keys": ["price"]}}
 
 
 def stored_steps(learner):
-    drawn = transitions(learner.replay, learner.replay.usable_steps(), 1)
+    drawn = Sampler(learner.replay, 1).transitions(learner.replay.usable_steps(), None)
     columns = (drawn.observations, drawn.actions, drawn.rewards, drawn.next_observations)
     return [b"".join(each.tobytes() for each in step) for step in zip(*columns, strict=True)]
 
@@ -60,12 +60,12 @@ def test_the_steps_are_dealt_out(env, replay, config, size, tmp_path):
         assert len(set(after) - set(before)) <= (8 if "her" in config else 0)
         by_env = np.bincount(new.replay.usable_steps().slots)
         assert by_env.min() > 0.6 * by_env.max()
-        if new.priorities:
-            drawn, odds = new.priorities.draw(20_000, np.random.default_rng(0))
+        if "priority" in replay:
+            drawn, weights = new.sampler.draw(20_000, np.random.default_rng(0), 0)
             assert set(zip(*drawn, strict=True)) <= set(
                 zip(*new.replay.usable_steps(), strict=True)
             )
-            assert odds.std() > 0
+            assert weights.std() > 0
         new.iterate(Collector(envs, 1), 0)
 
 

@@ -9,11 +9,11 @@ from stepping import make_learner, open_envs
 
 from drillbook.algos.data.collector import Collector
 from drillbook.algos.data.config import ReplayConfig
-from drillbook.algos.data.priorities import Priorities
+from drillbook.algos.data.priorities import PrioritizedSampler
 from drillbook.algos.data.replay import Replay
 from drillbook.algos.data.rollout import Rollout
-from drillbook.algos.data.transitions import transitions
-from drillbook.contracts import RunError
+from drillbook.algos.data.sampler import Sampler
+from drillbook.contracts import Alone, RunError
 
 RNG = np.random.default_rng
 
@@ -21,6 +21,10 @@ RNG = np.random.default_rng
 def new_replay(envs=1, capacity=100, **options):
     space, action = Box(0, np.inf, (1,)), np.dtype(int)
     return Replay(ReplayConfig(), space, action, range(envs), capacity, **options)
+
+
+def transitions(replay, at, gamma, n_step=1):
+    return Sampler(replay, gamma, n_step).transitions(at, RNG(0))
 
 
 class Script:
@@ -103,7 +107,7 @@ def test_replay_holds_just_what_a_plain_list_would(rollouts, n_step, whole_episo
 def test_a_time_limit_bootstraps_from_the_final_observation(truncates, target):
     with open_envs(entry_point="toys:Counting", kwargs={"truncates": truncates}) as envs:
         learner = make_learner(envs, "dqn", collect_steps=20)
-        learner.gather(Collector(envs, 0), 0)
+        learner.collect(Collector(envs, 0), 0)
     drawn = transitions(learner.replay, learner.replay.draw(100, RNG(0)), gamma=0.9)
     assert (drawn.next_observations == drawn.observations + 1).all()
     targets = drawn.rewards + drawn.discounts * 10
@@ -158,18 +162,19 @@ def test_channels_that_are_no_frames_are_noticed():
         stacked = ReplayConfig(size=200, stacked_frames=True)
         learner = make_learner(envs, "dqn", replay=stacked, collect_steps=2)
         with pytest.raises(RunError, match=r"stacked_frames: .* Set it to false"):
-            learner.gather(Collector(envs, 0), 0)
+            learner.collect(Collector(envs, 0), 0)
 
 
 def test_steps_are_drawn_by_priority_and_new_ones_get_the_greatest():
     script, replay = Script(), new_replay(capacity=6)
-    priorities = Priorities(replay, exponent=0.5)
+    priorities = PrioritizedSampler(Sampler(replay, 1), ReplayConfig(priority=0.5), Alone())
     priorities.add(fresh := replay.add(script.rollout(*"sss")))
-    priorities.update(fresh, np.array([100, -4, 1]))
+    priorities.update(fresh, lambda: np.array([100, -4, 1]))
     priorities.add(replay.add(script.rollout(*"t")))
-    priorities.update(fresh, np.array([1, -4, 1]))
+    priorities.update(fresh, lambda: np.array([1, -4, 1]))
     priorities.add(replay.add(script.rollout(*"s")))  # This overwrites where step 1 began.
-    at, odds = priorities.draw(23_000, RNG(0))
+    at, weights = priorities.draw(23_000, RNG(0), progress=1)
     actions = transitions(replay, at, 1).actions
     assert Counter(actions) == pytest.approx({2: 2000, 3: 1000, 4: 10_000, 6: 10_000}, rel=0.08)
-    assert odds[actions == 2] == pytest.approx(4 * 2 / 23, rel=1e-4)
+    assert weights[actions == 2] == pytest.approx(5 * weights[actions == 4][0], rel=1e-4)
+    assert weights[actions == 2] == pytest.approx(23 / (4 * 2), rel=0.05)

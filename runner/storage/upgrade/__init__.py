@@ -6,7 +6,7 @@ Each step changes its argument in place, and changes nothing when it is applied 
 from collections.abc import Callable
 
 from ....contracts import State
-from . import algos, envs, networks, on_policy, runs, yaml_text
+from . import algos, envs, networks, off_policy, on_policy, runs, yaml_text
 
 
 def upgrade_config(
@@ -32,6 +32,6 @@ def upgrade_state(state: State, config: State | None) -> None:
     For a resume, the steps also find the run's config there, from before the overrides.
     """
     state["config"] = config
-    for part in (runs, envs, networks, on_policy, algos):
+    for part in (runs, envs, networks, on_policy, algos, off_policy):
         part.upgrade_state(state)
     del state["config"]
