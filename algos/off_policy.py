@@ -148,9 +148,10 @@ class OffPolicy(Algorithm):
             self.update_normalizer(self.sampler, fresh, "fresh")
         ready = context.comm.sum(np.array([float(self.replay.has_steps())]))[0] == context.comm.size
         self.is_learning = ready and self.steps >= config.warmup_steps
-        if not self.components.having("update"):
-            return {}
-        return self.components.update(rollout.transitions(context.device), progress)
+        metrics = self.components.observe_episodes(rollout.endings, context.comm)
+        if self.components.having("update"):
+            metrics |= self.components.update(rollout.transitions(context.device), progress)
+        return metrics
 
     def learn(self, progress: float) -> Metrics:
         config, measured = self.config, []

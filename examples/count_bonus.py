@@ -23,7 +23,7 @@ class CountBonus(drillbook.Component):
             raise ConfigError("CountBonus needs a bounded Box of observations.", "algo.components")
 
     def setup(self, learner, envs):
-        self.comm, space = learner.context.comm, envs.spaces.observation
+        self.comm, space = learner.context.comm, learner.sample_spaces.observation
         low, high = (torch.tensor(each).flatten().float() for each in (space.low, space.high))
         normals = torch.randn(BITS, len(low)) / (high - low).clamp(min=1e-8)
         points = low + (high - low) * torch.rand(BITS, len(low))

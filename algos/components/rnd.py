@@ -41,13 +41,13 @@ class RND(Component):
         self.network, self.outputs = NetworkConfig(hidden=[*hidden], activation="relu"), outputs
 
     def setup(self, learner: Any, envs: Envs) -> None:
-        space, self.comm = learner.context.spaces.observation, learner.context.comm
+        space, self.comm = learner.sample_spaces.observation, learner.context.comm
         self.input = make_input(space, self.network, _CLIP)
         self.target = make_network(space, self.network, self.outputs).requires_grad_(False)
         self.predictor = make_network(space, self.network, self.outputs)
         self.updater = learner.updater_for(self, _distillation_loss)
         # Each env's running discounted sum of errors, which ignores the ends of episodes.
-        self.discounted_errors = [0.0] * len(envs.indices)
+        self.discounted_errors = [0.0] * len(envs.indices) * learner.lanes_per_env
         self.moments = Moments(1)
 
     def errors(self, observations: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Format 2 stores an off-policy learner's state by the attributes that hold it."""
 
 from ....contracts import State
+from .algos import nested
 
 
 def upgrade_state(state: State) -> None:
@@ -18,7 +19,7 @@ def upgrade_state(state: State) -> None:
 def _attributes(learner: State) -> State:
     attributes = {
         "steps": learner["steps"],
-        "target": _nested(learner["target"]),
+        "target": nested(learner["target"]),
         "info_shapes": learner["info_shapes"],
         "trainer": {"updates": learner["updates"], "updaters": learner["trainers"]},
         "components": {},
@@ -31,14 +32,3 @@ def _attributes(learner: State) -> State:
         trainer = {"updates": ensemble["steps"], "updaters": {"ensemble": ensemble}}
         attributes["components"]["value_disagreement"] = {"trainer": trainer}
     return attributes
-
-
-def _nested(weights: State) -> State:
-    tree: State = {}
-    for name, tensor in weights.items():
-        *modules, last = name.split(".")
-        branch = tree
-        for module in modules:
-            branch = branch.setdefault(module, {})
-        branch[last] = tensor
-    return tree
