@@ -50,7 +50,9 @@ def test_each_member_learns_from_its_own_samples_and_its_own_target():
         learner = with_ensemble(envs, gamma=0.5, reward_bounds=[-4.5, 0])
     set_values(learner.policy.ensemble, 1, 2)
     set_values(learner.target.ensemble, -10, -30)
-    batch = dict.fromkeys(("observations", "next_observations"), torch.zeros(2, 24, dtype=torch.uint8))
+    batch = dict.fromkeys(
+        ("observations", "next_observations"), torch.zeros(2, 24, dtype=torch.uint8)
+    )
     batch |= {"actions": torch.zeros(2, 2), "rewards": torch.tensor([0.0, -1])}
     batch["discounts"] = torch.full((2,), 0.5)
     loss = learner.components["value_disagreement"].ensemble_loss(learner.policy, batch, {})["loss"]
