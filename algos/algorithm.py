@@ -19,6 +19,7 @@ from .data.circular_buffer import CircularBuffer
 from .data.collector import Collector
 from .policy import Policy
 from .state.attributes import Attributes
+from .state.parts import dotted
 from .state.saving import Baseline, Saver
 
 _CHUNK = 8192
@@ -96,11 +97,13 @@ class Algorithm(metaclass=_TracksState):
         if not self._has_users_code:
             return self.iterate(collector, progress)
         comm = self.context.comm
-        torch.manual_seed(derive_seed(self.context.seed, "torch", comm.rank, self._iterations))
+        # Not `torch.manual_seed` on a CPU, which takes longer than a small iteration.
+        generators = torch.default_generator if self.context.device.type == "cpu" else torch
+        generators.manual_seed(derive_seed(self.context.seed, "torch", comm.rank, self._iterations))
         metrics = self.iterate(collector, progress)
         self._iterations += 1
         if not self._is_checked:  # A mistake shows now, and not at the first checkpoint.
-            self._check_joined_parameters()
+            self._check_trained()
             self._is_checked = True
         if comm.size > 1:
             self._attributes.make_equal(["components"] if self._saves_itself() else None)
@@ -176,15 +179,18 @@ class Algorithm(metaclass=_TracksState):
         cls = type(self)
         return cls.state_dict is not Algorithm.state_dict or _is_users(cls.env_states.__module__)
 
-    def _check_joined_parameters(self) -> None:
-        trained = {*self._attributes.optimized(), *self.policy.parameters()}
-        for component in self.components.having("loss"):
-            for name, each in component.named_parameters():
-                if each.requires_grad and each not in trained:
-                    raise RunError(
-                        f"nothing trains {type(component).__name__}.{name}. Make it in `setup`, "
-                        "so that it joins the learner's optimiser."
-                    )
+    def _check_trained(self) -> None:
+        """A layer that a user's loss may read must be trained, or else frozen on purpose."""
+        has_users_loss = _is_users(getattr(type(self), "loss", Algorithm).__module__)
+        joining = self.components.joining(self.config.joinable_losses)
+        for path in self._attributes.untrained():
+            is_learners = has_users_loss and path[0] != "policy"
+            if path[1] in joining if path[0] == "components" else is_learners:
+                raise RunError(
+                    f"nothing trains {type(self).__name__}.{dotted(path)}. Make it in a "
+                    "component's `setup`, give it to an optimiser, or freeze it with "
+                    "`requires_grad_(False)`."
+                )
 
 
 def _is_users(module: str) -> bool:

@@ -29,10 +29,11 @@ class Attributes:
     def load(self, state: State) -> None:
         Restorer(self._baseline).load(state)
 
-    def optimized(self) -> list[Tensor]:
-        """The parameters that some updater or optimiser trains."""
+    def untrained(self) -> list[Path]:
+        """Where it holds parameters that want gradients, and that no optimiser has."""
         (saver := Saver(self._baseline)).state()
-        return saver.optimized
+        optimized = set(saver.optimized)
+        return [path for each, path in saver.trainable.items() if each not in optimized]
 
     def env_states(self) -> dict[int, State]:
         """Each env's share of the attributes that are named in a `per_env`."""

@@ -79,6 +79,7 @@ class Saver:
         # Late optimisers name their parameters by path, which is known once the walk is over.
         self._references: list[tuple[list[Any], Path]] = []
         self.optimized: list[Tensor] = []
+        self.trainable: dict[Tensor, Path] = {}
 
     def state(self) -> State:
         state = self._attributes(self._baseline.root, (), is_late=False, weights_only=False)
@@ -134,6 +135,8 @@ class Saver:
         is_tensor = isinstance(value, Tensor)
         is_parameter = isinstance(value, nn.Parameter)
         is_trained = is_tensor and value.requires_grad and value.is_leaf
+        if is_trained:
+            self.trainable[value] = path
         if is_parameter or is_trained:
             self._paths[id(value)] = path
         elif is_tensor:

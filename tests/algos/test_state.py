@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from jobs import MPICH
 from running import assert_same_run, train
 from stepping import iterate, make_learner, open_envs
 
@@ -14,7 +15,6 @@ from drillbook.contracts import RunError
 from drillbook.runner.storage.upgrade.on_policy import upgrade_config, upgrade_state
 
 SMALL = {"batch_size": 16, "minibatch_size": 8, "epochs": 1}
-MPICH = Path(sys.executable).with_name("mpiexec")
 
 
 @pytest.mark.parametrize(
@@ -56,8 +56,10 @@ def test_what_cannot_be_brought_back_is_refused():
     with open_envs(id="CartPole-v1") as envs:
         with pytest.raises(RunError, match=r"PPO\.components\.locking\.locks\.0 is a lock"):
             make_learner(envs, components=["methods:Locking"], **SMALL)
-        with pytest.raises(RunError, match=r"nothing trains LateHead\.head\.weight"):
+        with pytest.raises(RunError, match=r"nothing trains .*late_head\.head\.weight"):
             iterate(make_learner(envs, components=["methods:LateHead"], **SMALL), envs)
+        with pytest.raises(RunError, match=r"nothing trains ForgottenHead\.head\.weight"):
+            iterate(make_learner(envs, "methods:ForgottenHead", **SMALL), envs)
         learner = make_learner(envs, components=["methods:LockingTransiently"], **SMALL)
     learner.hook = lambda: None
     with pytest.raises(RunError, match=r"PPO\.hook has become a function"):

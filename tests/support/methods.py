@@ -153,6 +153,12 @@ class Penalized(PPO):
         return terms | {"loss": terms["loss"] + 50 * kl, "penalty": kl}
 
 
+class ForgottenHead(Penalized):
+    def __init__(self, config, context):
+        super().__init__(config, context)
+        self.head = nn.Linear(1, 1)
+
+
 class SavesItself(PPO):
     def __init__(self, config, context):
         super().__init__(config, context)

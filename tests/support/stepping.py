@@ -46,5 +46,5 @@ def batch_of(learner, envs):
     """The batch that the learner would learn from."""
     seen = {}
     learner.learn = lambda batch, rows, progress: seen.update(batch) or {}
-    iterate(learner, envs)
+    learner.iterate(Collector(envs, 0), 0.0)
     return seen
