@@ -60,6 +60,8 @@ class Algorithm(metaclass=_TracksState):
     per_env: ClassVar[tuple[str, ...]] = ()
     # Attributes that are neither saved nor made equal over the ranks, such as caches. Likewise.
     transient: ClassVar[tuple[str, ...]] = ("_attributes", "_has_users_code", "_is_checked")
+    _attributes: Attributes
+    _is_checked: bool
 
     def __init__(self, config: Any, context: Context) -> None:
         self.config = config

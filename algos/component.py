@@ -222,7 +222,7 @@ class Components(dict[str, Component]):
             terms = terms | {f"{name}_loss": added["loss"]} | added | {"loss": total}
         return terms
 
-    def update(self, transitions: Batch, progress: float) -> Metrics:
+    def update(self, transitions: Batch, progress: float) -> Metrics:  # type: ignore[override]
         return _joined(each.update(transitions, progress) for each in self.having("update"))
 
     def observe_episodes(self, endings: Sequence[Ending], comm: Communicator) -> Metrics:

@@ -54,13 +54,13 @@ class OnPolicy(Algorithm):
         )
         self.iteration = 0
         self.reward_scaler = RewardScaler(self.layout.lanes, config.gamma)
-        self.set_up_components(*self.own_components())
+        self.set_up_components(*self.built_in_components())
 
     @classmethod
     def make_policy(cls, config: OnPolicyConfig, spaces: Spaces) -> ActorCritic:
         return ActorCritic(config, spaces)
 
-    def own_components(self) -> list[Component]:
+    def built_in_components(self) -> list[Component]:
         """Those that the config's keys ask for. `algo.components` follow them."""
         config, context, components = self.config, self.context, list[Component]()
         if config.hard_seeds.probability:

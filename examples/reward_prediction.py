@@ -6,6 +6,7 @@ drillbook train env=pendulum 'algo.components=[reward_prediction:RewardPredictio
 from torch import nn
 
 import drillbook
+from drillbook.algos.config import OnPolicyConfig
 from drillbook.contracts import NonNegative
 
 
@@ -14,6 +15,10 @@ class RewardPrediction(drillbook.Component):
 
     def __init__(self, weight: NonNegative = 0.1):
         self.weight = weight
+
+    def check(self, config, spaces):
+        if not isinstance(config, OnPolicyConfig):
+            raise drillbook.ConfigError("it needs an on-policy learner.", "algo.components")
 
     def setup(self, learner, envs):
         self.head = nn.Linear(learner.policy.value_feature_size, 1)

@@ -39,6 +39,9 @@ class A2C(PolicyGradient):
         parameters = self.policy.parameters()
         self.updater = self.make_updater(parameters, None, config.max_grad_norm, optimizer)
 
-    def own_components(self) -> list[Component]:
+    def built_in_components(self) -> list[Component]:
         coef, stops_gradient = self.config.prediction_coef, self.config.prediction_stop_gradient
-        return [*super().own_components(), *([Prediction(coef, stops_gradient)] if coef else [])]
+        return [
+            *super().built_in_components(),
+            *([Prediction(coef, stops_gradient)] if coef else []),
+        ]

@@ -95,17 +95,17 @@ class Team(ActorCritic):
             **{k: each.reshape(len(each), lanes, *each.shape[3:]) for k, each in arrays.items()},
         )
 
-    def actor_with(self, memory: Array) -> Actor:
-        rows = len(memory) * self.agents
-        own_memory = memory.reshape(rows, self.memory_size // self.agents)
-        act_for_members = super().actor_with(own_memory)
+    def actor_with(self, hidden_state: Array) -> Actor:
+        rows = len(hidden_state) * self.agents
+        own_states = hidden_state.reshape(rows, self.memory_size // self.agents)
+        act_for_members = super().actor_with(own_states)
 
         def act(teams: Array, noise: Array) -> Array:
             actions = act_for_members(
                 self.members(teams).ravel(), noise.reshape(rows, *noise.shape[2:])
             )
             if self.memory_size:
-                own_memory[teams[PRESENT].ravel() == 0] = 0
+                own_states[teams[PRESENT].ravel() == 0] = 0
             return actions.reshape(len(teams), self.agents, *actions.shape[1:])
 
         return act
@@ -131,20 +131,22 @@ class Team(ActorCritic):
         actions = super().act(team, deterministic)
         return {name: actions[str(name)] for name in observation}
 
-    def forward(self, observations: Mapping[str, Tensor], memory: Tensor | None = None) -> Any:
+    def forward(
+        self, observations: Mapping[str, Tensor], hidden_state: Tensor | None = None
+    ) -> Any:
         members = {key: observations[key].flatten(0, 1) for key in self._own_keys}
         numbers = torch.ones_like(observations[PRESENT], dtype=torch.int64).cumsum(1) - 1
         members[NUMBER] = numbers.flatten()
-        if STATE in (self._layout.names or ()):  # Only the value's memory depends on it.
+        if STATE in (self._layout.names or ()):  # Only the critic's hidden state depends on it.
             shape = (members[NUMBER].shape[0], *self._state_shape)
             members[SHOWN_STATE] = torch.zeros(shape, device=numbers.device)
-        if memory is not None:
-            memory = memory.unflatten(1, (self.agents, -1)).flatten(0, 1)
-        actions, memory = self.modes(members, memory)
+        if hidden_state is not None:
+            hidden_state = hidden_state.unflatten(1, (self.agents, -1)).flatten(0, 1)
+        actions, hidden_state = self.modes(members, hidden_state)
         by_name = self._by_name(actions.unflatten(0, (-1, self.agents)))
-        if memory is None:
+        if hidden_state is None:
             return by_name
-        kept = memory.unflatten(0, (-1, self.agents)) * observations[PRESENT][..., None]
+        kept = hidden_state.unflatten(0, (-1, self.agents)) * observations[PRESENT][..., None]
         return by_name, kept.flatten(1)
 
     def reads(self, path: tuple[str, ...]) -> bool:

@@ -30,7 +30,7 @@ class PPO(OnPolicy):
 
     def __init__(self, config: PPOConfig, context: Context) -> None:
         super().__init__(config, context)
-        parameters = [each for each in self.policy.parameters() if each.requires_grad]
+        parameters: list[Tensor] = [each for each in self.policy.parameters() if each.requires_grad]
         parameters += self.joined_parameters(config.joinable_losses)
         optimizer = self._make_optimizer(parameters)
         self.updater = self.make_updater(parameters, None, config.max_grad_norm, optimizer)
@@ -113,8 +113,8 @@ class PPO(OnPolicy):
         optimizer: Optimizer = Muon(shapes, adam) if config.optimizer == "muon" else adam
         if not config.value_lr:
             return optimizer
-        factors = dict.fromkeys(self.policy.value_parameters(), config.value_lr / config.lr)
-        scales = [torch.full_like(each, factors.get(each, 1.0)) for each in parameters]  # type: ignore[call-overload]
+        values, factor = set(self.policy.value_parameters()), config.value_lr / config.lr
+        scales = [torch.full_like(each, factor if each in values else 1) for each in parameters]
         return ScaledLearningRates(optimizer, flatten(scales))
 
 

@@ -64,7 +64,7 @@ class Attributes:
         unequal = comm.broadcast({n for n in names if len({own.get(n) for own in checksums}) > 1})
         if unequal:
             states = comm.gather({k: _on_host(v) for k, v in state.items() if k in unequal})
-            self.load(comm.broadcast(states and _merged(states if average else states[:1])))
+            self.load(comm.broadcast(_merged(states if average else states[:1]) if states else {}))
 
     def _shares(self, index: int) -> list[tuple[Path, Any, Any]]:
         """For each per-env attribute its path, its value, and the key of this env's share."""

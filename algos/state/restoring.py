@@ -194,5 +194,5 @@ def _refilled(current: Any, new: Any) -> Any:
         for key, value in new.items():  # A subclass's `update` may mean something else.
             current[key] = value
     else:
-        (current.update if isinstance(new, set) else current.extend)(new)
+        getattr(current, "update" if isinstance(new, set) else "extend")(new)
     return current
