@@ -53,3 +53,11 @@ def add_trust(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust", action="store_true", help="run the code that someone else's folder names"
     )
+
+
+def add_stored_policy(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the run's folder")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--best", action="store_true", help="use the best checkpoint")
+    add_checkpoint(which)
+    add_trust(parser)

@@ -4,20 +4,17 @@ import argparse
 import json
 from pathlib import Path
 
-from . import add_checkpoint, add_trust
+from . import add_stored_policy
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="the run's folder")
+    add_stored_policy(parser)
     parser.add_argument(
         "overrides",
         nargs="*",
         metavar="KEY=VALUE",
         help="such as seed=7 eval.deterministic=false eval.max_steps=1000 env.kwargs.g=3.7",
     )
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument("--best", action="store_true", help="use the best checkpoint")
-    add_checkpoint(which)
     parser.add_argument("--episodes", metavar="N", help="the same as eval.episodes=N")
     shown = parser.add_mutually_exclusive_group()
     shown.add_argument("--video", type=Path, metavar="FILE", help="film the episodes, as .mp4")
@@ -29,7 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write each step's observation, action and reward, as .jsonl",
     )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
-    add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,21 +3,17 @@
 import argparse
 from pathlib import Path
 
-from . import add_checkpoint, add_trust
+from . import add_stored_policy
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="the run's folder")
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument("--best", action="store_true", help="use the best checkpoint")
-    add_checkpoint(which)
+    add_stored_policy(parser)
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="where the model goes (default: DIR/policy.onnx)"
     )
     parser.add_argument(
         "--bare", action="store_true", help="leave env.wrappers out, and apply them yourself"
     )
-    add_trust(parser)
 
 
 def run(args: argparse.Namespace) -> int:

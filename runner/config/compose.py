@@ -13,7 +13,6 @@ from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import TypeAdapter, ValidationError
 
 from ...common.imports import suggest
 from ...contracts import ConfigError
@@ -27,7 +26,7 @@ from .folders import (
     short_path,
 )
 from .hydra_loader import HydraLoader
-from .inheritance import Generation, recipes_for, with_classes, without_replaced_learners
+from .inheritance import Inheritance
 from .layers import Layer, Layers, merge, without_initial_values
 from .naming import Subject, algo_of, env_of, refuse_overruled_choice, without_replaced_preset
 from .overrides import apply_values, override_line, parse_overrides
@@ -59,6 +58,9 @@ class Composition:
 
 
 class Composer:
+    # Only an import can tell what a user's class inherits.
+    imports_learners = True
+
     def __init__(
         self,
         folders: Sequence[Path],
@@ -80,6 +82,9 @@ class Composer:
             folders = [*folders, file.absolute()]
         self.loader = HydraLoader(folders)
         self._layers = Layers(self.loader)
+        self._inheritance = Inheritance(
+            self.files, lambda *picks: self._select(picks)[0], self.imports_learners
+        )
 
     def compose(self, lines: Sequence[str]) -> Composition:
         picks, values = list(self._file_picks), []
@@ -98,8 +103,10 @@ class Composer:
         composed = functools.partial(self._composed, selection, chosen, values, typed)
         composition, algo, env = composed(layers)
         # Which recipes fit is known only now.
-        if not self._whole_config and (more := self._inheriting(layers, composition, algo, env)):
-            composition, _, _ = composed(more)
+        if not self._whole_config:
+            with _placed(layers, typed):
+                more = self._inheritance.applied(layers, composition.tree, algo, env)
+            composition = composition if more == layers else composed(more)[0]
         if self._whole_config and "launcher.num_cpu" in typed and "launcher.threads" not in typed:
             # They were settled for the old ranks.
             composition.tree["launcher"].pop("threads", None)
@@ -214,60 +221,6 @@ class Composer:
         # Hydra takes only text for a choice, and would read a name like 2024 as a number.
         return override_line(f"{'+' if group == 'experiment' else ''}{group}", known[name])
 
-    def lineage_of_learner(self, files: list[Generation], algo: Tree) -> list[Generation]:
-        return with_classes(files, algo)
-
-    def _inheriting(
-        self, layers: list[Layer], composition: Composition, algo: Subject, env: Subject
-    ) -> list[Layer] | None:
-        """The layers with the recipes and what a config class sets, if there are any of these."""
-        tree = composition.tree
-        if not all(isinstance(tree.get(group), dict) for group in ("algo", "env")):
-            return None
-        files = without_replaced_learners(self._lineage("algo", algo), tree["algo"])
-        with _placed(layers, [each.key_or_group for each in composition.values]):
-            algos = self.lineage_of_learner(files, tree["algo"])
-        more = list(layers)
-        for at, (_, layer) in enumerate(algos):
-            if layer and layer.is_class:  # It goes before the file that names it.
-                later = (more.index(own) for _, own in algos[at:] if own and own in more)
-                more.insert(next(later, _end_of("algo", more)), layer)
-        if _wants_recipes(tree):
-            family, at = str(tree["env"].get("family")), _end_of("launcher", more)
-            more[at:at] = recipes_for(algos, self._lineage("env", env), family, self._recipe)
-        return more if more != layers else None
-
-    def _lineage(self, group: str, subject: Subject) -> list[Generation]:
-        """Each of its presets, after the files that this one names in `defaults`."""
-        lineage = []
-        for preset in filter(choices(self.files, group).__contains__, subject.presets):
-            own = [
-                Generation(each.name.removeprefix(f"{group}/"), each)
-                for each in self._select((override_line(group, preset),))[0]
-                if each.name.startswith(f"{group}/")
-            ]
-            lineage += sorted(own, key=lambda each: each.name == preset)
-        return lineage
-
-    def _recipe(self, algo: str, target: str) -> list[Layer]:
-        if not (path := self.files.get(f"recipe/{algo}/{target}")):
-            return []
-        usual, layers = (
-            self._select(())[0],
-            self._select((override_line(f"+recipe/{algo}", target),))[0],
-        )
-        own = [each for each in layers if each not in usual]
-        if len(usual) + len(own) > len(layers) or any("hydra" in each.tree for each in own):
-            raise ConfigError(
-                f"{short_path(path)}: a recipe only sets a run's values. Choose groups and set "
-                "Hydra's keys in an experiment."
-            )
-        return own
-
-
-def _end_of(group: str, layers: Sequence[Layer]) -> int:
-    return max(at for at, each in enumerate(layers, 1) if each.name.startswith(f"{group}/"))
-
 
 @contextlib.contextmanager
 def _placed(layers: Sequence[Layer], typed: Collection[str] = ()) -> Iterator[None]:
@@ -294,15 +247,6 @@ def _is_whole_config(tree: Tree) -> bool:
     ):
         return False
     return "name" in algo and bool({"id", "entry_point"} & env.keys())
-
-
-def _wants_recipes(tree: Tree) -> bool:
-    try:
-        return TypeAdapter(bool).validate_python(tree.get("use_recipes", True))
-    except ValidationError:
-        raise ConfigError(
-            "it decides which files are read. Write true or false.", "use_recipes"
-        ) from None
 
 
 def _values_of(layers: Sequence[Layer], overrides: Sequence[Override]) -> Tree:

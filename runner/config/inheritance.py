@@ -2,14 +2,20 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
+
+from ...contracts import ConfigError
 from .defaults import defaults_of
+from .folders import choices, short_path
 from .layers import Layer
-from .references import Keys
+from .naming import Subject
+from .overrides import override_line
 from .registry import BUILT_IN, REGISTERED, learner_class
-from .trees import leaves
+from .trees import Keys, leaves
 from .yaml_files import Tree
 
 _NAMING_KEYS = ("name", "entry_point")
@@ -24,28 +30,85 @@ class Generation(NamedTuple):
     layer: Layer | None = None
 
 
-def recipes_for(
-    algos: Sequence[Generation],
-    envs: Sequence[Generation],
-    family: str,
-    read: Callable[[str, str], list[Layer]],
-) -> Iterator[Layer]:
-    """From the weakest on. `read` gives an algorithm's recipe for an env or family."""
-    targets: dict[str, set[Keys]] = {family: set()} | dict(_with_keys_of_descendants(envs))
-    for algo, set_by_algo in _with_keys_of_descendants(algos):
-        for target, set_by_env in targets.items():
-            yield from (each.without(set_by_algo | set_by_env) for each in read(algo, target))
+@dataclasses.dataclass(frozen=True)
+class Inheritance:
+    files: Mapping[str, Path]
+    # The layers that some choices, such as `algo=ppo`, stand for.
+    select: Callable[..., list[Layer]]
+    imports_learners: bool
+
+    def applied(self, layers: list[Layer], tree: Tree, algo: Subject, env: Subject) -> list[Layer]:
+        """The layers with the recipes that fit, and with what a user's config class sets."""
+        if not all(isinstance(tree.get(group), dict) for group in ("algo", "env")):
+            return layers
+        algos = _without_replaced_learners(self._lineage("algo", algo), tree["algo"])
+        if self.imports_learners:
+            algos = _with_classes(algos, tree["algo"])
+        more = list(layers)
+        for at, (_, layer) in enumerate(algos):
+            if layer and layer.is_class:  # It goes before the file that names it.
+                later = (more.index(own) for _, own in algos[at:] if own and own in more)
+                more.insert(next(later, _end_of("algo", more)), layer)
+        if _wants_recipes(tree):
+            targets = {str(tree["env"].get("family")): set[Keys]()}
+            targets |= _with_keys_of_descendants(self._lineage("env", env))
+            at = _end_of("launcher", more)
+            more[at:at] = [
+                recipe.without(set_by_algo | set_by_env)
+                for name, set_by_algo in _with_keys_of_descendants(algos)
+                for target, set_by_env in targets.items()
+                for recipe in self._recipe(name, target)
+            ]
+        return more
+
+    def _lineage(self, group: str, subject: Subject) -> list[Generation]:
+        """Each of its presets, after the files that this one names in `defaults`."""
+        lineage = []
+        for preset in (each for each in subject.presets if each in choices(self.files, group)):
+            own = [
+                Generation(each.name.removeprefix(f"{group}/"), each)
+                for each in self.select(override_line(group, preset))
+                if each.name.startswith(f"{group}/")
+            ]
+            lineage += sorted(own, key=lambda each: each.name == preset)
+        return lineage
+
+    def _recipe(self, algo: str, target: str) -> list[Layer]:
+        if not (path := self.files.get(f"recipe/{algo}/{target}")):
+            return []
+        usual, layers = self.select(), self.select(override_line(f"+recipe/{algo}", target))
+        own = [each for each in layers if each not in usual]
+        if len(usual) + len(own) > len(layers) or any("hydra" in each.tree for each in own):
+            raise ConfigError(
+                f"{short_path(path)}: a recipe only sets a run's values. Choose groups and set "
+                "Hydra's keys in an experiment."
+            )
+        return own
+
+
+def _end_of(group: str, layers: Sequence[Layer]) -> int:
+    return max(at for at, each in enumerate(layers, 1) if each.name.startswith(f"{group}/"))
+
+
+def _wants_recipes(tree: Tree) -> bool:
+    try:
+        return TypeAdapter(bool).validate_python(tree.get("use_recipes", True))
+    except ValidationError:
+        raise ConfigError(
+            "it decides which files are read. Write true or false.", "use_recipes"
+        ) from None
 
 
 def _with_keys_of_descendants(
     lineage: Sequence[Generation],
 ) -> Iterator[tuple[str, set[Keys]]]:
+    """Each name that recipes go by, and the keys that they must leave to later generations."""
     for at, (name, _) in enumerate(lineage):
         if name:
             yield name, {key for _, own in lineage[at + 1 :] if own for key in leaves(own.tree)}
 
 
-def without_replaced_learners(files: Sequence[Generation], algo: Tree) -> list[Generation]:
+def _without_replaced_learners(files: Sequence[Generation], algo: Tree) -> list[Generation]:
     """A parent that only names a learner hands nothing down to another built-in one."""
 
     def is_replaced(own: Tree) -> bool:
@@ -55,7 +118,7 @@ def without_replaced_learners(files: Sequence[Generation], algo: Tree) -> list[G
     return [each for each in files if not is_replaced(_algo_section(each))]
 
 
-def with_classes(files: Sequence[Generation], algo: Tree) -> list[Generation]:
+def _with_classes(files: Sequence[Generation], algo: Tree) -> list[Generation]:
     """The lineage of a user's learner, which this imports, among that of the chosen files.
 
     The files before the one that names the class are its parents. Without any, its base is.
@@ -95,11 +158,7 @@ def _class_layer(learner: type) -> Layer | None:
         return None
     config, parent, *_ = configs
     added = [each for each in config.__mro__ if each not in parent.__mro__]
-    declared = {
-        key
-        for each in filter(dataclasses.is_dataclass, added)
-        for key in inspect.get_annotations(each)
-    }
+    declared = {key for each in added for key in inspect.get_annotations(each)}
     before = defaults_of(parent)
     values = {
         key: _changed(before[key], value) if isinstance(value, dict) else value

@@ -4,13 +4,13 @@ import functools
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from omegaconf import OmegaConf
 
 from .folders import short_path
 from .hydra_loader import HydraLoader
-from .trees import dotted, flat, merged, with_one_env, without
+from .trees import Keys, dotted, flat, merged, with_one_env, without
 from .yaml_files import Tree, key_lines, read_yaml
 
 
@@ -39,7 +39,7 @@ class Layer:
             return f"{short_path(self.path)}:{self.lines[key]}"
         return self.name if self.is_class and key in flat(self.tree) else None
 
-    def without(self, paths: Collection[tuple[Any, ...]]) -> "Layer":
+    def without(self, paths: Collection[Keys]) -> "Layer":
         tree = functools.reduce(without, paths, self.tree)
         return replace(self, tree=tree, dropped=self.dropped.union(map(dotted, paths)))
 

@@ -15,6 +15,7 @@ from omegaconf.grammar_parser import parse as parse_references
 
 from ...contracts import ConfigError
 from .override_grammar import parse_override
+from .references import texts_with_references
 from .scalars import Spelled, read_scalar
 from .trees import merged, with_one_env
 from .yaml_files import Tree
@@ -93,21 +94,14 @@ def apply_values(tree: Tree, overrides: Sequence[Override]) -> Tree:
     for override in overrides:
         key = override.key_or_group
         try:
-            _check_references(override.value())
+            for _, text in texts_with_references(override.value()):
+                parse_references(text)
             _apply(changed, override)
         except (GrammarParseError, LookupError, ValueError) as error:
             cause = str(error).splitlines()[0]
             cause = cause if isinstance(error, GrammarParseError) else "there is no such value"
             raise ConfigError(f"cannot apply {override.input_line}: {cause}.", key) from None
     return with_one_env(tree, changed)
-
-
-def _check_references(value: Any) -> None:
-    if isinstance(value, str) and "${" in value:
-        parse_references(value)
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            _check_references(each)
 
 
 def _apply(tree: Tree, override: Override) -> None:

@@ -15,11 +15,9 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from omegaconf.resolvers import oc
 
 from ...contracts import ConfigError
-from .trees import dotted
+from .trees import Keys, dotted, scalars
 from .yaml_files import Tree
 from .yaml_limits import MAX_BYTES, MAX_VALUES
-
-Keys = tuple[Any, ...]
 
 MAX_EXPANSION = MAX_BYTES  # Characters that references may add.
 _CHARACTERS_PER_VALUE = MAX_BYTES // MAX_VALUES
@@ -63,7 +61,7 @@ def _reached_from(start: Keys, tree: Tree) -> Tree:
         path = path[: len(path) - len(parents)]
         if (name := path[-1]) in source and copied.get(name) is not source[name]:
             copied[name] = source[name]
-            for at, text in _texts(source[name], path):
+            for at, text in texts_with_references(source[name], path):
                 pending += filter(None, (_target(tree, at, each)[0] for each in _names_in(text)))
     return part
 
@@ -109,7 +107,7 @@ def refuse_unbounded(tree: Tree) -> None:
         return sum(size(*_target(tree, path, name)) for name in _names_in(text))
 
     total = 0
-    for path, text in _texts(tree):
+    for path, text in texts_with_references(tree):
         try:
             total += added(path, text)
         except RecursionError:
@@ -131,11 +129,10 @@ def _children(value: Any) -> dict[Any, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _texts(value: Any, path: Keys = ()) -> Iterator[tuple[Keys, str]]:
-    if isinstance(value, str) and "${" in value:
-        yield path, value
-    for key, each in _children(value).items():
-        yield from _texts(each, (*path, key))
+def texts_with_references(value: Any, path: Keys = ()) -> Iterator[tuple[Keys, str]]:
+    return (
+        (at, each) for at, each in scalars(value, path) if isinstance(each, str) and "${" in each
+    )
 
 
 def _target(tree: Tree, start: Keys, name: str) -> tuple[Keys, Any]:

@@ -116,8 +116,8 @@ class CurriculumConfig(Section):
     window: Count = 20
     """How many of a lesson's latest episodes that mean is over."""
     shares: list[Fraction] = field(default_factory=lambda: [0.25, 0.25, 0.5])
-    """The chances of the first lesson not yet passed, of the one before it, and so on. What is
-    left over is spread over those that are passed."""
+    """The probabilities of the first lesson not yet passed, of the one before it, and so on. What
+    is left over is spread over those that are passed."""
     iterations: Count = 5
     """Iterations from one draw of a lesson to the next. Those that imitate do not count."""
     finish: bool = True

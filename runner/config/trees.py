@@ -1,18 +1,29 @@
 """Nested config values, by their paths and their dotted keys."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+
+Keys = tuple[Any, ...]
 
 ENV_NAMES = ("id", "entry_point")
 
 
-def leaves(tree: Any, path: tuple[Any, ...] = ()) -> dict[tuple[Any, ...], Any]:
+def leaves(tree: Any, path: Keys = ()) -> dict[Keys, Any]:
     """Every value by its path. A list counts as one value."""
     if not isinstance(tree, dict):
         return {path: tree}
     return {
         at: leaf for key, value in tree.items() for at, leaf in leaves(value, (*path, key)).items()
     }
+
+
+def scalars(tree: Any, path: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    """Every value with its path, also those inside lists."""
+    if not isinstance(tree, dict | list | tuple):
+        yield path, tree
+        return
+    for key, each in tree.items() if isinstance(tree, dict) else enumerate(tree):
+        yield from scalars(each, (*path, key))
 
 
 def depth(tree: Any) -> int:

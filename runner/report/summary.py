@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ..config.trees import is_below
 from .grouping import (
     PLACEMENT,
     by_env,
     by_setting,
     differing_keys,
-    is_below,
     is_compared,
     setting_of,
 )

@@ -14,10 +14,10 @@ from pydantic_core import to_jsonable_python
 from pydantic_core.core_schema import DataclassSchema
 
 from ..config.defaults import defaults_of, sections_of
-from ..config.references import Keys
 from ..config.registry import BUILT_IN, config_class
 from ..config.schema import RunConfig
 from ..config.sweep_schema import SweepConfig
+from ..config.trees import Keys
 from ..config.yaml_files import Tree
 
 # YAML that drillbook reads as a value of any type, and an editor as text.
@@ -93,7 +93,7 @@ def with_defaults(node: Tree, tree: Tree) -> Tree:
 
 def refused_keys(name: str) -> set[str]:
     """Those that a built-in algorithm has, as a run's config.yaml does, but that it cannot use."""
-    config = config_class(name, None)
+    config: type = config_class(name, None)
     network = sections_of(config).get("network")
     keys = {f"algo.network.{key}" for key in getattr(network, "refused", ())}
     return keys | set(_OF_RECURRENCE if getattr(config, "refuses_memory", None) else ())

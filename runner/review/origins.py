@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any
 
 from ..config.compose import COMMAND_LINE, Composer
@@ -30,7 +29,7 @@ def departures(composer: Composer, job: Job, typed: Collection[str] = ()) -> lis
     defaults = leaves(defaults_of(schema_with(algo)))
     written = leaves(job.composition.tree)
     # What a variant's config class changes is no default to one who compares it with its parent.
-    for layer in filter(attrgetter("is_class"), job.composition.layers):
+    for layer in (each for each in job.composition.layers if each.is_class):
         defaults = {at: each for at, each in defaults.items() if at not in leaves(layer.tree)}
     found = []
     for path, value in leaves(job.document).items():

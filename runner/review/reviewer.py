@@ -9,11 +9,10 @@ from typing import Any
 from ...contracts import ConfigError
 from ..config.compose import Composer, Composition
 from ..config.folders import BUILT_IN_FOLDER, choices
-from ..config.inheritance import Generation
 from ..config.layers import merge
-from ..config.references import Keys, environment_hidden, resolve
+from ..config.references import environment_hidden, resolve
 from ..config.schema import RunConfig
-from ..config.trees import dotted, leaves, without
+from ..config.trees import Keys, dotted, leaves, without
 from ..config.validation import to_document, validate_as_data
 from ..config.yaml_files import Tree, read_text
 from ..planning.jobs import Job, make_plan, settle
@@ -25,6 +24,8 @@ Settings = dict[str, Any]
 
 
 class Reviewer(Composer):
+    imports_learners = False
+
     def __init__(self, folders: Sequence[Path], file: Path | None = None) -> None:
         super().__init__(folders, file, read_config_file)
         # Another revision's dataclasses are code. Its schema has their keys and defaults as data.
@@ -54,10 +55,6 @@ class Reviewer(Composer):
             # These are hundreds, and naming a folder for each would take a third of the time.
             config, _ = settle(self, composition)
             return [Job(config, to_document(config, composition.tree), Path(), composition)]
-
-    def lineage_of_learner(self, files: list[Generation], algo: Tree) -> list[Generation]:
-        """Only an import could tell what a class inherits."""
-        return files
 
     def validate(self, composition: Composition) -> RunConfig:
         if self._schema is None:

@@ -88,11 +88,24 @@ class JobProcess:
         )
         self._logging = threading.Thread(target=self._write_log, args=(order,), daemon=True)
         self._logging.start()
+        self._was_asked = False
 
     def poll(self) -> int | None:
         if (status := self.process.poll()) is not None:
             self._logging.join(_SECONDS_FOR_LAST_WORDS)  # A simulator may keep the pipe open.
         return status
+
+    def ask_to_stop(self, number: int) -> None:
+        if not self._was_asked:
+            self._was_asked = True
+            self.process.send_signal(number)
+
+    def end_at_once(self) -> None:
+        self.process.send_signal(signal.SIGINT)  # As a second Ctrl-C, which it records.
+        try:
+            self.process.wait(0.5)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
 
     def _write_log(self, order: Order) -> None:
         assert self.process.stdout

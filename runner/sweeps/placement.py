@@ -1,7 +1,5 @@
 """Where the jobs of a sweep run, and the plain case: processes on this machine."""
 
-import signal
-import subprocess
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -33,25 +31,4 @@ class Processes:
         self._sweep = sweep
 
     def start(self, tasks: Sequence[Task]) -> Sequence[Running]:
-        return [_Process(JobProcess(self._sweep, Order.of(self._sweep, task))) for task in tasks]
-
-
-class _Process:
-    def __init__(self, job: JobProcess) -> None:
-        self._job, self._process = job, job.process
-        self._was_asked = False
-
-    def poll(self) -> int | None:
-        return self._job.poll()
-
-    def ask_to_stop(self, number: int) -> None:
-        if not self._was_asked:
-            self._was_asked = True
-            self._process.send_signal(number)
-
-    def end_at_once(self) -> None:
-        self._process.send_signal(signal.SIGINT)  # As a second Ctrl-C, which it records.
-        try:
-            self._process.wait(0.5)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
+        return [JobProcess(self._sweep, Order.of(self._sweep, task)) for task in tasks]

@@ -29,8 +29,10 @@ from ..redaction import KNOWN_SECRETS, variables_in
 from ..storage.run_folder import RunFolder
 from ..stored_policy import initial_policy
 from ..user_code.identity import note_outputs
-from .callbacks.assembly import make_callbacks
-from .callbacks.base import Run
+from .callbacks.base import Callback, Run
+from .callbacks.curriculum import Curriculum
+from .callbacks.evaluation import Evaluation
+from .callbacks.users import UserCallbacks
 from .hardware import choose, set_up_torch
 from .loggers.base import Logger
 from .loggers.files import LogFiles
@@ -95,7 +97,7 @@ class _Session:
         algorithm = self._make_algorithm(envs)
         collector = Collector(envs, config.seed)
         run = Run(config, folder.path, algorithm.policy, Progress())
-        callbacks = make_callbacks(config, collector, comm, self._make_envs, self._envs.close)
+        callbacks = self._make_callbacks(collector)
         loop = Loop(run, algorithm, collector, comm, callbacks, [], None, stop_signal)
         snapshots = Snapshots(loop, folder, plain(self._document))
         self._restore(loop, snapshots)
@@ -150,6 +152,24 @@ class _Session:
                 parameters=sum(p.numel() for p in modules.parameters() if p.requires_grad),
             )
         return algorithm
+
+    def _make_callbacks(self, collector: Collector) -> dict[str, Callback]:
+        """In the order in which they run, by the names under which checkpoints hold their state."""
+        config, comm = self._config, self._comm
+        callbacks: dict[str, Callback] = {}
+        if config.curriculum.lessons:
+            callbacks["curriculum"] = Curriculum(config.curriculum, config.seed, collector)
+        if config.eval.enabled:
+            callbacks["evaluation"] = Evaluation(
+                config, collector, comm, self._make_envs, self._envs.close
+            )
+        if config.wandb.wants_videos and comm.rank == 0:
+            from .callbacks.videos import Videos  # It needs the video extra.
+
+            callbacks["videos"] = Videos(collector.envs)
+        if config.callbacks:
+            callbacks["users"] = UserCallbacks(config.callbacks, comm)
+        return callbacks
 
     def _restore(self, loop: Loop, snapshots: Snapshots) -> None:
         config, pending = self._config, self._pending

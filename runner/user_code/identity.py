@@ -13,7 +13,7 @@ from typing import Any
 from ...envs.config import EnvConfig
 from ..config.references import resolve
 from ..config.schema import RunConfig
-from ..config.trees import dotted, flat, is_below, leaves
+from ..config.trees import dotted, flat, is_below, leaves, scalars
 from ..config.yaml_files import Tree
 from ..storage.run_folder import RunFolder
 from .named import code_in, import_paths
@@ -95,11 +95,10 @@ def _named_files(values: Tree) -> dict[str, list[Path]]:
 
 
 def _files_in(value: Any) -> Iterator[Path]:
-    if isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _files_in(each)
-    elif isinstance(value, str) and {".", "/"} & set(value):
-        path = Path(os.path.expanduser(value))  # noqa: PTH111 (Path's raises for an unknown user)
+    for text in (
+        each for _, each in scalars(value) if isinstance(each, str) and {".", "/"} & set(each)
+    ):
+        path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
         # Any text is tried, and these two never raise. The kernel's endless files have no size.
         if os.path.isfile(path) and os.access(path, os.R_OK) and path.stat().st_size:  # noqa: PTH113
             yield path

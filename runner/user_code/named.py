@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from ...algos.config import BUILT_IN_COMPONENTS
 from ...contracts import ConfigError
 from ...envs.wrappers import SHORT_NAMES
 from ..config.references import environment_hidden, resolve
-from ..config.trees import is_below
+from ..config.trees import Keys, dotted, is_below, scalars
 from ..config.yaml_files import Tree
 
 # A dotted key, without the places in lists, and what it names.
@@ -66,7 +65,7 @@ def within(code: Code, *sections: str) -> Code:
 
 
 def _scan(document: Tree) -> Code:
-    values = list(_values(document))
+    values = [(_key(path), value) for path, value in scalars(document)]
     takes_modules = any(
         key.endswith("library") and re.search(r"pettingzoo|\$", str(value).lower())
         for key, value in values
@@ -109,13 +108,6 @@ def _is_our_task(text: str) -> bool:
     return file.is_file() and f"\nclass {found[2]}(" in file.read_text(encoding="utf-8")
 
 
-def _values(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for name, each in value.items():
-            yield from _values(each, f"{key}.{name}" if key else str(name))
-    elif isinstance(value, list | tuple):
-        for each in value:
-            yield from _values(each, key)
-    else:
-        # An override may reach into a list, as `callbacks.0` and `callbacks[0]` do.
-        yield re.sub(r"\.-?\d+(?=\.|$)", "", key.replace("[", ".").replace("]", "")), value
+def _key(path: Keys) -> str:
+    """Without places in lists, which an override writes as `callbacks.0` or `callbacks[0]`."""
+    return re.sub(r"\.-?\d+(?=\.|$)", "", dotted(path).replace("[", ".").replace("]", ""))

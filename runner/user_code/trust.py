@@ -1,7 +1,5 @@
 """Lets a stored run or sweep run the code that it names, if it is the user's own or they say so."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import logging
@@ -9,12 +7,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...contracts import ConfigError
 from ..config.overrides import override_line, parse_overrides
 from ..config.yaml_files import Tree
 from ..storage.run_folder import RunFolder
+from ..storage.sweep_folder import Record, SweepFolder
 from ..storage.upgrade.ownership import names_only_this_project, was_written_here
 from .importing import importing_from
 from .named import Code, code_in, import_paths
@@ -29,9 +27,6 @@ from .sources import (
     root_of,
     top_name,
 )
-
-if TYPE_CHECKING:
-    from ..storage.sweep_folder import Record, SweepFolder
 
 log = logging.getLogger(__name__)
 _say_once = functools.cache(log.info)

@@ -2,7 +2,7 @@ import pytest
 from running import episodes, info, rows, train
 
 from drillbook.contracts import ConfigError
-from drillbook.runner.training.callbacks.curriculum import lesson_chances
+from drillbook.runner.training.callbacks.curriculum import lesson_probabilities
 
 LEVELS = ["env=gym", "env.entry_point=option_toys:Levels", "algo.epochs=1", "steps=2560"]
 
@@ -12,7 +12,7 @@ LEVELS = ["env=gym", "env.entry_point=option_toys:Levels", "algo.epochs=1", "ste
     [(0, [1]), (1, [0.75, 0.25]), (2, [0.5, 0.25, 0.25]), (3, [0, 0.5, 0.25, 0.25])],
 )
 def test_chances_by_hand(frontier, chances):
-    assert lesson_chances(frontier, [0.25, 0.25, 0.5]).tolist() == chances
+    assert lesson_probabilities(frontier, [0.25, 0.25, 0.5]).tolist() == chances
 
 
 def test_it_stays_at_a_lesson_that_is_not_passed_and_goes_back_to_earlier_ones():

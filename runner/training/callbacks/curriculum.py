@@ -12,14 +12,14 @@ from ..start_order import StartOrder
 from .base import Callback, Run
 
 
-def lesson_chances(frontier: int, shares: list[float]) -> Array:
+def lesson_probabilities(frontier: int, shares: list[float]) -> Array:
     """For the lessons up to `frontier`, which is the first that has not been passed."""
     if not frontier:
         return np.ones(1)
-    chances = np.zeros(frontier + 1)
-    chances[::-1][: len(shares)] = shares[: frontier + 1]
-    chances[:-1] += max(1 - chances.sum(), 0) / frontier
-    return chances
+    probabilities = np.zeros(frontier + 1)
+    probabilities[::-1][: len(shares)] = shares[: frontier + 1]
+    probabilities[:-1] += max(1 - probabilities.sum(), 0) / frontier
+    return probabilities
 
 
 class Curriculum(Callback):
@@ -83,9 +83,9 @@ class Curriculum(Callback):
         if self._frontier == len(self._config.lessons):
             self._set_lesson(self._frontier - 1)
             return
-        chances = lesson_chances(self._frontier, self._config.shares)
+        probabilities = lesson_probabilities(self._frontier, self._config.shares)
         rng = np.random.default_rng(derive_seed(self._seed, "lesson", self._iterations))
-        self._set_lesson(int(rng.choice(len(chances), p=chances)))
+        self._set_lesson(int(rng.choice(len(probabilities), p=probabilities)))
 
     def _set_lesson(self, lesson: int) -> None:
         self._collector.lesson, self._collector.options = lesson, self._config.lessons[lesson]
