@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from running import ROOT, TINY, info
 
-PACKAGES = ("algos", "envs", "runner")
+PACKAGES = ("algos", "common", "envs", "runner")
 OWN_ENV = "from toys import Counting as Mine\n"
 
 
@@ -47,14 +47,13 @@ def test_no_modules_or_folders_import_each_other():
     graph = import_graph()
     assert "runner/training" in graph["runner/launch"]
     assert "runner/sweeps/search" in graph["runner/sweeps/sweep"]  # Only inside a function.
-    graphlib.TopologicalSorter({k: v for k, v in graph.items() if k.startswith("runner")}).prepare()
+    graphlib.TopologicalSorter(graph).prepare()
 
 
-@pytest.mark.parametrize(
-    ("folder", "other"), [("algos", "drillbook.envs"), ("envs", "drillbook.algos")]
-)
-def test_imports_point_one_way(folder, other):
-    forbidden = ("hydra", "omegaconf", "wandb", "mpi4py", "drillbook.runner", other)
+@pytest.mark.parametrize("folder", ["algos", "envs", "common"])
+def test_imports_point_one_way(folder):
+    others = (f"drillbook.{each}." for each in PACKAGES if each not in (folder, "common"))
+    forbidden = ("hydra", "omegaconf", "wandb", "mpi4py", *others)
     found = {name for path in (ROOT / folder).rglob("*.py") for name in imports_of(path)}
     assert "drillbook.contracts.ConfigError" in found
     assert [name for name in found if name.startswith(forbidden)] == []

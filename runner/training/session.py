@@ -97,7 +97,7 @@ class _Session:
         algorithm = self._make_algorithm(envs)
         collector = Collector(envs, config.seed)
         run = Run(config, folder.path, algorithm.policy, Progress())
-        callbacks = self._make_callbacks(collector)
+        callbacks = self._make_callbacks(algorithm, collector)
         loop = Loop(run, algorithm, collector, comm, callbacks, [], None, stop_signal)
         snapshots = Snapshots(loop, folder, plain(self._document))
         self._restore(loop, snapshots)
@@ -153,12 +153,14 @@ class _Session:
             )
         return algorithm
 
-    def _make_callbacks(self, collector: Collector) -> dict[str, Callback]:
+    def _make_callbacks(self, algorithm: Algorithm, collector: Collector) -> dict[str, Callback]:
         """In the order in which they run, by the names under which checkpoints hold their state."""
         config, comm = self._config, self._comm
         callbacks: dict[str, Callback] = {}
         if config.curriculum.lessons:
-            callbacks["curriculum"] = Curriculum(config.curriculum, config.seed, collector)
+            callbacks["curriculum"] = Curriculum(
+                config.curriculum, config.seed, collector, algorithm
+            )
         if config.eval.enabled:
             callbacks["evaluation"] = Evaluation(
                 config, collector, comm, self._make_envs, self._envs.close

@@ -5,6 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
+from ....algos.algorithm import Algorithm
 from ....algos.data.collector import Collector
 from ....contracts import Array, Episode, RunError, State, derive_seed
 from ...config.schema import CurriculumConfig
@@ -25,7 +26,10 @@ def lesson_probabilities(frontier: int, shares: list[float]) -> Array:
 class Curriculum(Callback):
     """It runs on every rank, and all of them see the same episodes."""
 
-    def __init__(self, config: CurriculumConfig, seed: int, collector: Collector) -> None:
+    def __init__(
+        self, config: CurriculumConfig, seed: int, collector: Collector, algorithm: Algorithm
+    ) -> None:
+        self._algorithm = algorithm
         self._config, self._seed, self._collector = config, seed, collector
         self._frontier = self._iterations = 0
         self._scores: list[list[float]] = [[] for _ in config.lessons]
@@ -43,7 +47,7 @@ class Curriculum(Callback):
                 run.finish("the last lesson is passed")
         if not run.config.log.every or run.passed_multiple_of(run.config.log.every):
             self.on_finish(run)
-        if not run.metrics.get("train/cloned"):
+        if not self._algorithm.imitated:
             self._iterations += 1
             if self._iterations % config.iterations == 0:
                 self._draw_lesson()
