@@ -28,4 +28,6 @@ def test_the_reference_gives_each_key_once_and_memory_only_where_it_works():
     for name in BUILT_IN:
         keys = flat({"algo": defaults_of(config_class(name, None))})
         assert keys.keys() <= offered.keys()
-    assert offered["algo.network.memory"] == offered["algo.sequence_length"] == "trpo, ppo, a2c"
+    assert (
+        offered["algo.network.memory"] == offered["algo.sequence_length"] == "trpo, ppo, ippo, a2c"
+    )
