@@ -64,8 +64,8 @@ def _play_round(
     padded = [each.seed for each in starts]
     seeds = padded[:count]
     envs.reset(dict(zip(envs.indices, starts, strict=True)))
-    memory = policy.blank_memory(len(padded))
-    act = policy.actor_with(memory)
+    hidden_states = policy.initial_hidden_state(len(padded))
+    act = policy.actor_with(hidden_states)
     generators = [np.random.default_rng(derive_seed(seed, "noise")) for seed in padded]
     layout = storage_dtype(envs.spaces.observation)
     results: dict[int, ScoredEpisode] = {}
@@ -90,7 +90,7 @@ def _play_round(
             envs.reset(
                 {i: EpisodeStart(derive_seed(s.seed, step), s.options) for i, s in own.items()}
             )
-            memory[[index - envs.indices.start for index in ended]] = 0
+            hidden_states[[index - envs.indices.start for index in ended]] = 0
         if len(results) == len(seeds):
             break
     return [results[slot] for slot in range(len(seeds))]

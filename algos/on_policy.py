@@ -117,7 +117,7 @@ class OnPolicy(Algorithm):
             parts = [batch, *(batch | each | self.evaluate(batch | each) for each in copies)]
             batch = {name: torch.cat([each[name] for each in parts]) for name in batch}
             rows = torch.cat([rows + number * valid.size for number in range(len(parts))])
-        if self.policy.memory_size:  # A sequence keeps its padding.
+        if self.policy.hidden_state_size:  # A sequence keeps its padding.
             rows = self.layout.in_sequences(valid.size, device)
         return batch, rows, explained
 
@@ -126,7 +126,7 @@ class OnPolicy(Algorithm):
         columns = {"observations": rollout.observations[:-1], "actions": rollout.actions}
         if self.components.having("loss"):
             columns = rollout.columns()
-        if self.policy.memory_size:
+        if self.policy.hidden_state_size:
             share = pooled_mean(rollout.valid, self.context.comm) or 1
             columns["hidden_states"] = rollout.flagged_hidden_states()[:-1]
             columns["padding_weights"] = (rollout.valid / share).astype(np.float32)

@@ -21,9 +21,9 @@ _RNG = np.random.default_rng()  # For `act` alone: training and evaluation bring
 class Policy(nn.Module, ABC):
     """Calling it maps a batch of raw observations to the env's deterministic actions, in torch."""
 
-    # How many numbers it carries from one step of an episode to the next.
-    memory_size = 0
-    _memory: "Array | None" = None
+    # How many numbers the policy carries from one step of an episode to the next.
+    hidden_state_size = 0
+    _hidden_state: "Array | None" = None
     # What `wrap` does. Only a policy that was loaded from a run knows.
     trained_wrappers: Callable[[Any], Any] | None = None
 
@@ -35,7 +35,7 @@ class Policy(nn.Module, ABC):
 
     @abstractmethod
     def actor(self, batch_size: int) -> Actor:
-        """The quickest way to act. It holds until the weights next change."""
+        """The quickest function that acts for a batch. It holds until the weights next change."""
 
     @abstractmethod
     def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
@@ -46,7 +46,7 @@ class Policy(nn.Module, ABC):
         """A batch of the actor's actions in the env's own terms."""
 
     def reads(self, path: tuple[str, ...]) -> bool:
-        """Whether its actions depend on a part of the observation, named as in `parts_of`."""
+        """Whether the actions depend on a part of the observation, named as in `parts_of`."""
         return True
 
     def wrap(self, env: Any) -> Any:
@@ -73,16 +73,16 @@ class Policy(nn.Module, ABC):
         return actions[0].item() if isinstance(actions[0], np.integer) else from_records(actions[0])
 
     def reset(self) -> None:
-        """Forget the episode so far. Call it between episodes."""
-        self._memory = None
+        """Reset the hidden state. Call it between episodes."""
+        self._hidden_state = None
 
-    def blank_memory(self, batch_size: int) -> Array:
-        """What some envs remember at the start of an episode. Zeroing a row starts it afresh."""
-        return np.zeros((batch_size, self.memory_size), np.float32)
+    def initial_hidden_state(self, batch_size: int) -> Array:
+        """Zeros, a row for each env. Zeroing a row again starts a new episode there."""
+        return np.zeros((batch_size, self.hidden_state_size), np.float32)
 
-    def actor_with(self, memory: Array) -> Actor:
-        """An actor for as many envs as `memory` has rows. It keeps its memory there."""
-        return self.actor(len(memory))
+    def actor_with(self, hidden_state: Array) -> Actor:
+        """An actor for as many envs as `hidden_state` has rows, which it updates in place."""
+        return self.actor(len(hidden_state))
 
     def on_arrays(
         self, function: Callable[..., Tensor], batch_size: int, name: object
@@ -99,13 +99,13 @@ class Policy(nn.Module, ABC):
         return None
 
     def weights_from(self, other: "Policy") -> State | None:
-        """The weights with which it starts from another policy, or None if the two do not fit."""
+        """The initial weights for `init_from`, or None if the other policy does not fit."""
         return dict(other.state_dict()) if repr(self) == repr(other) else None
 
     def _own_actor(self, observations: Array, noise: Array) -> Array:
-        if self._memory is None:
-            self._memory = self.blank_memory(1)
-        return self.actor_with(self._memory)(observations, noise)
+        if self._hidden_state is None:
+            self._hidden_state = self.initial_hidden_state(1)
+        return self.actor_with(self._hidden_state)(observations, noise)
 
 
 def _completed(given: Any, layout: np.dtype[Any], read: Collection[tuple[str, ...]]) -> Any:

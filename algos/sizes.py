@@ -12,7 +12,7 @@ Width: TypeAlias = Annotated[int, Ge(1), Le(16_384)]
 Networks: TypeAlias = Annotated[int, Ge(1), Le(100)]
 # Passes over a batch, or steps that a target looks ahead.
 Repeats: TypeAlias = Annotated[int, Ge(1), Le(10_000)]
-# Those of one gradient step, or of one choice.
+# The samples of one gradient step, or the candidates of one choice.
 Samples: TypeAlias = Annotated[int, Ge(1), Le(1_000_000)]
 
 _MOST_LAYERS = 1024
@@ -20,7 +20,7 @@ _MOST_WEIGHTS = 300_000_000
 
 
 def check_widths(widths: Sequence[int], key: str, copies: int = 1) -> None:
-    """Of an MLP, of which there may be several."""
+    """Refuse an MLP that is too large, counting all of its `copies`."""
     if len(widths) > _MOST_LAYERS:
         raise ConfigError(f"it has {len(widths):,} layers, and the limit is {_MOST_LAYERS:,}.", key)
     if (weights := copies * sum(a * b for a, b in pairwise(widths))) > _MOST_WEIGHTS:

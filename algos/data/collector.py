@@ -66,13 +66,13 @@ class Collector:
         """
         began = time.perf_counter()
         envs, latest, restarts = self.envs, self.envs.latest, self.envs.restarts
-        if self._hidden_states.shape[1] != policy.memory_size:
-            self._hidden_states = policy.blank_memory(len(envs.indices))
+        if self._hidden_states.shape[1] != policy.hidden_state_size:
+            self._hidden_states = policy.initial_hidden_state(len(envs.indices))
         self._reset(sorted(self._awaiting_reset))
         self._awaiting_reset.clear()
         env_seconds = time.perf_counter() - began
 
-        hidden_states, is_recurrent = self._hidden_states, bool(policy.memory_size)
+        hidden_states, is_recurrent = self._hidden_states, bool(policy.hidden_state_size)
         act, to_env = policy.actor_with(hidden_states), policy.to_env
         rollout = self._empty_rollout(policy, length + finishing_steps)
         rollout.hidden_states[0], running = hidden_states, None

@@ -66,7 +66,7 @@ class NoisyExplorer(Explorer):
     ) -> None:
         super().__init__(policy)
         self._config, self._parameter_noise = config, parameter_noise
-        self.memory_size = policy.action_size + 1
+        self.hidden_state_size = policy.action_size + 1
 
     def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
         shared = super().draw_noise(rng, steps)

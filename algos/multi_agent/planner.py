@@ -21,7 +21,7 @@ def planner_rollout(
     ]
     observations, actions, ends = (np.stack(each, 1) for each in zip(*demonstrations, strict=True))
     observations = observations.astype(storage_dtype(team.observation_space))
-    hidden_states = team.blank_memory(len(envs.indices))
+    hidden_states = team.initial_hidden_state(len(envs.indices))
     rollout = Rollout.allocate(length, observations[0], actions[0], hidden_states)
     rollout.observations[:-1], rollout.actions[:], rollout.truncated[:] = (
         observations,

@@ -44,7 +44,7 @@ class Team(ActorCritic):
         )
         super().__init__(config, member, branching)
         self.member_spaces = member
-        self.agents, self.memory_size = agents, agents * self.memory_size
+        self.agents, self.hidden_state_size = agents, agents * self.hidden_state_size
         self.observation_space, self.action_space = spaces.observation, spaces.action
         self._layout, self._action_layout = (
             storage_dtype(member.observation),
@@ -77,7 +77,7 @@ class Team(ActorCritic):
         times, envs, agents = np.nonzero(truncated | (terminated & ended[..., None]))
         finals = self.members(after[times, envs])[np.arange(len(times)), agents]
         places = zip(times.tolist(), (envs * self.agents + agents).tolist(), strict=True)
-        shape = (*seen.shape, self.agents, self.memory_size // self.agents)
+        shape = (*seen.shape, self.agents, self.hidden_state_size // self.agents)
         arrays = {
             "observations": self.members(seen),
             "actions": rollout.actions,
@@ -97,14 +97,14 @@ class Team(ActorCritic):
 
     def actor_with(self, hidden_state: Array) -> Actor:
         rows = len(hidden_state) * self.agents
-        own_states = hidden_state.reshape(rows, self.memory_size // self.agents)
+        own_states = hidden_state.reshape(rows, self.hidden_state_size // self.agents)
         act_for_members = super().actor_with(own_states)
 
         def act(teams: Array, noise: Array) -> Array:
             actions = act_for_members(
                 self.members(teams).ravel(), noise.reshape(rows, *noise.shape[2:])
             )
-            if self.memory_size:
+            if self.hidden_state_size:
                 own_states[teams[PRESENT].ravel() == 0] = 0
             return actions.reshape(len(teams), self.agents, *actions.shape[1:])
 

@@ -122,11 +122,11 @@ class ActorCritic(Policy):
         """A recurrent policy also takes its hidden state, zeros at first, and returns the next."""
         actions, hidden_state = self.modes(observations, hidden_state)
         actions = self.head.to_env(actions)
-        return (actions, hidden_state) if self.memory_size else actions
+        return (actions, hidden_state) if self.hidden_state_size else actions
 
     def modes(self, observations: Any, hidden_state: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """The head's deterministic actions, and the next hidden state."""
-        if not self.memory_size:
+        if not self.hidden_state_size:
             context = ForwardContext(observations)
             return self.head.mode(run(self.acting_layers(), observations, context)), None
         assert hidden_state is not None
@@ -185,11 +185,11 @@ class ActorCritic(Policy):
         return [*self.vf.parameters(), *self.second_vf.parameters()]
 
     def actor(self, batch_size: int) -> Actor:
-        return self.actor_with(self.blank_memory(batch_size))
+        return self.actor_with(self.initial_hidden_state(batch_size))
 
     def actor_with(self, hidden_state: Array) -> Actor:
         sample, (count, size) = self.head.sampler(), hidden_state.shape
-        if not self.memory_size:
+        if not self.hidden_state_size:
             layers = tuple(self.acting_layers())
             logits = self.on_arrays(lambda x: run(layers, x, ForwardContext(x)), count, layers)
             return lambda observations, noise: sample(logits(observations), noise)
@@ -217,7 +217,7 @@ class ActorCritic(Policy):
 
     def reads(self, path: tuple[str, ...]) -> bool:
         # A recurrent critic's hidden state is part of the policy's, so it is run as well.
-        layers = [*self.acting_layers(), *([self.vf] if self.memory_size else [])]
+        layers = [*self.acting_layers(), *([self.vf] if self.hidden_state_size else [])]
         return any(reads(layer, path) for layer in layers)
 
     def _matching_weights(self, other: Policy) -> State | None:
@@ -235,8 +235,10 @@ class ActorCritic(Policy):
         torso, features = make_torso(space, network)
         if network.memory == "none":
             return torso, features
-        layer = Recurrent(network.memory, features, network.memory_size, offset=self.memory_size)
-        self.memory_size += layer.width
+        layer = Recurrent(
+            network.memory, features, network.memory_size, offset=self.hidden_state_size
+        )
+        self.hidden_state_size += layer.width
         return torso.append(layer), network.memory_size
 
     def _with_outputs(

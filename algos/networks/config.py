@@ -9,7 +9,7 @@ from annotated_types import Ge, Le
 from ...contracts import ConfigError, CountOrZero, Positive, Section, Target, keys_of
 from ..sizes import Width, check_widths
 
-Spread = Literal["learned", "state", "constant"]
+StdKind = Literal["learned", "state", "constant"]
 
 ENCODERS = ("auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large", "cnn_grid")
 
@@ -25,7 +25,7 @@ class ActionsConfig(Section):
     """How many levels each dimension has, its bounds included."""
     beta_floor: Positive = 1.0
     """Beta's α and β are this plus a softplus. Below 1, its density can pile up at the bounds."""
-    spread: Spread = "learned"
+    spread: StdKind = "learned"
     """The log standard deviation: a `learned` vector, an output for each `state`, or `constant`."""
     mean_sigmoid: Positive | None = None
     """Keeps the Gaussian's mean within the bounds, by a sigmoid of this many times the output."""

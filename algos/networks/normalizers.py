@@ -71,7 +71,7 @@ class Standardize(nn.Module):
 class StandardizeImages(Standardize):
     """Each pixel loses its own mean, which removes the background, and all share one scale.
 
-    The few pixels that move stand far out from the rest, so the scale is four deviations.
+    The few pixels that move stand far out from the rest, so the scale is four standard deviations.
     """
 
     def __init__(self, shape: tuple[int, ...]) -> None:
@@ -83,7 +83,7 @@ class StandardizeImages(Standardize):
 
 
 def standardized(values: Array, valid: Array, comm: Communicator) -> Array:
-    """Values with mean 0 and deviation 1 over the valid ones of all ranks."""
+    """Values with mean 0 and standard deviation 1 over the valid ones of all ranks."""
     mean = pooled_mean(values[valid], comm)
     variance = pooled_mean(np.square(values[valid] - mean), comm)
     return (values - mean) / (variance**0.5 + 1e-8)  # type: ignore[no-any-return]

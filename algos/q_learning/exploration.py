@@ -22,7 +22,7 @@ class Explorer(Policy):
         return self.policy.with_uniform_actions(self.own_actor(memory), self.epsilon)
 
     def actor(self, batch_size: int) -> Actor:
-        return self.actor_with(self.blank_memory(batch_size))
+        return self.actor_with(self.initial_hidden_state(batch_size))
 
     def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
         return self.policy.draw_noise(rng, steps)

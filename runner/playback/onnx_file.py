@@ -51,7 +51,7 @@ class _ByName(nn.Module):
             for path in parts_of(own)
             if not policy.reads(path)
         }
-        remembers = bool(policy.memory_size)
+        remembers = bool(policy.hidden_state_size)
         self.inputs = [".".join((INPUT, *path)) for path in self._seen] + ["memory"] * remembers
         self.outputs = [".".join((OUTPUT, *path)) for path in self._done]
         self.outputs += ["next_memory"] * remembers
@@ -80,14 +80,14 @@ class _ByName(nn.Module):
 
     def examples(self, observations: Array) -> list[Tensor]:
         parts = [part_at(path, observations).copy() for path in self._seen]
-        if size := self.policy.memory_size:
+        if size := self.policy.hidden_state_size:
             parts.append(
                 np.random.default_rng(0).uniform(-1, 1, (len(observations), size)).astype("f")
             )
         return [torch.from_numpy(each) for each in parts]
 
     def _act(self, observation: Any, inputs: list[Tensor]) -> list[Tensor]:
-        if self.policy.memory_size:
+        if self.policy.hidden_state_size:
             action, *memory = self.policy(observation, inputs[-1])
         else:
             action, memory = self.policy(observation), []

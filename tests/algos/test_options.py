@@ -231,7 +231,7 @@ def test_sequences_give_what_the_policy_gave_step_by_step_and_forget_between_epi
         learner = small(envs, network={"memory": memory}, **config)
         learner.policy.pi[-1].weight.data.mul_(100)
         batch, policy = batch_of(learner, envs), learner.policy
-    remembered, expected = torch.zeros(1, policy.memory_size), []
+    remembered, expected = torch.zeros(1, policy.hidden_state_size), []
     for count in range(3):
         outputs, remembered = policy._step(torch.tensor([[count]]), remembered)
         expected.append(outputs.log_softmax(1)[0])

@@ -63,7 +63,10 @@ def test_a_model_carries_its_memory_and_names_the_parts_of_dictionaries():
     env = ["env=gym", "env.entry_point=option_toys:Mixed", "algo.network.encoder=cnn_tiny"]
     policy = drillbook.load_policy(train("run", *env, "algo.network.memory=lstm", "steps=64"))
     assert main(["export", "run"]) == 0
-    session, memory = onnxruntime.InferenceSession("run/policy.onnx"), policy.blank_memory(1)
+    session, memory = (
+        onnxruntime.InferenceSession("run/policy.onnx"),
+        policy.initial_hidden_state(1),
+    )
     policy.observation_space.seed(0)
     for _ in range(3):
         seen = policy.observation_space.sample() | {"action_mask": np.int8([1, 1, 0])}
@@ -71,7 +74,7 @@ def test_a_model_carries_its_memory_and_names_the_parts_of_dictionaries():
         inputs = {f"observation.{key}": np.array([each]) for key, each in seen.items()}
         action, memory = session.run(["action", "next_memory"], inputs | {"memory": memory})
         assert action == policy.act(seen)
-    np.testing.assert_allclose(memory, policy._memory, atol=1e-4)
+    np.testing.assert_allclose(memory, policy._hidden_state, atol=1e-4)
 
 
 NORMALIZE = "gymnasium.wrappers:NormalizeObservation"

@@ -14,7 +14,7 @@ from ...policy import Actor
 class Head(nn.Module, ABC):
     """Distributions are plain tensors of parameters, one row a sample, so they can be compiled."""
 
-    # How many outputs it takes from the network.
+    # How many outputs the head takes from the network.
     size: int
 
     @abstractmethod

@@ -11,7 +11,7 @@ from torch import Tensor, distributions, nn
 from ....contracts import Array
 from ...policy import Actor
 from ...spaces import bounded_dimensions
-from ..config import Spread
+from ..config import StdKind
 from .base import Head
 from .discrete import Bernoulli, MultiCategorical
 
@@ -52,23 +52,27 @@ class Range:
 
 
 class Gaussian(Head):
-    """Independent normals. The distribution is their means and their log σ."""
+    """A diagonal Gaussian. The distribution is the means and the log standard deviations."""
 
     log_std: Tensor
 
     def __init__(
-        self, space: Box, log_std: float, spread: Spread = "learned", sigmoid: float | None = None
+        self,
+        space: Box,
+        log_std: float,
+        std_kind: StdKind = "learned",
+        sigmoid: float | None = None,
     ) -> None:
         super().__init__()
         self._dimensions = math.prod(space.shape)
-        self.size = self._dimensions * (2 if spread == "state" else 1)
-        self._spread, self._sigmoid, self._range = spread, sigmoid, Range(space)
+        self.size = self._dimensions * (2 if std_kind == "state" else 1)
+        self._std_kind, self._sigmoid, self._range = std_kind, sigmoid, Range(space)
         first = torch.full((self._dimensions,), float(log_std))
-        self.log_std = nn.Parameter(first) if spread == "learned" else nn.Buffer(first)
+        self.log_std = nn.Parameter(first) if std_kind == "learned" else nn.Buffer(first)
 
     def forward(self, outputs: Tensor) -> Tensor:
         mean, log_std = self.mode(outputs), self.log_std
-        if self._spread == "state":
+        if self._std_kind == "state":
             log_std = (log_std + outputs[:, self._dimensions :]).clamp(*_LOG_STD_RANGE)
         return torch.stack([mean, log_std.expand_as(mean)], 1)
 
@@ -83,11 +87,11 @@ class Gaussian(Head):
 
     def kl(self, old: Tensor, new: Tensor) -> Tensor:
         (old_mean, old_log_std), (mean, log_std) = old.unbind(1), new.unbind(1)
-        spread = ((2 * old_log_std).exp() + (old_mean - mean).square()) / (2 * log_std).exp()
-        return (log_std - old_log_std + (spread - 1) / 2).sum(-1)
+        ratio = ((2 * old_log_std).exp() + (old_mean - mean).square()) / (2 * log_std).exp()
+        return (log_std - old_log_std + (ratio - 1) / 2).sum(-1)
 
     def mode(self, outputs: Tensor) -> Tensor:
-        mean = outputs[:, : self._dimensions] if self._spread == "state" else outputs
+        mean = outputs[:, : self._dimensions] if self._std_kind == "state" else outputs
         return 2 * (self._sigmoid * mean).sigmoid() - 1 if self._sigmoid else mean
 
     def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
@@ -98,7 +102,7 @@ class Gaussian(Head):
         return drawn
 
     def sampler(self) -> Actor:
-        if self._spread == "state" or self._sigmoid:
+        if self._std_kind == "state" or self._sigmoid:
             return super().sampler()
         std = self.log_std.exp().numpy(force=True)[None]
         return lambda mean, normal: mean + std * normal

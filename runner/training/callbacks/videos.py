@@ -71,7 +71,10 @@ def _replay_and_play_on(
         raise RunError("the training episode is too long to be replayed.")
     envs.begin_again(envs.indices.start, state)
     policy, taken = run.policy, state["episode"]["actions"]
-    act, layout = policy.actor_with(policy.blank_memory(1)), storage_dtype(envs.spaces.observation)
+    act, layout = (
+        policy.actor_with(policy.initial_hidden_state(1)),
+        storage_dtype(envs.spaces.observation),
+    )
     rng = np.random.default_rng(derive_seed(run.config.seed, "video", run.steps))
     for step in range(run.config.wandb.video.max_steps):
         sampled = policy.to_env(
