@@ -2,13 +2,14 @@
 
 import dataclasses
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..contracts import Array, EpisodeStart, State, Step
 
 MAX_ACTIONS = 131_072  # A longer episode is not restored.
-_GLIMPSE = 8
+_SAMPLE_SIZE = 8
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class History:
     actions: Array
     rewards: Array
     # A few numbers of the observation after each step.
-    glimpses: Array
+    samples: Array
     # The snapshot at its end.
     present: State | None = None
 
@@ -30,36 +31,35 @@ class History:
         return self.first_observation is None or np.array_equal(observation, self.first_observation)
 
     def went_on_with(self, step: int, latest: Step, slot: int) -> bool:
-        reward, glimpse = self.rewards[step], self.glimpses[step]
-        seen = glimpses_of(latest.observation)[slot].astype(np.float32)
-        return bool(np.isnan(reward) or (reward == latest.reward[slot] and all(glimpse == seen)))
+        reward, sample = self.rewards[step], self.samples[step]
+        seen = _samples_of(latest.observation)[slot].astype(np.float32)
+        return bool(np.isnan(reward) or (reward == latest.reward[slot] and all(sample == seen)))
 
 
-def glimpses_of(observations: Array) -> Array:
-    """A view of a few numbers of each, spread over its first part."""
+def _samples_of(observations: Array) -> Array:
+    """A view of a few numbers of each observation, spread over its first part."""
     while observations.dtype.names:
         observations = observations[observations.dtype.names[0]]
     flat = observations.reshape(len(observations), -1)
-    return flat[:, :: -(-flat.shape[1] // _GLIMPSE) or 1]
+    return flat[:, :: -(-flat.shape[1] // _SAMPLE_SIZE) or 1]
 
 
-@dataclass(frozen=True)
-class _Opening:
+class _Opening(NamedTuple):
     clock: int
     carried: State
     start: EpisodeStart
     observation: "Array | None"
 
 
-class Journal:
-    """It reads the arrays that it is given whenever it records."""
+class ActionLog:
+    """Circular buffers of every env's steps. `record` copies from the arrays given here."""
 
     def __init__(self, actions: Array, rewards: Array, observations: Array) -> None:
         self.clock = 0
         self._observations = observations
-        self._sources = actions, rewards, glimpses_of(observations)
+        self._sources = actions, rewards, _samples_of(observations)
         kinds = zip(self._sources, (actions.dtype, np.float64, np.float32), strict=True)
-        self._rings = [np.zeros((256, *source.shape), dtype) for source, dtype in kinds]
+        self._columns = [np.zeros((256, *source.shape), dtype) for source, dtype in kinds]
         self._full_at = self._size = 256
         self._openings: dict[int, _Opening] = {}
 
@@ -74,8 +74,8 @@ class Journal:
     def record(self) -> None:
         if self.clock >= self._full_at:
             self._make_room()
-        row, (actions, rewards, glimpses) = self.clock % self._size, self._rings
-        actions[row], rewards[row], glimpses[row] = self._sources
+        row, (actions, rewards, samples) = self.clock % self._size, self._columns
+        actions[row], rewards[row], samples[row] = self._sources
         self.clock += 1
 
     def tick(self) -> None:
@@ -97,8 +97,8 @@ class Journal:
 
     def _history(self, slot: int, rows: Array) -> History:
         first = self._openings[slot]
-        actions, rewards, glimpses = (ring[rows, slot] for ring in self._rings)
-        return History(first.carried, first.start, first.observation, actions, rewards, glimpses)
+        actions, rewards, samples = (column[rows, slot] for column in self._columns)
+        return History(first.carried, first.start, first.observation, actions, rewards, samples)
 
     def adopt(self, slot: int, history: History) -> None:
         """Take over an episode that was under way."""
@@ -107,14 +107,14 @@ class Journal:
         self._openings[slot] = opening
         self._make_room()
         rows = np.arange(opened, self.clock) % self._size
-        columns = (history.actions, history.rewards, history.glimpses)
-        for ring, column in zip(self._rings, columns, strict=True):
-            ring[rows, slot] = column
+        taken = (history.actions, history.rewards, history.samples)
+        for column, values in zip(self._columns, taken, strict=True):
+            column[rows, slot] = values
 
     def _make_room(self) -> None:
         oldest = min(each.clock for each in self._openings.values())
         while self._size <= self.clock - oldest and self._size < MAX_ACTIONS:
             # Two copies in a row keep every time at its place modulo the new length.
-            self._rings = [np.concatenate([ring, ring]) for ring in self._rings]
+            self._columns = [np.concatenate([column, column]) for column in self._columns]
             self._size *= 2
         self._full_at = max(oldest + self._size, self.clock + 1)

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from .conformance import (
     MismatchError,
     as_flag,
     as_reward,
-    exit_error,
     observation_check,
     plain,
     reset_result,
@@ -26,7 +25,7 @@ from .group import Call, Endings, GroupSpec
 from .in_place import InPlaceEnvs
 from .layers import Adoption, Layers, layers_of, prepare_for
 from .outcomes import BatchTotals, Outcome, numbers_in
-from .randomness import Streams, seeded
+from .randomness import EnvCall, Streams, seeded
 from .wrappers.scores import BatchScoreKeeper
 
 
@@ -58,6 +57,7 @@ class BatchedGroup:
         self._totals = BatchTotals(spec.info_keys, self._count)
         self._adoption: Adoption | None = None
         self._next_seed = self._seed
+        self._name = f"the batched env {spec.config.label}"
 
     def attach(self, buffers: Buffers) -> None:
         self._buffers = buffers
@@ -69,6 +69,8 @@ class BatchedGroup:
         out, slots = self._buffers, [index - self._first for index in starts]
         if not self._ended.issuperset(slots):
             self._reset_all(next(iter(starts.values())).seed)
+        elif self._in_place:
+            self._env.reset_in_place(slots)
         elif self._mode is AutoresetMode.SAME_STEP:
             out.observation[slots] = self._first_observations[slots]
         elif self.has_autoreset_steps:
@@ -76,7 +78,8 @@ class BatchedGroup:
         else:
             with self._running("reset"):
                 out.observation[slots] = self._reset_some(slots)
-        self._totals.clear([slot for slot in slots if slot not in self._games_going_on])
+        if self._totals:
+            self._totals.clear([slot for slot in slots if slot not in self._games_going_on])
         self._ended.difference_update(slots)
         return {index: {} for index in starts}
 
@@ -110,7 +113,7 @@ class BatchedGroup:
             out.deadline[0] = 0
         if not has_ended:
             return {}
-        self._ended = set(np.flatnonzero(out.terminated | out.truncated).tolist())
+        self._ended = set((out.terminated | out.truncated).nonzero()[0].tolist())
         if self._is_atari:
             goes_on = out.terminated & ~out.truncated & (self._info["terminated"] == 0)
             self._games_going_on = set(np.flatnonzero(goes_on).tolist())
@@ -134,7 +137,7 @@ class BatchedGroup:
             out.raw_return[:] = so_far + np.where(out.autoreset, 0, raw)
         if self._info:
             self._add_info()
-        if self.has_autoreset_steps:
+        if 1 in out.autoreset.tobytes():
             out.reward[out.autoreset] = 0
             out.autoreset[:] = False
         # Searching bytes takes a tenth of the time of `any` on a few envs.
@@ -160,7 +163,7 @@ class BatchedGroup:
 
     def _outcome(self, slot: int) -> Outcome:
         if not self._info and not self._spec.info_keys and not self._totals:
-            return _NOTHING_TO_SAY
+            return Outcome({}, {})
         return self._totals.of(slot).outcome(self._info_of(slot), slot in self._games_going_on)
 
     def infos(self) -> dict[int, dict[str, Array]]:
@@ -210,18 +213,15 @@ class BatchedGroup:
             self._is_of_these(whole) and whole["batch"]["is_whole"]
         ):
             return dict.fromkeys(histories, False)
-        self.recall(states)
+        self.load_states(states)
         out, batch = self._buffers, whole["batch"]
-        out.observation[:], out.autoreset[:], self._next_seed = (
-            batch["latest"],
-            batch["autoreset"],
-            batch["seed"],
-        )
+        out.observation[:], out.autoreset[:] = batch["latest"], batch["autoreset"]
+        self._next_seed = batch["seed"]
         for index, state in states.items():
             self._totals.load(index - self._first, state["totals"])
         return dict.fromkeys(histories, True)
 
-    def recall(self, snapshots: Mapping[int, State]) -> dict[int, None]:
+    def load_states(self, snapshots: Mapping[int, State]) -> dict[int, None]:
         snapshot = snapshots[min(snapshots)]
         if snapshot["wrappers"] or snapshot["cores"]:
             self._reset_all(self._seed)
@@ -242,7 +242,7 @@ class BatchedGroup:
         return {}
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
-        with self._running(name, draws_anew=False):
+        with self._running(name):
             if hasattr(self._env, "call"):
                 return dict(enumerate(self._env.call(name, *args, **kwargs), self._first))
             found = getattr(self._env, name)
@@ -257,30 +257,12 @@ class BatchedGroup:
         with contextlib.suppress(SystemExit):
             self._env.close()
 
-    @contextlib.contextmanager
-    def _running(self, call: str, draws_anew: bool = True) -> Iterator[None]:
-        """Around the env's own code. Each call seeds its streams, so one number saves them all."""
-        if streams := self._streams.are_needed and self._streams:
-            streams.lend(call)
-            streams.enter(0, self._next_seed if draws_anew else None)
-            self._next_seed = derive_seed(self._next_seed) if draws_anew else self._next_seed
-        try:
-            yield
-        except MismatchError as mismatch:
-            raise mismatch.naming(self._name, call) from None
-        except SystemExit as request:
-            raise exit_error(request, self._name) from None
-        finally:
-            if streams:
-                streams.leave(0)
-                streams.give_back()
-
-    @property
-    def _name(self) -> str:
-        return f"the batched env {self._spec.config.label}"
-
-
-_NOTHING_TO_SAY = Outcome()
+    def _running(self, call: str) -> EnvCall:
+        """Each reset and step seeds the env's streams anew, so one number saves them all."""
+        if self._streams.are_needed and call in ("reset", "step"):
+            self._streams.restart(0, self._next_seed)
+            self._next_seed = derive_seed(self._next_seed)
+        return EnvCall(self._streams, 0, self._name, call)
 
 
 def _as_records(parts: Mapping[str, Any], layout: np.dtype[Any]) -> Array:

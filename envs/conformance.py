@@ -3,6 +3,7 @@
 import functools
 import operator
 import reprlib
+import traceback
 from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
@@ -23,9 +24,6 @@ _SCALARS = REWARD_TYPES | FLAG_TYPES
 class MismatchError(Exception):
     """Its text goes on from "the env gave"."""
 
-    def naming(self, env: str, call: str) -> RunError:
-        return RunError(f"in {call}(), {env} gave {self}")
-
 
 def refusing_exit(function: Callable[P, T]) -> Callable[P, T]:
     """An env that calls `sys.exit` has failed, whatever status it gives."""
@@ -35,20 +33,17 @@ def refusing_exit(function: Callable[P, T]) -> Callable[P, T]:
         try:
             return function(*args, **kwargs)
         except SystemExit as request:
-            raise exit_error(request, "the env") from None
+            raise run_error(request, "the env", function.__name__) from None
 
     return guarded
 
 
-def exit_error(request: SystemExit, env: str) -> RunError:
-    trace = request.__traceback__
-    while trace and trace.tb_next:
-        trace = trace.tb_next
-    code = trace.tb_frame.f_code if trace else None
-    place = (
-        f" in {code.co_qualname} ({code.co_filename}:{trace.tb_lineno})" if code and trace else ""
-    )
-    return RunError(f"{env} called sys.exit({request.code!r}){place}, before the run was over.")
+def run_error(error: MismatchError | SystemExit, env: str, call: str) -> RunError:
+    if isinstance(error, MismatchError):
+        return RunError(f"in {call}(), {env} gave {error}")
+    frame, line = [*traceback.walk_tb(error.__traceback__)][-1]
+    place = f"{frame.f_code.co_qualname} ({frame.f_code.co_filename}:{line})"
+    return RunError(f"{env} called sys.exit({error.code!r}) in {place}, before the run was over.")
 
 
 def reset_result(result: Any) -> tuple[Any, Any]:
@@ -166,9 +161,10 @@ def _dict_check(space: Dict, name: str, rows: tuple[int, ...], records: bool) ->
                 )
             if value.keys() != keys:
                 raise MismatchError(f"{name} with the keys {[*value]}, but it declares {[*keys]}.")
-        if records:
-            return tuple([each(value[key]) for key, each in pairs])
-        return {key: each(value[key]) for key, each in pairs}
+        checked = []
+        for key, each in pairs:  # A comprehension would cost a call.
+            checked.append(each(value[key]))
+        return tuple(checked) if records else dict(zip(keys, checked, strict=True))
 
     return check
 

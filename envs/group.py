@@ -1,17 +1,18 @@
 """Several envs, stepped one after another in this process."""
 
 import contextlib
+import copy
 import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
-from numpy.random.mtrand import set_bit_generator
+from numpy import ndarray
 
-from ..contracts import Array, EpisodeStart, Spaces, State, from_records
+from ..contracts import Array, EpisodeStart, State, from_records
 from .action_log import History
 from .alike import check_alike
 from .array_env import ArrayEnv, Steppable, join
@@ -23,12 +24,12 @@ from .conformance import (
     MismatchError,
     as_flag,
     as_reward,
-    exit_error,
+    run_error,
     step_result,
 )
 from .factory import make_env, spaces_of
 from .outcomes import Outcome, numbers_in
-from .randomness import Streams, seeded
+from .randomness import EnvCall, Streams, seeded
 from .single import SingleEnv
 from .watchdog import RESET_PATIENCE
 
@@ -48,48 +49,17 @@ class GroupSpec:
     info_keys: tuple[str, ...] = ()
 
 
-class Group(Protocol):
-    """Envs that read their actions from `Buffers` and write their results there."""
-
-    spaces: Spaces
-    has_autoreset_steps: bool
-
-    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State]:
-        """Reset some envs, and return the state that each carried into its reset."""
-
-    def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]: ...
-
-    def step(self, only: Collection[int] | None = None) -> Endings: ...
-
-    def infos(self) -> dict[int, dict[str, Array]]: ...
-
-    def totals(self) -> dict[int, State]:
-        """Of each unfinished episode's `info`, as in an `Outcome`."""
-
-    def snapshot(self) -> dict[int, State]:
-        """The present state of each env's "wrappers" and "cores"."""
-
-    def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
-        """Repeat histories, and tell for each whether all went as it had."""
-
-    def recall(self, snapshots: Mapping[int, State]) -> dict[int, None]:
-        """Give envs their state back, for episodes that start afresh."""
-
-    def adopt(self, wrappers: State | None) -> dict[int, None]: ...
-
-    def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]: ...
-
-    def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]: ...
-
-    def close(self) -> None: ...
-
-
 def _make(spec: GroupSpec, index: int) -> Any:
     with seeded(spec.seed + index):
         return make_env(spec.config, index)
 
 
 class EnvGroup:
+    """Envs that read their actions from `Buffers` and write their results there.
+
+    `BatchedGroup` and `WorkerPool` have the same methods, whose results are by global index.
+    """
+
     has_autoreset_steps = False
 
     def __init__(self, spec: GroupSpec) -> None:
@@ -98,13 +68,15 @@ class EnvGroup:
         self._timeout = spec.config.step_timeout
         self._singles = [SingleEnv(partial(_make, spec, i), spec.info_keys) for i in spec.indices]
         envs = [each.env for each in self._singles]
-        self.spaces = spaces_of(envs[0])
+        self._names = [f"env {index} ({spec.config.label})" for index in spec.indices]
+        # A copy, so that a callback which samples from it takes nothing from the env's stream.
+        self.spaces = copy.deepcopy(spaces_of(envs[0]))
         try:
             check_alike(spec.config, dict(enumerate(map(spaces_of, envs), self._first)))
         except BaseException:
             self.close()
             raise
-        seen = self.spaces.observation
+        seen = envs[0].observation_space
         self._box = (seen.shape, seen.dtype) if isinstance(seen, Box) else (None, None)
         self._streams = Streams(envs)
         is_special = spec.config.per_env or self._timeout or self._streams.are_needed
@@ -113,8 +85,11 @@ class EnvGroup:
 
     def attach(self, buffers: Buffers) -> None:
         self._buffers = buffers
+        # A memoryview takes one number in a fraction of NumPy's time.
+        self._views: Any = (buffers.reward.data, buffers.terminated.data, buffers.truncated.data)
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State]:
+        """Reset some envs, and return the state that each carried into its reset."""
         carried = {}
         for index, start in starts.items():
             slot = index - self._first
@@ -144,23 +119,23 @@ class EnvGroup:
         out, timeout = self._buffers, self._timeout
         # An env may keep or change the array that it is given, so it gets no view of ours.
         if out.action.dtype.names:
-            actions = [from_records(each) for each in out.action.copy()]
+            actions: Any = [from_records(each) for each in out.action.copy()]
         else:
-            actions = out.action.tolist() if out.action.ndim == 1 else list(out.action.copy())
+            actions = out.action.tolist() if out.action.ndim == 1 else out.action.copy()
         endings, slot = {}, 0
         streams, (shape, dtype) = self._streams, self._box
-        swaps_all = streams.are_needed and streams.lend("step")
+        rewards, terminations, truncations = self._views
+        # This is an `EnvCall` for all envs at once, which is quicker.
+        swaps = streams.are_needed and streams.lend("step")
         try:
             for slot in range(len(actions)) if only is None else [i - self._first for i in only]:
                 single = self._singles[slot]
                 if timeout:
                     out.deadline[slot] = time.monotonic() + timeout
-                if swaps_all:
+                if swaps:
                     streams.enter(slot)
-                elif streams.are_needed:
-                    set_bit_generator(streams.numpy[slot])
                 result = single.env.step(actions[slot])
-                if swaps_all:
+                if swaps:
                     streams.leave(slot)
                 if timeout:
                     out.deadline[slot] = 0
@@ -170,11 +145,10 @@ class EnvGroup:
                 if type(terminated) not in FLAG_TYPES or type(truncated) not in FLAG_TYPES:
                     terminated = as_flag(terminated, "terminated")
                     truncated = as_flag(truncated, "truncated")
-                fits = type(seen) is np.ndarray and seen.dtype is dtype and seen.shape == shape
+                fits = type(seen) is ndarray and seen.dtype is dtype and seen.shape == shape
                 out.observation[slot] = seen if fits else single.check(seen)
-                out.reward[slot] = reward if type(reward) in REWARD_TYPES else as_reward(reward)
-                out.terminated[slot] = terminated
-                out.truncated[slot] = truncated
+                rewards[slot] = reward if type(reward) in REWARD_TYPES else as_reward(reward)
+                terminations[slot], truncations[slot] = terminated, truncated
                 if single.keeper:
                     out.raw_return[slot] = single.keeper.raw_return
                 if single.info:
@@ -182,12 +156,10 @@ class EnvGroup:
                 if terminated or truncated:
                     outcome = single.totals.outcome(single.info, single.game_goes_on)
                     endings[self._first + slot] = outcome
-        except MismatchError as mismatch:
-            raise mismatch.naming(self._name(slot), "step") from None
-        except SystemExit as request:
-            raise exit_error(request, self._name(slot)) from None
+        except (MismatchError, SystemExit) as error:
+            raise run_error(error, self._names[slot], "step") from None
         finally:
-            if streams.are_needed:
+            if swaps:
                 streams.give_back()
         return endings
 
@@ -208,12 +180,15 @@ class EnvGroup:
         return {index: numbers_in(each.info) for index, each in self._by_index()}
 
     def totals(self) -> dict[int, State]:
+        """The `info` totals of each unfinished episode, as in an `Outcome`."""
         return {index: each.totals.state() for index, each in self._by_index()}
 
     def snapshot(self) -> dict[int, State]:
+        """The present state of each env's "wrappers" and "cores"."""
         return {index: each.layers.present() for index, each in self._by_index()}
 
     def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
+        """Repeat histories, and tell for each whether all went as it had."""
         return {index: self._replay(index, history) for index, history in histories.items()}
 
     def _replay(self, index: int, history: History) -> bool:
@@ -234,7 +209,8 @@ class EnvGroup:
             single.totals.load(present["totals"])
         return True
 
-    def recall(self, snapshots: Mapping[int, State]) -> dict[int, None]:
+    def load_states(self, snapshots: Mapping[int, State]) -> dict[int, None]:
+        """Give envs their state back, for episodes that start afresh."""
         for index, snapshot in snapshots.items():
             slot = index - self._first
             with self._running(slot, "reset", self._spec.seed + index):
@@ -264,25 +240,10 @@ class EnvGroup:
                 single.env.close()
         self._singles.clear()  # An emulator that is still alive at exit reports a leak.
 
-    @contextlib.contextmanager
-    def _running(self, slot: int, call: str, seed: int | None = None) -> Iterator[None]:
-        """Around an env's own code. `step` does the same in line, which is quicker."""
-        if streams := self._streams.are_needed and self._streams:
-            streams.lend(call)
-            streams.enter(slot, seed)
-        try:
-            yield
-        except MismatchError as mismatch:
-            raise mismatch.naming(self._name(slot), call) from None
-        except SystemExit as request:
-            raise exit_error(request, self._name(slot)) from None
-        finally:
-            if streams:
-                streams.leave(slot)
-                streams.give_back()
+    def _running(self, slot: int, call: str, seed: int | None = None) -> EnvCall:
+        if seed is not None:
+            self._streams.restart(slot, seed)
+        return EnvCall(self._streams, slot, self._names[slot], call)
 
     def _by_index(self) -> Iterator[tuple[int, SingleEnv]]:
         return enumerate(self._singles, self._first)
-
-    def _name(self, slot: int) -> str:
-        return f"env {self._first + slot} ({self._spec.config.label})"

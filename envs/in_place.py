@@ -1,6 +1,7 @@
 """What our own batched envs share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
@@ -38,27 +39,25 @@ class InPlaceEnvs(VectorEnv[Array, Array, Array], ABC):
     def step_in_place(self) -> bool:
         """Whether an episode has ended. A flag, once set, stays until its env is reset."""
 
+    def reset_in_place(self, slots: Iterable[int], seed: int | None = None) -> None:
+        out = self.buffers
+        for slot in slots:
+            out.observation[slot] = self.reset_one(slot, None if seed is None else seed + slot)
+            out.terminated[slot] = out.truncated[slot] = False
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        out = self.buffers
-        for slot, wanted in enumerate((options or {}).get("reset_mask", [True] * self.num_envs)):
-            if wanted:
-                out.observation[slot] = self.reset_one(slot, None if seed is None else seed + slot)
-                out.terminated[slot] = out.truncated[slot] = False
-        return out.observation.copy(), {}
+        mask = (options or {}).get("reset_mask", [True] * self.num_envs)
+        self.reset_in_place(np.flatnonzero(mask).tolist(), seed)
+        return self.buffers.observation.copy(), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         out = self.buffers
         out.action[:] = actions
         self.step_in_place()
-        return (
-            out.observation.copy(),
-            out.reward.copy(),
-            out.terminated.copy(),
-            out.truncated.copy(),
-            {},
-        )
+        seen, reward = out.observation.copy(), out.reward.copy()
+        return seen, reward, out.terminated.copy(), out.truncated.copy(), {}
 
 
 class Generators:

@@ -35,9 +35,17 @@ def _layers_in(layer: Any, outer: tuple[int, ...]) -> Iterator[Any]:
         yield layer
 
 
+def attributes_of(owner: Any) -> dict[str, Any]:
+    """Python slows an object down once its `__dict__` is read, so Gymnasium's usual are spared."""
+    if type(owner) is gymnasium.wrappers.TimeLimit:
+        return {"env": owner.env}
+    is_plain = type(owner).__module__.startswith("gymnasium.envs.")
+    return {} if is_plain else getattr(owner, "__dict__", {})
+
+
 def _inner_layers(layer: Any) -> dict[str, list[Any]]:
     inner = {}
-    for name, value in getattr(layer, "__dict__", {}).items():
+    for name, value in attributes_of(layer).items():
         held = value if isinstance(value, list) else [value]
         is_by_name = name in _INNER_NAMES and hasattr(value, "step") and hasattr(value, "reset")
         if is_by_name or (held and all(isinstance(e, gymnasium.Env | VectorEnv) for e in held)):
@@ -87,7 +95,7 @@ class Layers:
             counts[name] += 1
             is_known = type(layer).__module__.partition(".")[0] in LIBRARIES
             holds = in_mid_episode or not is_known or isinstance(layer, _CARRYING)
-            if hasattr(layer, "__dict__") and (holds or _has_state_methods(layer)):
+            if (holds or _has_state_methods(layer)) and hasattr(layer, "__dict__"):
                 key = name if counts[name] == 1 else f"{name} {counts[name]}"
                 self._layers[key] = _Layer(layer, in_mid_episode)
 

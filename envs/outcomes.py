@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,14 +12,13 @@ from .conformance import plain
 _SCALARS = frozenset({bool, int, float, np.bool_, np.float32, np.float64, np.int64})
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """What an env has to say when it needs a reset."""
 
     # The numbers in its last step's `info`.
-    info: dict[str, float] = field(default_factory=dict)
+    info: dict[str, float]
     # The last, the sum and the maximum of each, over the steps that gave it.
-    totals: dict[str, list[float]] = field(default_factory=dict)
+    totals: dict[str, list[float]]
     # A life was lost, and the reset carries on with the game.
     game_goes_on: bool = False
     # All keys of the last step's `info`, if a wanted one was never given.
@@ -43,6 +41,8 @@ class InfoTotals:
 
     def outcome(self, last_info: Mapping[str, Any], game_goes_on: bool = False) -> Outcome:
         """`last_info` has been added."""
+        if not self.totals and not self._logged:
+            return Outcome({}, {}, game_goes_on)
         numbers = {key: _number(key, last_info.get(key), self._logged) for key in self.totals}
         lacks_one = any(key not in self.totals for key in self._logged)
         return Outcome(

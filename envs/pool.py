@@ -132,8 +132,8 @@ class WorkerPool:
     def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
         return self._ask_owners("replay", histories)
 
-    def recall(self, snapshots: Mapping[int, State]) -> dict[int, None]:
-        return self._ask_owners("recall", snapshots)
+    def load_states(self, snapshots: Mapping[int, State]) -> dict[int, None]:
+        return self._ask_owners("load_states", snapshots)
 
     def adopt(self, wrappers: State | None) -> dict[int, None]:
         return self._ask_all("adopt", wrappers)

@@ -1,20 +1,16 @@
 """Gives each env its own streams of the generators that a process shares.
 
-Those are NumPy's, `random`'s, torch's and those in Gymnasium's spaces. NumPy's is cheap to swap.
-The others are swapped only for envs whose source names them, or that have been seen to draw.
+Those are NumPy's, `random`'s, torch's and those in Gymnasium's spaces. Swapping one takes time, so
+it is done where the env's code may draw from it, or once the env has been seen to.
 """
 
 import contextlib
-import functools
 import importlib.machinery
 import itertools
-import linecache
 import random
-import re
 import sys
-import types
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import gymnasium
@@ -22,29 +18,66 @@ import numpy as np
 from gymnasium.utils import seeding
 from numpy.random.mtrand import get_bit_generator, set_bit_generator
 
-from ..common.imports import is_users_module
 from ..contracts import Space, derive_seed
-from .layers import LIBRARIES, layers_of
+from .conformance import MismatchError, run_error
+from .layers import layers_of
+from .sources import generators_named, modules_behind
 
-_NEVER_DRAW = ("drillbook", "gymnasium", "builtins", "abc", "typing")
-_ALWAYS_WATCHED, _WATCH_EVERY = 32, 256  # Calls in which an env is seen to draw.
+_ALWAYS_WATCHED, _WATCH_EVERY = 32, 1024  # Calls in which all are swapped, to see if envs draw.
 _make_generator = seeding.np_random
 
 
-class _Python:
-    named_by = re.compile(r"\bimport [\w, ]*\brandom\b|\bfrom random\b")
-    take = mark = staticmethod(random.getstate)
-    put, seed = staticmethod(random.setstate), staticmethod(random.seed)
+class _Stream:
+    """One env's stream. `get` and `put` read and replace the process's state of its generator."""
+
+    get: ClassVar[Any]
+    put: ClassVar[Any]
+    seed: Any
+    # None until the stream is first swapped in, in an episode.
+    state: Any = None
+
+    def enter(self, seed: int) -> None:
+        if self.state is None:
+            self.seed(seed)
+        else:
+            self.put(self.state)
+
+    def leave(self) -> None:
+        self.state = self.get()
+
+    def fingerprint(self) -> Any:
+        """A value that changes with each draw."""
+        return self.get()
 
 
-class _Torch:
-    named_by = re.compile(r"\btorch\b")
+class _Python(_Stream):
+    get, put, seed = map(staticmethod, (random.getstate, random.setstate, random.seed))
+
+
+class _NumPy(_Stream):
+    get, put = map(staticmethod, (get_bit_generator, set_bit_generator))
+
+    def __init__(self) -> None:
+        self._own = np.random.MT19937(0)
+
+    def seed(self, seed: int) -> None:
+        set_bit_generator(self._own)
+        np.random.seed(seed)
+
+    def fingerprint(self) -> Any:
+        state = self._own.state["state"]
+        return state["key"].tobytes(), state["pos"]
+
+
+class _Torch(_Stream):
     latest_seed: ClassVar[int] = 0
 
-    def take(self) -> Any:
+    @staticmethod
+    def get() -> Any:
         return torch.default_generator.get_state() if (torch := sys.modules.get("torch")) else None
 
-    def put(self, state: Any) -> None:
+    @staticmethod
+    def put(state: Any) -> None:
         if state is not None:
             sys.modules["torch"].default_generator.set_state(state)
 
@@ -53,123 +86,128 @@ class _Torch:
         if torch := sys.modules.get("torch"):
             torch.default_generator.manual_seed(seed)
 
-    def mark(self) -> Any:
-        return None if (state := self.take()) is None else state.numpy().tobytes()
+    def fingerprint(self) -> Any:
+        return None if (state := self.get()) is None else state.numpy().tobytes()
 
 
-class _Spaces:
-    """A space makes its generator at its first draw, by a function that is swapped too."""
+class _Spaces(_Stream):
+    """A space gets its generator from `seeding.np_random` at its first draw, so that is swapped.
 
-    named_by = re.compile(r"\.sample\b")
+    Envs may share spaces, so these hold generators only while the env's code runs.
+    """
+
+    get, put = (staticmethod(partial(each, seeding, "np_random")) for each in (getattr, setattr))
 
     def __init__(self, spaces: Iterable[Space] = ()) -> None:
-        self._spaces, self._made = list(spaces), 0
+        self._spaces = list(spaces)
 
-    def take(self) -> Any:
-        return seeding.np_random, [each._np_random for each in self._spaces]
+    def enter(self, seed: int) -> None:
+        if self.state is None:
+            self._seed, self._unseeded, self.state = seed, 0, [None] * len(self._spaces)
+            self._may_hold_generators = True
+        seeding.np_random = self._make
+        if self._may_hold_generators:
+            for space, generator in zip(self._spaces, self.state, strict=True):
+                space._np_random = generator
 
-    def put(self, state: Any) -> None:
-        seeding.np_random, generators = state
-        for space, generator in zip(self._spaces, generators, strict=True):
-            space._np_random = generator
+    def leave(self) -> None:
+        if self._may_hold_generators:
+            self.state = [space._np_random for space in self._spaces]
+            self._may_hold_generators = any(self.state)
+            for space in self._spaces:
+                space._np_random = None
 
-    def seed(self, seed: int) -> None:
-        own, numbers = seed, itertools.count()
+    def fingerprint(self) -> Any:
+        return self._unseeded, [id(space._np_random) for space in self._spaces]
 
-        def make_generator(seed: int | None = None) -> Any:
-            self._made += seed is None
-            return _make_generator(derive_seed(own, next(numbers)) if seed is None else seed)
-
-        self.put((make_generator, [None] * len(self._spaces)))
-
-    def mark(self) -> Any:
-        return self._made, [id(each._np_random) for each in self._spaces]
+    def _make(self, seed: int | None = None) -> Any:
+        self._may_hold_generators = True
+        if seed is None:
+            seed, self._unseeded = derive_seed(self._seed, self._unseeded), self._unseeded + 1
+        return _make_generator(seed)
 
 
-_SHARED: tuple[Any, ...] = (_Python(), _Torch())
+_KINDS = {"numpy": _NumPy, "random": _Python, "torch": _Torch, "spaces": _Spaces}
 
 
 class Streams:
     """Between `lend` and `give_back`, each env's code runs between `enter` and `leave`."""
 
     def __init__(self, envs: Sequence[Any]) -> None:
-        modules = _modules_behind(envs[0])
+        modules = modules_behind(envs[0])
         self.are_needed = bool(modules)
-        self.numpy = [np.random.MT19937(0) for _ in envs if modules]
-        self._sources = [(*_SHARED, _Spaces(_spaces_in(each, modules))) for each in envs if modules]
+        self._streams = [_streams_for(_spaces_in(env, modules)) if modules else {} for env in envs]
         self._seeds = [0] * len(envs)
-        self._states: list[dict[int, Any]] = [{} for _ in envs]
-        own = (each for each in modules if _package(getattr(each, "__name__", "")) not in LIBRARIES)
-        texts = [_source_of(each) for each in own]
-        self._used = {
-            kind
-            for kind, source in enumerate((*_SHARED, _Spaces))
-            if any(text is None or source.named_by.search(text) for text in texts)
-        }
-        self._calls = Counter[str]()
-        self._swapped: Iterable[int] = ()
+        self._used = generators_named(envs[0], modules)
+        self._calls: dict[str, int] = {}
 
     def lend(self, call: str) -> bool:
-        """Sets the learner's streams aside, and tells whether any but NumPy's are swapped.
-
-        If not, `set_bit_generator(numpy[slot])` does all that `enter` and `leave` do in a step.
-        """
-        self._calls[call] = count = self._calls[call] + 1
-        is_watched = count <= _ALWAYS_WATCHED or not count % _WATCH_EVERY
-        self._swapped = (0, 1, 2) if is_watched else tuple(self._used)
-        self._outer_numpy = get_bit_generator()
-        if self._swapped:
-            sources = {each[kind] for each in self._sources for kind in self._swapped}
-            self._outer = [(source, source.take()) for source in sources]
-        return bool(self._swapped)
+        """Sets the process's own states aside. If it gives False, no other call is needed."""
+        self._calls[call] = count = self._calls.get(call, 0) + 1
+        self._is_watched = count <= _ALWAYS_WATCHED or not count % _WATCH_EVERY
+        if not (swapped := _KINDS if self._is_watched else self._used):
+            return False
+        self._outer = {kind: _KINDS[kind].get() for kind in swapped}
+        return True
 
     def give_back(self) -> None:
-        set_bit_generator(self._outer_numpy)
-        if self._swapped:
-            for source, state in self._outer:
-                source.put(state)
+        for kind, state in self._outer.items():
+            _KINDS[kind].put(state)
 
-    def enter(self, slot: int, seed: int | None = None) -> None:
-        set_bit_generator(self.numpy[slot])
-        if seed is not None:
-            np.random.seed(seed)
-            self._seeds[slot], self._states[slot] = seed, {}
-        if not self._swapped:
-            return
-        self._marks = {}
-        for kind in self._swapped:
-            source, state = self._sources[slot][kind], self._states[slot].get(kind)
-            if state is None:
-                source.seed(self._seeds[slot])
-            else:
-                source.put(state)
-            if kind not in self._used:
-                self._marks[kind] = source.mark()
+    def restart(self, slot: int, seed: int) -> None:
+        self._seeds[slot] = seed
+        for stream in self._streams[slot].values():
+            stream.state = None
+
+    def enter(self, slot: int) -> None:
+        streams, used = self._streams[slot], self._used
+        for kind in self._outer:
+            streams[kind].enter(self._seeds[slot])
+        if self._is_watched:
+            self._before = {k: each.fingerprint() for k, each in streams.items() if k not in used}
 
     def leave(self, slot: int) -> None:
-        for kind in self._swapped:
-            source = self._sources[slot][kind]
-            if kind in self._marks and source.mark() != self._marks[kind]:
-                self._used.add(kind)
-            if kind in self._used:
-                self._states[slot][kind] = source.take()
+        streams = self._streams[slot]
+        if self._is_watched:
+            self._used |= {k for k, was in self._before.items() if streams[k].fingerprint() != was}
+        for kind in self._used:
+            streams[kind].leave()
+
+
+class EnvCall:
+    """A context for one env's own code. It swaps the streams, and names the env in errors."""
+
+    def __init__(self, streams: Streams, slot: int, env: str, call: str) -> None:
+        self._streams, self._slot, self._env, self._call = streams, slot, env, call
+
+    def __enter__(self) -> None:
+        self._swaps = self._streams.are_needed and self._streams.lend(self._call)
+        if self._swaps:
+            self._streams.enter(self._slot)
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if self._swaps:
+            self._streams.leave(self._slot)
+            self._streams.give_back()
+        if error and isinstance(error, MismatchError | SystemExit):
+            raise run_error(error, self._env, self._call) from None
+
+
+def _streams_for(spaces: Iterable[Space] = ()) -> dict[str, _Stream]:
+    return {name: _Spaces(spaces) if kind is _Spaces else kind() for name, kind in _KINDS.items()}
 
 
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """For making an env, of which nothing is known yet."""
-    sources = (*_SHARED, _Spaces())
-    outer_numpy, outer = get_bit_generator(), [each.take() for each in sources]
-    set_bit_generator(np.random.MT19937(0))
-    np.random.seed(seed)
-    for source in sources:
-        source.seed(seed)
+    outer = {stream: stream.get() for stream in _streams_for().values()}
+    for stream in outer:
+        stream.enter(seed)
     try:
         yield
     finally:
-        set_bit_generator(outer_numpy)
-        for source, state in zip(sources, outer, strict=True):
-            source.put(state)
+        for stream, state in outer.items():
+            stream.put(state)
 
 
 class SeedTorchOnImport:
@@ -186,44 +224,6 @@ class SeedTorchOnImport:
 
             spec.loader.exec_module = execute_and_seed
         return spec
-
-
-def _modules_behind(env: Any) -> list[Any]:
-    """Those that define its layers, and the modules of the same project that these import."""
-    layers = layers_of(env)
-    held = [each for layer in layers for each in getattr(layer, "__dict__", {}).values()]
-    functions = [getattr(each, "func", each) for each in held if callable(each)]
-    classes = [each for layer in layers for each in type(layer).__mro__]
-    classes += [type(each) for each in held if is_users_module(type(each).__module__)]
-    named = {getattr(each, "__module__", None) for each in (*classes, *functions)}
-    waiting = [name for name in named if name and _package(name) not in _NEVER_DRAW]
-    projects = {_package(type(each).__module__) for each in layers} - {*_NEVER_DRAW}
-    found: dict[str, Any] = {}
-    while waiting:
-        name = waiting.pop()
-        if name in found or _package(name) in ("numpy", *sys.stdlib_module_names):
-            continue
-        found[name] = module = sys.modules.get(name)
-        for value in getattr(module, "__dict__", {}).copy().values():
-            is_module = issubclass(type(value), types.ModuleType)
-            is_code = issubclass(type(value), type | types.FunctionType)
-            other = (
-                vars(value).get("__name__") if is_module else value.__module__ if is_code else None
-            )
-            if isinstance(other, str) and (_package(other) in projects or is_users_module(other)):
-                waiting.append(other)
-    return list(found.values())
-
-
-def _package(module: str) -> str:
-    return module.partition(".")[0]
-
-
-@functools.cache
-def _source_of(module: Any) -> str | None:
-    """None if it is compiled, or was typed into a notebook."""
-    file = str(getattr(module, "__dict__", {}).get("__file__"))
-    return "".join(linecache.getlines(file)) or None if file.endswith(".py") else None
 
 
 def _spaces_in(env: Any, modules: Sequence[Any]) -> Iterable[Space]:

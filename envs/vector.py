@@ -11,9 +11,10 @@ import numpy as np
 
 from ..common.imports import suggest
 from ..contracts import Array, Episode, EpisodeStart, RunError, State, Step
-from .action_log import History, Journal
+from .action_log import ActionLog, History
+from .batched import BatchedGroup
 from .buffers import Buffers
-from .group import Endings, Group, GroupSpec
+from .group import Endings, EnvGroup, GroupSpec
 from .outcomes import Outcome
 from .pool import EnvsLostError, WorkerPool
 from .watchdog import WATCHDOG
@@ -31,7 +32,7 @@ class VectorEnvs:
 
     def __init__(self, spec: GroupSpec, workers: int = 0) -> None:
         self._config = spec.config
-        self._group: Group
+        self._group: EnvGroup | BatchedGroup | WorkerPool
         if workers:
             self._group = pool = WorkerPool(spec, workers)
             self._buffers = pool.buffers
@@ -51,31 +52,35 @@ class VectorEnvs:
 
         self._may_restart = bool(workers) and spec.config.on_timeout == "restart"
         out = self._buffers
-        self._journal = Journal(out.action, out.reward, out.observation)
-        self._record = self._journal.tick if spec.config.batched else self._journal.record
+        self._log = ActionLog(out.action, out.reward, out.observation)
+        self._record = self._log.tick if spec.config.batched else self._log.record
         self._logs_shaped_return = _SHAPED_RETURN in spec.info_keys
         self._unseen_keys = set() if spec.indices.start else set(spec.info_keys) - {_SHAPED_RETURN}
         self._scores = np.zeros(len(self.indices))
         self._began = [0] * len(self.indices)
         self._games_going_on: set[int] = set()
         self._floats = _floats_in(self._buffers.observation, "observation")
-        self._totals = [_total_of(each) for each in (self._buffers.reward, *self._floats.values())]
+        self._sums = [_sum_of(each) for each in (self._buffers.reward, *self._floats.values())]
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> None:
+        out = self._buffers
         for index, carried in self._group.reset(starts).items():
             slot = index - self.indices.start
-            self._journal.open(slot, carried, starts[index])
+            self._log.open(slot, carried, starts[index])
             if index in self._games_going_on:
-                self._began[slot] += int(self._buffers.autoreset[slot])
+                self._games_going_on.remove(index)
             else:
-                self._scores[slot], self._buffers.raw_return[slot] = 0, math.nan
-                self._began[slot] = self._journal.clock + int(self._buffers.autoreset[slot])
-        self._games_going_on.difference_update(starts)
-        self._refuse_nonfinite("reset")
+                self._scores[slot], out.raw_return[slot] = 0, math.nan
+                self._began[slot] = self._log.clock
+            if out.autoreset[slot]:
+                self._began[slot] += 1
+        for total in self._sums:
+            if not math.isfinite(total()):
+                self._refuse_nonfinite("reset")
 
     def set_goal(self, index: int, goal: Array) -> None:
         self._group.set_goals({index: goal})
-        self._journal.set_goal(index - self.indices.start, goal.copy())
+        self._log.set_goal(index - self.indices.start, goal.copy())
 
     def step(
         self, actions: Array, only: Collection[int] | None = None
@@ -87,7 +92,7 @@ class VectorEnvs:
         endings = self._step_or_restart(only) if self._may_restart else self._group.step(only)
         self._record()
         self._scores += out.reward
-        for total in self._totals:
+        for total in self._sums:
             if not math.isfinite(total()):
                 self._refuse_nonfinite("step")
         return {i: self._close_episode(i, end) for i, end in endings.items()} if endings else {}
@@ -96,7 +101,7 @@ class VectorEnvs:
         return list(self._group.infos().values())
 
     def so_far(self, index: int) -> Episode:
-        return self._episode(index, Outcome(totals=self._group.totals()[index]))
+        return self._episode(index, Outcome({}, self._group.totals()[index]))
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> list[Any]:
         return list(self._group.call(name, *args, **kwargs).values())
@@ -121,7 +126,7 @@ class VectorEnvs:
                 "observation": self._buffers.observation[slot, ...].copy(),
                 "score": float(self._scores[slot]),
                 "raw_return": self._buffers.raw_return[slot, ...].copy(),
-                "length": self._journal.clock - self._began[slot],
+                "length": self._log.clock - self._began[slot],
                 "totals": totals[index],
             }
         return states
@@ -132,18 +137,18 @@ class VectorEnvs:
         exact = self._replay(histories, {i: each["observation"] for i, each in episodes.items()})
         for index in exact:
             slot, episode = index - self.indices.start, episodes[index]
-            self._journal.adopt(slot, histories[index])
+            self._log.adopt(slot, histories[index])
             self._scores[slot] = episode["score"]
             if episode["raw_return"] is not None:
                 self._buffers.raw_return[slot] = episode["raw_return"]
-            self._began[slot] = self._journal.clock - episode["length"]
+            self._began[slot] = self._log.clock - episode["length"]
         if afresh := {index: state for index, state in states.items() if index not in exact}:
-            self._group.recall(afresh)
+            self._group.load_states(afresh)
         return exact
 
     def begin_again(self, index: int, state: State) -> None:
         """Reset an env as for the unfinished episode of one env's `state_dict`."""
-        self._group.recall({index: {"wrappers": {}, "cores": state["episode"]["carried"]}})
+        self._group.load_states({index: {"wrappers": {}, "cores": state["episode"]["carried"]}})
         self.reset({index: EpisodeStart(**state["episode"]["start"])})
 
     def close(self) -> None:
@@ -168,7 +173,7 @@ class VectorEnvs:
         info = dict(outcome.info)
         if self._logs_shaped_return and _SHAPED_RETURN not in outcome.totals:
             info[_SHAPED_RETURN] = shaped
-        length = self._journal.clock - self._began[slot]
+        length = self._log.clock - self._began[slot]
         return Episode(shaped if math.isnan(raw) else raw, length, info, totals=outcome.totals)
 
     def _refuse_nonfinite(self, call: str) -> None:
@@ -179,11 +184,11 @@ class VectorEnvs:
                 raise RunError(
                     f"env {self.indices[slot]} ({self._config.label}) gave a non-finite "
                     f"{name}{element or ''}, {values[tuple(where)]}, in {call}() at step "
-                    f"{self._journal.clock - self._began[slot]} of its episode."
+                    f"{self._log.clock - self._began[slot]} of its episode."
                 )
 
     def _histories(self, indices: Iterable[int]) -> dict[int, History]:
-        look_up = self._journal.opening if self._config.batched else self._journal.history
+        look_up = self._log.opening if self._config.batched else self._log.history
         found = {index: look_up(index - self.indices.start) for index in indices}
         return {index: history for index, history in found.items() if history}
 
@@ -216,20 +221,22 @@ class VectorEnvs:
             only = self._replay(self._histories(lost - hung), dict(enumerate(before, first)))
             out.action[:] = actions
             cut |= lost - only
-        if carried := {i: state for i in cut if (state := self._journal.carried(i - first))}:
-            self._group.recall({i: {"wrappers": {}, "cores": each} for i, each in carried.items()})
+        if carried := {i: state for i in cut if (state := self._log.carried(i - first))}:
+            self._group.load_states(
+                {i: {"wrappers": {}, "cores": each} for i, each in carried.items()}
+            )
         for index in cut:
             slot = index - first
             out.observation[slot], out.reward[slot] = before[slot], 0
             out.terminated[slot], out.truncated[slot] = False, True
-            endings[index] = Outcome()
+            endings[index] = Outcome({}, {})
         return dict(sorted(endings.items()))
 
 
 def _history_in(state: State) -> History:
     episode = state["episode"]
     present = {key: value for key, value in state.items() if key != "episode"}
-    kept_as_they_are = ("carried", "first_observation", "actions", "rewards", "glimpses")
+    kept_as_they_are = ("carried", "first_observation", "actions", "rewards", "samples")
     return History(
         start=EpisodeStart(**episode["start"]),
         **{key: episode[key] for key in kept_as_they_are},
@@ -244,7 +251,7 @@ def _floats_in(array: Array, name: str) -> dict[str, Array]:
     return own | {label: values for part in parts for label, values in part.items()}
 
 
-def _total_of(values: Array) -> Callable[[], Any]:
+def _sum_of(values: Array) -> Callable[[], Any]:
     """Gives one cheap number that is not finite if one of the values is not."""
     if values.size <= _FEW_NUMBERS and values.flags.c_contiguous and values.dtype.char in "fd":
         return partial(sum, values.reshape(-1).data)

@@ -11,7 +11,7 @@ import numpy as np
 from ...algos.data.config import SHARE_OF_ROUNDING, unlike_rewards
 from ...algos.q_learning.config import OffPolicyConfig
 from ...contracts import SUCCESS_KEYS, ConfigError
-from ...envs.conformance import MismatchError, refusing_exit
+from ...envs.conformance import MismatchError, refusing_exit, run_error
 from ...envs.factory import Env
 from ...envs.wrappers.rewards import FallPenalty
 from ..config.schema import RunConfig
@@ -68,7 +68,7 @@ def try_out(config: RunConfig, env: Env) -> None:
         except ConfigError:
             raise
         except MismatchError as error:
-            raise error.naming(config.env.label, "reset") from None
+            raise run_error(error, config.env.label, "reset") from None
         except Exception as error:
             raise ConfigError(f"given these options, reset raised {error!r}.", key) from error
     lesson = next(iter(curriculum.lessons), None)

@@ -7,7 +7,7 @@ from stepping import make_learner, open_envs, roll_out
 
 from drillbook.algos.data.collector import Collector
 from drillbook.contracts import ConfigError, EpisodeStart, RunError
-from drillbook.envs import action_log as journal
+from drillbook.envs import action_log
 from drillbook.envs.tasks.cartpole import CartPoles
 from drillbook.envs.tasks.half_cheetah import HalfCheetahs
 from drillbook.envs.tasks.hopper import Hoppers
@@ -67,15 +67,15 @@ def test_state_that_an_env_carries_between_episodes_is_restored():
         assert restored.collect(make_learner(envs).policy, 2).rewards[:, 0].tolist() == [8, 9]
 
 
-def open_journal():
+def open_action_log():
     actions = np.zeros(2, int)
-    return journal.Journal(actions, np.zeros(2), np.zeros((2, 1))), actions
+    return action_log.ActionLog(actions, np.zeros(2), np.zeros((2, 1))), actions
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(0, 700)), max_size=6))
-def test_the_journal_holds_each_env_s_actions_since_its_reset(resets):
-    (book, latest), expected = open_journal(), {0: [], 1: []}
+def test_the_action_log_holds_each_env_s_actions_since_its_reset(resets):
+    (book, latest), expected = open_action_log(), {0: [], 1: []}
     for slot, steps in [(0, 0), (1, 0), *resets]:
         book.open(slot, {}, EpisodeStart(0))
         expected[slot] = []
@@ -87,16 +87,16 @@ def test_the_journal_holds_each_env_s_actions_since_its_reset(resets):
     assert {slot: book.history(slot).actions.tolist() for slot in expected} == expected
 
 
-def test_the_journal_gives_up_on_an_episode_past_its_cap():
-    book, latest = open_journal()
+def test_the_action_log_gives_up_on_an_episode_past_its_cap():
+    book, latest = open_action_log()
     book.open(0, {}, EpisodeStart(0))
-    for step in range(journal.MAX_ACTIONS + 5):
+    for step in range(action_log.MAX_ACTIONS + 5):
         if step % 1000 == 0:
             book.open(1, {}, EpisodeStart(0))
         latest[1] = step
         book.record()
     assert book.history(0) is None
-    assert book.history(1).actions.tolist() == list(range(131_000, journal.MAX_ACTIONS + 5))
+    assert book.history(1).actions.tolist() == list(range(131_000, action_log.MAX_ACTIONS + 5))
 
 
 def test_global_generators_repeat_under_one_seed_and_differ_between_workers():

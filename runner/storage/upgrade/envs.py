@@ -45,5 +45,5 @@ def _upgrade_env(own: State) -> None:
         own["cores"] = {"env": {"state_dict": carried}}
     unknown = np.full(len(episode["actions"]), np.nan)
     episode["carried"] = {} if carried is None else own["cores"]
-    episode |= {"rewards": unknown, "glimpses": unknown[:, None], "first_observation": None}
+    episode |= {"rewards": unknown, "samples": unknown[:, None], "first_observation": None}
     episode |= {"raw_return": None, "totals": {}}
