@@ -53,6 +53,11 @@ def _inner_layers(layer: Any) -> dict[str, list[Any]]:
     return inner
 
 
+def counts_lives(layer: Any) -> bool:
+    """Whether it is like baselines' episodic-life wrapper, of which most are copies."""
+    return "was_real_done" in attributes_of(layer)
+
+
 def _has_state_methods(layer: Any) -> bool:
     # Asked of its class, as some wrappers pass unknown names on to their env.
     return all(hasattr(type(layer), name) for name in ("state_dict", "load_state_dict"))
@@ -94,7 +99,9 @@ class Layers:
             name = "env" if layer is every[0] else type(layer).__name__
             counts[name] += 1
             is_known = type(layer).__module__.partition(".")[0] in LIBRARIES
-            holds = in_mid_episode or not is_known or isinstance(layer, _CARRYING)
+            # The lives of one game must not be put on another.
+            carries = isinstance(layer, _CARRYING) if is_known else not counts_lives(layer)
+            holds = in_mid_episode or carries
             if (holds or _has_state_methods(layer)) and hasattr(layer, "__dict__"):
                 key = name if counts[name] == 1 else f"{name} {counts[name]}"
                 self._layers[key] = _Layer(layer, in_mid_episode)

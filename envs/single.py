@@ -8,7 +8,7 @@ import gymnasium
 
 from ..contracts import EpisodeStart, State
 from .conformance import observation_check, reset_result
-from .layers import Adoption, Layers, prepare_for
+from .layers import Adoption, Layers, counts_lives, layers_of, prepare_for
 from .outcomes import InfoTotals
 from .wrappers.scores import score_keeper_of
 
@@ -26,12 +26,15 @@ class SingleEnv:
         self.env = self._make()
         self.layers, self.keeper = Layers(self.env), score_keeper_of(self.env)
         self.check = observation_check(self.env.observation_space, records=True)
+        self._lives = next(filter(counts_lives, layers_of(self.env)), None)
         self._adoption: Adoption | None = None
         self._is_new, self._may_ignore_seeds = True, True
         self._loaded: State = {}
 
     @property
     def game_goes_on(self) -> bool:
+        if self._lives and not self._lives.was_real_done:
+            return True
         return bool(self.keeper and self.keeper.game_goes_on)
 
     def carried(self) -> State:
@@ -41,13 +44,15 @@ class SingleEnv:
         """The first observation, checked."""
         if not self.game_goes_on:
             self.totals.load({})
+            if self.keeper:  # A wrapper may keep the reset from it.
+                self.keeper.raw_return = 0.0
         if self._adoption:
             self._adoption.renew()
         loaded, self._loaded = self._loaded, {}
         try:
             return self.check(self._reset(start))
         except Exception as error:
-            if "changed" not in loaded.get("env", ()):
+            if not any("changed" in each for each in loaded.values()):
                 raise
             # Such an attribute may be a port or a path that only the earlier process had.
             log.warning(
@@ -57,8 +62,10 @@ class SingleEnv:
             )
         self.env.close()
         self._build()
-        self.load({key: state for key, state in loaded.items() if key != "env"})
-        return self.reset(start)
+        if wrappers := {key: state for key, state in loaded.items() if key != "env"}:
+            self._reset(start)  # In some states, a wrapper's reset only steps the env.
+            self.layers.load(wrappers)
+        return self.check(self._reset(start))
 
     def _reset(self, start: EpisodeStart) -> Any:
         core, self._is_new = self.env.unwrapped, False

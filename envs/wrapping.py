@@ -130,6 +130,8 @@ def _apply_known(wrapper: functools.partial[Any], env: _Env) -> Any:
         return kind(env, **(_typed(kind, wrapper.keywords) if is_ours else wrapper.keywords))
     except (AssertionError, TypeError, ValueError, gymnasium.error.Error) as error:
         cause = " ".join(str(error).split()) or "it does not fit this env"
+        if "AutoresetMode" in cause:
+            cause += ". Use an env that is not batched, with the wrapper for single envs"
         end = "" if cause.endswith((".", "?", "…")) else "."
         raise ConfigError(f"{kind.__name__}: {cause}{end}", _KEY) from None
 

@@ -51,6 +51,32 @@ def test_a_draw_that_the_env_s_source_does_not_show_is_noticed(monkeypatch):
     del sys.modules["hidden_draws"]
 
 
+@pytest.mark.parametrize(
+    ("name", "imports", "draw"),
+    [
+        ("by_library", "import networkx", "len(networkx.gnp_random_graph(60, 0.5).edges)"),
+        ("by_method", "from numpy.random import rand", "rand()"),
+        ("by_alias", "from torch import rand as draw", "draw(()).item()"),
+        ("by_star", "from numpy import *", "random.rand()"),
+    ],
+)
+def test_a_late_first_draw_follows_from_the_seed(monkeypatch, name, imports, draw):
+    Path(f"{name}.py").write_text(
+        f"import gymnasium as gym\n{imports}\n"
+        "class Env(gym.Env):\n"
+        "    observation_space = action_space = gym.spaces.Discrete(1)\n"
+        "    steps = 0\n"
+        "    def reset(self, *, seed=None, options=None): return 0, {}\n"
+        "    def step(self, action):\n"
+        "        self.steps += 1\n"
+        f"        return 0, {draw} if self.steps > 40 else 0, False, False, {{}}\n"
+    )
+    monkeypatch.syspath_prepend(Path.cwd())
+    together = rewards(range(2), name=f"{name}:Env")
+    assert np.array_equal(together[:, 1:], rewards(range(1, 2), name=f"{name}:Env"))
+    assert not np.array_equal(*together.T)
+
+
 @pytest.mark.parametrize("source", ["numpy", "random", "torch"])
 def test_the_learner_s_generators_are_left_alone(source):
     def draws(between):

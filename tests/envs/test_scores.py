@@ -87,3 +87,18 @@ def test_envpool_s_lives_log_one_game_with_its_unclipped_score(lives, wrappers):
                 envs.reset({0: EpisodeStart(0)})
     assert (len(endings), endings[-1].length) == (lives, steps)
     assert endings[-1].score == int(digits.tobytes().hex()) > 100
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "expected"), [("Lives", [(3, 3), (4, 3), (2, 1)]), ("BaselinesLives", [(9, 7)])]
+)
+def test_a_user_s_lives_log_each_life_s_own_score_or_whole_games(wrapper, expected):
+    config = {"id": "CartPole-v1", "kwargs": {"max_episode_steps": 9}}
+    with open_envs(range(1), **config, wrappers=[f"odd_envs:{wrapper}"]) as envs:
+        envs.reset({0: EpisodeStart(0)})
+        episodes = []
+        for step in range(7):
+            if ended := envs.step(np.array([step % 2])):
+                episodes += filter(None, ended.values())
+                envs.reset({0: EpisodeStart(0)})
+    assert [(each.score, each.length) for each in episodes] == expected

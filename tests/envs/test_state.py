@@ -10,11 +10,12 @@ from stepping import make_learner, open_envs
 
 from drillbook.algos.data.collector import Collector
 from drillbook.algos.evaluation import play_episodes
-from drillbook.contracts import EpisodeStart
+from drillbook.contracts import ConfigError, EpisodeStart
 from drillbook.envs import single
 from drillbook.envs.config import EnvConfig
 from drillbook.envs.wrapping import wrap_as_trained
 from drillbook.runner.storage.encoding import decode, encode
+from drillbook.runner.storage.upgrade import envs as upgrade
 
 NORMALIZED = ["gymnasium.wrappers:NormalizeObservation", "gymnasium.wrappers:NormalizeReward"]
 VECTOR = [each.replace(":", ".vector:") for each in NORMALIZED]
@@ -168,3 +169,36 @@ def test_closed_envs_are_freed_without_a_garbage_collection():
         assert env() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("wrapper", ["odd_envs:Lives", "odd_envs:BaselinesLives"])
+def test_a_later_life_under_a_user_s_wrapper_resumes_with_a_fresh_episode(wrapper):
+    states, *_ = stop_after(4, id="CartPole-v1", wrappers=[wrapper])
+    with open_envs(id="CartPole-v1", wrappers=[wrapper]) as envs:
+        collector = Collector(envs, 0)
+        assert collector.load_env_states(states) == [0, 1]
+        collector.collect(make_learner(envs).policy, 3)
+
+
+def test_evaluation_plays_whole_games_whatever_life_training_is_in():
+    config = {"id": "CartPole-v1", "wrappers": ["odd_envs:BaselinesLives"]}
+    trained = stop_after(4, **config)[0][0]["wrappers"]
+    with open_envs(range(1), **config) as envs:
+        envs.adopt_wrappers(trained)
+        episodes = play_episodes(envs, make_learner(envs).policy, [1, 2], True, 99)
+    assert all(3 < each.length < 99 for each in episodes)
+
+
+def test_a_vector_wrapper_that_does_not_fit_our_batches_is_refused():
+    with pytest.raises(ConfigError, match=r"^env.wrappers: NormalizeObservation: .* not batched"):
+        open_envs(**STATEFUL["our_vector"] | {"wrappers": VECTOR})
+
+
+def test_a_resume_of_format_1_names_the_wrappers_whose_state_was_not_saved(monkeypatch):
+    warnings = []
+    monkeypatch.setattr(upgrade.log, "warning", lambda _, names: warnings.append(names))
+    lasting = [NORMALIZED[1], {"_target_": "mine:Fading"}]
+    for wrappers in (["FrameStack", "gymnasium.wrappers:ClipAction"], lasting):
+        config = {"env": {"wrappers": wrappers}}
+        upgrade.upgrade_state({"config": config, "envs": {0: {"episode": None}}})
+    assert warnings == ["gymnasium.wrappers:NormalizeReward, mine:Fading"]

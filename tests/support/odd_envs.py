@@ -314,3 +314,31 @@ class Gamble(Giving):
         self.steps += 1
         is_over = self.steps == (5 if self.wins else 100)
         return self.seen, float(is_over and self.wins), is_over, False, {"is_success": self.wins}
+
+
+class Lives(gymnasium.Wrapper):
+    """Ends an episode after every third step, and only resets the env when its game is over."""
+
+    is_over = True
+
+    def reset(self, **kwargs):
+        self.left = 3
+        if self.is_over:
+            return self.env.reset(**kwargs)
+        return self.env.step(0)[0], {}
+
+    def step(self, action):
+        seen, reward, terminated, truncated, info = self.env.step(action)
+        self.is_over, self.left = terminated or truncated, self.left - 1
+        return seen, reward, terminated or not self.left, truncated, info
+
+
+class BaselinesLives(Lives):
+    def __init__(self, env):
+        super().__init__(env)
+        self.was_real_done = True
+
+    def step(self, action):
+        result = super().step(action)
+        self.was_real_done = self.is_over
+        return result

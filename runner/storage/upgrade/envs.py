@@ -1,8 +1,11 @@
 """What format 2 changed about envs."""
 
+import logging
 import re
 
-from ....contracts import SUCCESS_KEYS, State
+from ....contracts import SUCCESS_KEYS, State, keys_of
+
+log = logging.getLogger(__name__)
 
 _OF_A_BATCH = {"env", "latest", "idle"}
 
@@ -16,6 +19,8 @@ def upgrade_config(document: State) -> None:
 
 
 def upgrade_state(state: State) -> None:
+    if state.get("config") and state.get("envs"):
+        _warn_of_unsaved_wrappers(state["config"]["env"])
     for own in state.get("envs", {}).values():
         if "wrappers" not in own:
             _upgrade_env(own)
@@ -27,6 +32,17 @@ def upgrade_state(state: State) -> None:
             episode["totals"] = {key: [info[key]] * 3 for key in SUCCESS_KEYS if key in info}
     if curriculum := state.get("callbacks", {}).get("curriculum"):
         curriculum.setdefault("order", {})
+
+
+def _warn_of_unsaved_wrappers(env: State) -> None:
+    """Of those with a short name or from Gymnasium, only the normalisers outlast a reset."""
+    paths = [str(keys_of(each).get("_target_")) for each in env.get("wrappers", ())]
+    if names := [each for each in paths if re.search(r"Normalize|^(?!gymnasium\.).*[.:]", each)]:
+        log.warning(
+            "The drillbook that saved this run kept no state of wrappers. Any running statistics "
+            "or counters in %s start afresh, so the resume may not be exact.",
+            ", ".join(names),
+        )
 
 
 def _upgrade_env(own: State) -> None:
