@@ -224,8 +224,8 @@ class OnPolicy(Algorithm):
         if not self.config.normalize_observations:
             return
         sources = zip(self.components.having("augment"), copies, strict=True)
-        shown = [batch, *(batch | each for by, each in sources if by.normalizer_sees_copies)]
-        parts = [each["observations"] for each in shown]
+        batches = [batch, *(batch | each for by, each in sources if by.normalizer_sees_copies)]
+        parts = [each["observations"] for each in batches]
         parts = [each[rows] if len(rows) < len(each) else each for each in parts]
         seen = torch.cat(parts) if len(parts) > 1 else parts[0]
         limit = (self.config.freeze_normalizer_after or math.inf) * len(parts) * self.lanes_per_env
