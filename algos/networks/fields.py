@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,12 @@ class Field(nn.Module):
         for key in path:
             part, offset = part.fields[key][:2]
             start += offset
-        self._bytes = slice(start, start + part.itemsize)
-        self._dtype = torch.from_numpy(np.zeros(0, part.base)).dtype
+        self.bytes = slice(start, start + part.itemsize)
+        self.dtype = torch.from_numpy(np.zeros(0, part.base)).dtype
 
     def forward(self, observations: Tensor | Mapping[str, Any]) -> Tensor:
         if isinstance(observations, Tensor) and self.path:
-            part = observations[:, self._bytes].view(self._dtype)
+            part = observations[:, self.bytes].view(self.dtype)
             return part.reshape(-1, *(self.space.shape or ()))
         given: Tensor = part_at(self.path, observations)
         return given
@@ -62,8 +63,14 @@ class Concatenate(nn.Module):
         self.fields = nn.ModuleList(fields)
         self._sizes = [vector_size(each.space) for each in fields]
         self.size = sum(self._sizes)
+        # Floats that lie in a row, as a goal env's do, are already the vector.
+        in_a_row = all(a.bytes.stop == b.bytes.start for a, b in pairwise(fields))
+        is_vector = in_a_row and all(each.dtype == torch.float32 for each in fields)
+        self._bytes = slice(fields[0].bytes.start, fields[-1].bytes.stop) if is_vector else None
 
     def forward(self, observations: Any) -> Tensor:
+        if self._bytes and isinstance(observations, Tensor):
+            return observations[:, self._bytes].view(torch.float32)
         vectors = []
         for field, size in zip(self.fields, self._sizes, strict=True):
             part, space = field(observations), field.space
