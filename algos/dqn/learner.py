@@ -3,9 +3,11 @@
 import torch
 from torch import Tensor
 
-from ...contracts import Spaces
+from ...contracts import Metrics, Spaces, derive_seed
 from ..backend.updater import Batch
+from ..data.collector import Collector
 from ..functional.bellman import bellman_targets, huber_td_loss
+from ..networks.noisy import redraw_noise
 from ..off_policy import OffPolicy
 from .config import DQNConfig
 from .policy import GreedyPolicy
@@ -30,6 +32,15 @@ class DQN(OffPolicy):
             self.config.lr,
             target=self.target,
         )
+
+    def iterate(self, collector: Collector, progress: float) -> Metrics:
+        if not self.config.network.noisy:
+            return super().iterate(collector, progress)
+        for name, network in (("noisy", self.policy), ("noisy target", self.target)):
+            redraw_noise(network, derive_seed(self.seed, name, self.steps))
+        metrics = super().iterate(collector, progress)
+        redraw_noise(self.policy, None)  # Evaluation takes the mean weights.
+        return metrics
 
     def q_values(self, features: Tensor, actions: Tensor) -> Tensor:
         return _of_actions(self.policy.values(features), actions)[None]

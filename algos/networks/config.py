@@ -150,8 +150,9 @@ class NetworkConfig(Section):
                 "the arguments.",
                 f"algo.network.{role}",
             )
-        layers = {"actor": ["noisy"], "critic": ["action_layer"]}
-        for key in ("shared", "memory", *layers[role]) if role in layers else ():
+        acts = role == "actor" or "actor" in self.refused
+        keys = ["shared", "memory", *["noisy"] * acts, *["action_layer"] * (role == "critic")]
+        for key in keys if role != "encoder" else ():
             if self._is_set(key):
                 raise ConfigError(
                     f"it shapes the built-in layers, and algo.network.{role} replaces them all. "
@@ -168,7 +169,6 @@ _NOT_OFF_POLICY = {
     "log_std": "off-policy actors have no state-independent standard deviation",
     "second_value": "off-policy learners have Q-functions, and no state-value function",
     "phases": "a phase's network is started from an on-policy actor and value function",
-    "noisy": "off-policy learners explore by algo.epsilon and by noise of their own",
 }
 
 
@@ -190,7 +190,9 @@ class OffPolicyNetworkConfig(NetworkConfig):
 class ContinuousNetworkConfig(OffPolicyNetworkConfig):
     """For an actor, and Q-functions that take its action as an input."""
 
-    refused = _NOT_OFF_POLICY
+    refused = _NOT_OFF_POLICY | {
+        "noisy": "such an actor has noise of its own: SAC's Gaussian, or algo.noise.parameter",
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,6 +1,5 @@
 """The off-policy learners' networks: built in, or the user's."""
 
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -35,7 +34,7 @@ class Critic(nn.Module):
     def __init__(self, spaces: Spaces, config: NetworkConfig, outputs: int | None = None) -> None:
         super().__init__()
         self._is_scalar = outputs is None
-        action_size, config = vector_size(spaces.action), replace(config, noisy=False)
+        action_size = vector_size(spaces.action)
         self.whole: UserModule | None = None
         if config.critic:
             sizes = (outputs or 1, action_size)

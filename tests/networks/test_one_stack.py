@@ -19,6 +19,7 @@ from drillbook.algos.spaces import storage_dtype
 from drillbook.contracts import ConfigError, Spaces, to_record
 from drillbook.runner.cli import main
 from drillbook.runner.config.registry import learner_class
+from drillbook.runner.storage.upgrade.networks import upgrade_state
 
 ALGOS = ["ppo", "sac", "td3", "dqn"]
 ENCODER = "algo.network.encoder={_target_:network_toys.Encoder,width:4}"
@@ -117,6 +118,11 @@ def test_such_networks_are_trained_and_resume_exactly(algo, overrides, camera):
             assert after.equal(before[name]) == ("frozen" in name or "unused" in name), name
 
 
+def test_dqn_learns_the_size_of_its_weight_noise():
+    policy = drillbook.load_policy(train("run", "dqn", "algo.network.noisy=true"))
+    assert len(policy.advantages[-1].weight_std.unique()) > 1
+
+
 def test_a_user_s_networks_compile_and_export(caplog):
     eager = train("eager", "sac", ACTOR, Q_FUNCTION, "compile=false")
     compiled = train("compiled", "sac", ACTOR, Q_FUNCTION, "compile=true")
@@ -143,6 +149,7 @@ def test_a_user_s_networks_go_on_learning_on_two_ranks():
     [
         ("sac", ["algo.network.memory=lstm"], "memory: replay gives single steps"),
         ("td3", ["algo.network.shared=true"], "shared: each off-policy network"),
+        ("dqn", [CRITIC, "algo.network.noisy=true"], "noisy: .* replaces them all"),
         ("dqn", [ACTOR], "actor: the policy is greedy"),
         ("ppo", ["algo.network.action_layer=1"], "action_layer: .* takes no action"),
         ("ppo", [ACTOR, "algo.network.memory=gru"], "memory: .* replaces them all"),
@@ -159,3 +166,18 @@ def test_what_cannot_work_is_refused_before_the_start(algo, overrides, message, 
     with pytest.raises(ConfigError, match=message):
         train("run", algo, *overrides)
     assert not (tmp_path / "run").exists()
+
+
+def test_the_example_serves_as_actor_and_q_function(monkeypatch):
+    monkeypatch.syspath_prepend(running.ROOT / "examples")
+    own = ["algo.network.actor=residual:Residual", "algo.network.critic=residual:QFunction"]
+    run = replay_toys.train("run", "algo=td3", "env=pendulum", "steps=64", "eval.final=false", *own)
+    assert drillbook.load_policy(run).act([1, 0, 0]).shape == (1,)
+
+
+def test_a_stored_policy_with_phases_keeps_its_weights():
+    weights = {"pi.0.towers.1.0.weight": 1, "head.log_std": 2}
+    past = {"entries": [[0, dict(weights)]]}
+    state = {"policy": weights, "algorithm": past, "spaces": {"observation": {"kind": "box"}}}
+    upgrade_state(state)
+    assert weights == past["entries"][0][1] == {"pi.0.networks.1.0.weight": 1, "head.log_std": 2}
