@@ -74,9 +74,9 @@ class Concatenate(nn.Module):
         vectors = []
         for field, size in zip(self.fields, self._sizes, strict=True):
             part, space = field(observations), field.space
-            is_choice = isinstance(space, Discrete)
-            part = _one_hot(part, int(space.start), size) if is_choice else part.reshape(-1, size)
-            vectors.append(part.float())
+            if isinstance(space, Discrete):
+                part = _one_hot(part, int(space.start), size)
+            vectors.append(part.reshape(-1, size).float())
         return torch.cat(vectors, 1)
 
 

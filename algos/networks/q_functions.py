@@ -46,9 +46,9 @@ class Critic(nn.Module):
         self.output = make_output(features, outputs or 1, config)
 
     def forward(self, features: Any, actions: Tensor) -> Tensor:
-        values: Tensor
         if self.whole is None:
             values = self.output(self.after(torch.cat([self.before(features), actions], 1)))
         else:
             values = self.whole(features, actions)
-        return values.squeeze(1) if self._is_scalar else values
+        result: Tensor = values.squeeze(1) if self._is_scalar else values
+        return result
