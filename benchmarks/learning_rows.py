@@ -102,6 +102,10 @@ TABLES = {
         on_pendulum("td3", "algo=td3", "−152"),
         on_pendulum("sac", "algo=sac"),
     ],
+    "exploration": [
+        Row("ppo_rnd_mountaincar", "+experiment=rnd_mountaincar"),
+        Row("ppo_mountaincar", "+experiment=rnd_mountaincar 'algo.components=[]'"),
+    ],
     "mujoco": [
         Row("ppo_hopper", "algo=ppo env=hopper", "2,383"),
         Row("trpo_hopper", "algo=trpo env=hopper", "1,913"),

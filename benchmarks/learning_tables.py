@@ -41,6 +41,7 @@ PUBLISHED = {"Published": lambda row, runs: row.published}
 FURTHER = {
     "on_policy": PUBLISHED,
     "off_policy": PUBLISHED,
+    "exploration": {"Episode's steps": mean_of("eval/length")},
     "mujoco": PUBLISHED,
     "pong": PUBLISHED | {"Minutes on the clock": clock_minutes},
     "atari": PUBLISHED,

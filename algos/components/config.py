@@ -28,7 +28,7 @@ class DisagreementConfig(Section):
     members: Annotated[int, Ge(0), Le(100)] = 0
     """Critics in the ensemble that chooses the training goals, or 0 for the env's own goals."""
     weighting: Literal["std", "var", "tanh", "exp"] = "std"
-    """A goal's chance goes by the members' σ, their σ², tanh(σ²) or exp(σ)."""
+    """A goal's probability goes by the members' σ, their σ², tanh(σ²) or exp(σ)."""
     candidates: Samples = 1000
     """Goals that the env draws for each episode, of which one is chosen."""
     batch_size: Samples = 1000

@@ -26,7 +26,7 @@ class ReplayConfig(Section):
     """How many frames an image stacks along its channels, or `true` for one a channel. Each is then
     stored once. `auto` knows the stacks of Atari and `FrameStack`, and takes no other for one."""
     priority: Fraction = 0.0
-    """Prioritised replay's α: a step is drawn in proportion to its error to this power."""
+    """Prioritised replay's α: a step is drawn in proportion to its TD error to this power."""
     correction: Fraction = 0.4
     """The importance weights' exponent β at the start. It reaches 1 with the budget."""
 

@@ -24,7 +24,7 @@ class DQNConfig(OffPolicyConfig):
     target_every: Count = 250
     """Minibatches between two moves of the target network."""
     epsilon: Fraction = 0.05
-    """The share of actions that are uniform."""
+    """ε-greedy exploration: the share of actions that are uniform."""
     epsilon_decay: Fraction = 0.1
     """The share of the budget over which that falls from `epsilon_start` to `epsilon`."""
     double: bool = True
@@ -32,7 +32,7 @@ class DQNConfig(OffPolicyConfig):
     dueling: bool = False
     """The last hidden layer is split into a state's value and the actions' advantages."""
     huber: Positive | None = 1.0
-    """Errors beyond this count linearly. With null, all are squared."""
+    """TD errors beyond this count linearly. With null, all are squared."""
 
     structural = (*OffPolicyConfig.structural, "dueling")
 

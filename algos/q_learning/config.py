@@ -28,7 +28,7 @@ class OffPolicyConfig(AlgoConfig):
     gamma: Fraction = 0.99
     """The discount."""
     n_step: Repeats = 1
-    """Rewards that a target adds up before it bootstraps."""
+    """The n of n-step returns: rewards that a target adds up before it bootstraps."""
     batch_size: Samples = 256
     """Samples of one gradient step, over all ranks."""
     collect_steps: Count = 50
@@ -46,11 +46,11 @@ class OffPolicyConfig(AlgoConfig):
     max_grad_norm: Positive | None = None
     """The bound on each gradient's norm, or null for none."""
     tau: Fraction = 0.005
-    """How far the target networks move towards the trained ones. 1 copies them."""
+    """Polyak averaging: how far target networks move towards the trained ones. 1 copies them."""
     target_every: Count = 1
     """Minibatches between two moves of the target networks."""
     epsilon: Fraction = 0.0
-    """The share of actions that are uniform."""
+    """ε-greedy exploration: the share of actions that are uniform."""
     epsilon_decay: Fraction = 0.0
     """The share of the budget over which that falls from `epsilon_start` to `epsilon`."""
     epsilon_start: Fraction | None = None

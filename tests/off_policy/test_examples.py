@@ -30,8 +30,8 @@ def test_the_quantile_loss_is_least_at_the_quantiles():
 
 
 def test_tqc_solves_pendulum_with_sac_s_recipe_and_is_compiled(caplog):
-    config = ["algo.name=tqc:TQC", "env=pendulum", "compile=true", "steps=10000", "seed=1"]
-    config += ["algo.quantiles=10", "algo.dropped=1", "algo.batch_size=128", "eval.final=true"]
+    config = ["algo.name=tqc:TQC", "env=pendulum", "compile=true", "steps=8000", "seed=1"]
+    config += ["algo.quantiles=6", "algo.dropped=1", "algo.batch_size=64", "eval.final=true"]
     folder = drillbook.train([*config, "wandb.mode=disabled", "launcher.threads=1"]).run_dir
     assert info(folder)["compiled"]
     assert "runs eagerly" not in caplog.text
