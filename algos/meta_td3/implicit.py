@@ -37,8 +37,10 @@ def implicit_gradient(
 
     H is the Hessian of the training loss, which the weights minimise along with the proximal term.
     """
-    test_gradient = flatten(torch.autograd.grad(test_loss, parameters))
-    slopes = torch.autograd.grad(training_loss, parameters, create_graph=True)
+    test_gradient = flatten(torch.autograd.grad(test_loss, parameters, materialize_grads=True))
+    slopes = torch.autograd.grad(
+        training_loss, parameters, create_graph=True, materialize_grads=True
+    )
     slope = torch.cat([each.flatten() for each in slopes])
 
     def product(vector: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 # @package _global_
 # PPO with RND's exploration bonus on MountainCarContinuous, which pays only at the hilltop.
-# With 'algo.components=[]' it is plain PPO, which learns to save fuel by standing still.
+# With 'algo.components=[]' it is plain PPO, which often learns to save fuel by standing still.
 defaults:
   - override /algo: ppo
   - override /env: mountaincar_continuous
