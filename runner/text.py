@@ -2,8 +2,8 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from tabulate import tabulate
 
@@ -31,15 +31,10 @@ def code_span(text: str) -> str:
 
 def table(rows: Iterable[Sequence[str]], indent: str = "  ", align: str = "left") -> list[str]:
     """Its lines. A long cell wraps, so that it does not push the last column off the screen."""
-    if not (cells := [[printable(cell) for cell in row] for row in rows]):
-        return []
-    widths = [*[_WIDEST_CELL] * (len(cells[0]) - 1), None]
-    style: dict[str, Any] = {
-        "disable_numparse": True,
-        "break_long_words": False,
-        "break_on_hyphens": False,
-    }
-    text = tabulate(cells, tablefmt="plain", stralign=align, maxcolwidths=widths, **style)
+    # Not by tabulate's `maxcolwidths`, which reads text such as 4,096 or False as a value.
+    wrap = textwrap.TextWrapper(_WIDEST_CELL, break_long_words=False, break_on_hyphens=False).fill
+    cells = [[*(wrap(printable(each)) for each in row), printable(last)] for *row, last in rows]
+    text = tabulate(cells, tablefmt="plain", stralign=align, disable_numparse=True) if cells else ""
     return [indent + line for line in text.splitlines()]
 
 
