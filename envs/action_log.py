@@ -85,18 +85,11 @@ class ActionLog:
     def carried(self, slot: int) -> State:
         return self._openings[slot].carried
 
-    def history(self, slot: int) -> History | None:
-        opening = self._openings.get(slot)  # A run may begin with an iteration that steps no env.
-        if opening is None or self.clock - opening.clock > self._size:
+    def history(self, slot: int, with_steps: bool = True) -> History | None:
+        first = self._openings.get(slot)  # A run may begin with an iteration that steps no env.
+        if first is None or (with_steps and self.clock - first.clock > self._size):
             return None
-        return self._history(slot, np.arange(opening.clock, self.clock) % self._size)
-
-    def opening(self, slot: int) -> History | None:
-        """A history without its steps."""
-        return self._history(slot, np.arange(0)) if slot in self._openings else None
-
-    def _history(self, slot: int, rows: Array) -> History:
-        first = self._openings[slot]
+        rows = np.arange(first.clock if with_steps else self.clock, self.clock) % self._size
         actions, rewards, samples = (column[rows, slot] for column in self._columns)
         return History(first.carried, first.start, first.observation, actions, rewards, samples)
 

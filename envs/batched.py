@@ -85,7 +85,8 @@ class BatchedGroup:
 
     def _reset_some(self, slots: list[int]) -> Array:
         if self._is_envpool:
-            return self._as_array(self._env.reset(np.array(slots, np.int32))[0])
+            layout = self._buffers.observation.dtype
+            return _as_array(self._env.reset(np.array(slots, np.int32))[0], layout)
         mask = np.zeros(self._count, bool)
         mask[slots] = True
         return self._observe(reset_result(self._env.reset(options={"reset_mask": mask}))[0])[slots]
@@ -185,13 +186,7 @@ class BatchedGroup:
         }
 
     def _observe(self, observations: Any) -> Array:
-        return self._as_array(self._check(observations))
-
-    def _as_array(self, observations: Any) -> Array:
-        """A dictionary of batches becomes a batch of records."""
-        if not (layout := self._buffers.observation.dtype).names:
-            return np.asarray(observations)
-        return _as_records(observations, layout)
+        return _as_array(self._check(observations), self._buffers.observation.dtype)
 
     def snapshot(self) -> dict[int, State]:
         """The whole is under its first env's index. The others have what another split needs."""
@@ -209,9 +204,8 @@ class BatchedGroup:
         """Its envs cannot be stepped singly, so only a `snapshot` of the same envs helps."""
         states = {index: each.present for index, each in histories.items() if each.present}
         whole = states.get(self._first, {})
-        if len(states) < self._count or not (
-            self._is_of_these(whole) and whole["batch"]["is_whole"]
-        ):
+        is_complete = len(states) == self._count and self._is_of_these(whole)
+        if not (is_complete and whole["batch"]["is_whole"]):
             return dict.fromkeys(histories, False)
         self.load_states(states)
         out, batch = self._buffers, whole["batch"]
@@ -244,11 +238,10 @@ class BatchedGroup:
     def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
         with self._running(name):
             if hasattr(self._env, "call"):
-                return dict(enumerate(self._env.call(name, *args, **kwargs), self._first))
-            found = getattr(self._env, name)
-            return dict(
-                enumerate(found(*args, **kwargs) if callable(found) else found, self._first)
-            )
+                found = self._env.call(name, *args, **kwargs)
+            elif callable(found := getattr(self._env, name)):
+                found = found(*args, **kwargs)
+        return dict(enumerate(found, self._first))
 
     def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]:
         return {i: self.call(name, *args, **kwargs)[i] for i, (name, args, kwargs) in calls.items()}
@@ -265,9 +258,9 @@ class BatchedGroup:
         return EnvCall(self._streams, 0, self._name, call)
 
 
-def _as_records(parts: Mapping[str, Any], layout: np.dtype[Any]) -> Array:
-    columns = [
-        _as_records(parts[name], layout[name]) if layout[name].names else parts[name]
-        for name in layout.names or ()
-    ]
+def _as_array(batch: Any, layout: np.dtype[Any]) -> Array:
+    """A dictionary of batches becomes a batch of records."""
+    if not layout.names:
+        return np.asarray(batch)
+    columns = [_as_array(batch[name], layout[name]) for name in layout.names]
     return np.rec.fromarrays(columns, layout, shape=len(columns[0]))

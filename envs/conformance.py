@@ -9,6 +9,7 @@ from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
+from numpy import ndarray
 
 from ..contracts import Array, RunError, Space, dtype_of
 
@@ -47,8 +48,6 @@ def run_error(error: MismatchError | SystemExit, env: str, call: str) -> RunErro
 
 
 def reset_result(result: Any) -> tuple[Any, Any]:
-    if type(result) is tuple and len(result) == 2 and type(result[1]) is dict:
-        return result
     if isinstance(result, tuple | list) and len(result) == 2 and _is_info(result[1]):
         return result[0], result[1] or {}
     raise MismatchError(f"{_show(result)}, where an observation and an info dictionary are due.")
@@ -69,7 +68,7 @@ def step_result(result: Any) -> tuple[Any, Any, Any, Any, Any]:
 
 def as_reward(value: Any, shape: tuple[int, ...] = (), name: str = "reward") -> Any:
     """One number, or with a `shape` one for each env of a batch."""
-    if type(value) is np.ndarray and value.shape == shape and value.dtype.kind == "f":
+    if type(value) is ndarray and value.shape == shape and value.dtype.kind == "f":
         return value[()]
     due = f"one number for each of {shape[0]} envs is due" if shape else "one number is due"
     return _as_numbers(value, shape, name, due).astype(float)[()]
@@ -77,7 +76,7 @@ def as_reward(value: Any, shape: tuple[int, ...] = (), name: str = "reward") -> 
 
 def as_flag(value: Any, name: str, shape: tuple[int, ...] = ()) -> Any:
     """A batch may give one for all of its envs."""
-    if type(value) is np.ndarray and value.shape == shape and value.dtype.kind == "b":
+    if type(value) is ndarray and value.shape == shape and value.dtype.kind == "b":
         return value[()]
     due = f"one truth value for each of {shape[0]} envs" if shape else "one truth value"
     is_single = value is None or type(value) in FLAG_TYPES
@@ -104,7 +103,7 @@ def observation_check(
     fitting = tuple(map(np.dtype, ("f4", "f8"))) if dtype.kind == "f" else (dtype,)
 
     def check_array(value: Any) -> Any:
-        if type(value) is np.ndarray and value.shape == shape and value.dtype in fitting:
+        if type(value) is ndarray and value.shape == shape and value.dtype in fitting:
             return value
         numbers = _as_numbers(value, shape, name, due)
         if dtype.kind == "f":
@@ -143,28 +142,38 @@ def observation_check(
     return check_few_choices if len(ranges) < 64 else check_choices
 
 
+def box_layout(space: Space) -> tuple[Any, Any]:
+    """The shape and dtype with which an array needs no other check. None unless it is a Box."""
+    return (space.shape, space.dtype) if isinstance(space, Box) else (None, None)
+
+
 def _dict_check(space: Dict, name: str, rows: tuple[int, ...], records: bool) -> Check:
     checks = {
         key: observation_check(part, f"{name}[{key!r}]", rows, records)
         for key, part in space.items()
     }
-    keys, pairs = checks.keys(), tuple(checks.items())
+    keys = {*checks}
+    parts = [(key, checks[key], *box_layout(part)) for key, part in space.items()]
     layout = dtype_of(space) if records else None
 
     def check(value: Any) -> Any:
-        if type(value) is not dict or value.keys() != keys:
-            if layout is not None and isinstance(value, np.ndarray) and value.dtype == layout:
+        if type(value) is not dict or {*value} != keys:
+            if layout is not None and isinstance(value, ndarray) and value.dtype == layout:
                 return value  # A team's record, whose parts have been checked.
             if not isinstance(value, Mapping):
                 raise MismatchError(
-                    f"{_show(value)} as {name}, but it declares a Dict of {[*keys]}."
+                    f"{_show(value)} as {name}, but it declares a Dict of {[*checks]}."
                 )
             if value.keys() != keys:
-                raise MismatchError(f"{name} with the keys {[*value]}, but it declares {[*keys]}.")
-        checked = []
-        for key, each in pairs:  # A comprehension would cost a call.
-            checked.append(each(value[key]))
-        return tuple(checked) if records else dict(zip(keys, checked, strict=True))
+                raise MismatchError(
+                    f"{name} with the keys {[*value]}, but it declares {[*checks]}."
+                )
+        checked: tuple[Any, ...] = ()
+        for key, check_part, shape, dtype in parts:
+            part = value[key]
+            fits = type(part) is ndarray and part.dtype is dtype and part.shape == shape
+            checked += (part if fits and not rows else check_part(part),)
+        return checked if records else dict(zip(checks, checked, strict=True))
 
     return check
 
@@ -175,7 +184,7 @@ def _tuple_check(space: Any, name: str, rows: tuple[int, ...]) -> Check:
     ]
 
     def check(value: Any) -> Any:
-        if not isinstance(value, tuple | list | np.ndarray) or len(value) != len(checks):
+        if not isinstance(value, tuple | list | ndarray) or len(value) != len(checks):
             raise MismatchError(f"{_show(value)} as {name}, but it declares {len(checks)} parts.")
         return tuple(each(part) for each, part in zip(checks, value, strict=True))
 
@@ -211,7 +220,7 @@ def _refuse_where(is_wrong: Array, values: Array, name: str, due: str) -> None:
 
 
 def _is_info(value: Any) -> bool:
-    return value is None or isinstance(value, Mapping)
+    return value is None or isinstance(value, dict | Mapping)
 
 
 def _describe(space: Space) -> str:
@@ -221,6 +230,6 @@ def _describe(space: Space) -> str:
 
 
 def _show(value: Any) -> str:
-    if isinstance(value, np.ndarray):
+    if isinstance(value, ndarray):
         return f"an array of shape {value.shape} and dtype {value.dtype}"
     return " ".join(reprlib.repr(value).split())

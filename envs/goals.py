@@ -25,26 +25,22 @@ class WrappedGoalEnv(gymnasium.Wrapper[Any, Any, Any, Any]):
             env = wrapper(env)
         super().__init__(env)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        self._seed, self._options = seed, options
-        return self.env.reset(seed=seed, options=options)
+    def reset(self, **start: Any) -> tuple[Any, dict[str, Any]]:
+        self._start = start
+        return self.env.reset(**start)
 
     def set_goal(self, goal: Array) -> Any:
         self._below.goal_to_set = goal
-        return self.env.reset(seed=self._seed, options=self._options)[0]
+        return self.env.reset(**self._start)[0]
 
 
 class _GoalForReset(gymnasium.Wrapper[Any, Any, Any, Any]):
     goal_to_set: "Array | None" = None
     _info: dict[str, Any]
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, **start: Any) -> tuple[Any, dict[str, Any]]:
         goal, self.goal_to_set = self.goal_to_set, None
         if goal is not None:
             return self.env.get_wrapper_attr("set_goal")(goal), self._info
-        observation, self._info = self.env.reset(seed=seed, options=options)
+        observation, self._info = self.env.reset(**start)
         return observation, self._info

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
 from numpy import ndarray
 
 from ..contracts import Array, EpisodeStart, State, from_records
@@ -24,6 +23,7 @@ from .conformance import (
     MismatchError,
     as_flag,
     as_reward,
+    box_layout,
     run_error,
     step_result,
 )
@@ -76,8 +76,7 @@ class EnvGroup:
         except BaseException:
             self.close()
             raise
-        seen = envs[0].observation_space
-        self._box = (seen.shape, seen.dtype) if isinstance(seen, Box) else (None, None)
+        self._box = box_layout(envs[0].observation_space)
         self._streams = Streams(envs)
         is_special = spec.config.per_env or self._timeout or self._streams.are_needed
         is_joinable = isinstance(envs[0], ArrayEnv) and not is_special

@@ -91,7 +91,6 @@ class Layers:
 
     def __init__(self, env: Any, in_mid_episode: bool = False) -> None:
         self._layers: dict[str, _Layer] = {}
-        self._frozen: list[tuple[Any, bool]] = []
         every, counts = layers_of(env), Counter[str]()
         if in_mid_episode and _has_state_methods(env.unwrapped):  # It answers for those inside.
             every = every[every.index(env.unwrapped) :]
@@ -144,17 +143,8 @@ class Layers:
             if each.attributes and key in state:
                 each.attributes.load(state[key], only_large=True)
 
-    def freeze(self) -> None:
-        """Stops running statistics, by the switch that Gymnasium's wrappers have."""
-        for layer in (each.layer for each in self._layers.values() if each.is_wrapper):
-            if hasattr(type(layer), "update_running_mean") or "update_running_mean" in vars(layer):
-                self._frozen.append((layer, layer.update_running_mean))
-                layer.update_running_mean = False
-
-    def thaw(self) -> None:
-        while self._frozen:
-            layer, was_updating = self._frozen.pop()
-            layer.update_running_mean = was_updating
+    def wrappers(self) -> list[Any]:
+        return [each.layer for each in self._layers.values() if each.is_wrapper]
 
 
 def prepare_for(state: State, reset: Callable[[], object]) -> None:
@@ -164,18 +154,25 @@ def prepare_for(state: State, reset: Callable[[], object]) -> None:
 
 
 class Adoption:
-    """Trained wrappers' state in an env that only plays. Each episode starts from that state."""
+    """Trained wrappers' state, frozen, in an env that only plays. Each episode starts from it."""
 
     def __init__(self, layers: Layers, state: State) -> None:
         self._layers, self._state = layers, state
         self._own = layers.present()["wrappers"]
+        # Gymnasium's normalisers have this switch, which freezes their running statistics.
+        self._switches = [
+            (each, each.update_running_mean)
+            for each in layers.wrappers()
+            if hasattr(type(each), "update_running_mean") or "update_running_mean" in vars(each)
+        ]
         self.renew()
 
     def renew(self) -> None:
-        self._layers.thaw()
         self._layers.load(self._state, only_wrappers=True)
-        self._layers.freeze()
+        for wrapper, _ in self._switches:
+            wrapper.update_running_mean = False
 
     def end(self) -> None:
-        self._layers.thaw()
         self._layers.load(self._own, only_wrappers=True)
+        for wrapper, was_updating in self._switches:
+            wrapper.update_running_mean = was_updating

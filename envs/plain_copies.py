@@ -233,12 +233,8 @@ def contains(copies: Iterable[Any], test: Callable[[State], bool]) -> bool:
 
 def is_pure_python(kind: type) -> bool:
     """Whether its `__dict__` holds all of it."""
-    plain = types.SimpleNamespace if kind is types.SimpleNamespace else _Empty
+    plain = types.SimpleNamespace if kind is types.SimpleNamespace else Copier  # Any plain class.
     return bool(kind.__dictoffset__ and kind.__basicsize__ <= plain.__basicsize__)
-
-
-class _Empty:
-    pass
 
 
 def are_equal(one: Any, other: Any) -> bool:

@@ -9,16 +9,16 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Collection, Mapping
+from functools import partialmethod
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
 from ..common.processes import child_environment, describe_exit, python_command
-from ..contracts import Array, EpisodeStart, RunError, State, shard
-from .action_log import History
+from ..contracts import RunError, shard
 from .alike import check_alike
 from .buffers import Buffers
-from .group import Call, Endings, GroupSpec
+from .group import Endings, GroupSpec
 from .watchdog import StepTimeoutError, find_overdue
 
 _POLL_SECONDS = 0.1
@@ -94,12 +94,6 @@ class WorkerPool:
         self.spaces, self.has_autoreset_steps = made[spec.indices.start]
         self.buffers = Buffers.allocate(self.spaces, len(spec.indices), self._memory.fileno())
 
-    def reset(self, starts: Mapping[int, EpisodeStart]) -> dict[int, State]:
-        return self._ask_owners("reset", starts)
-
-    def set_goals(self, goals: Mapping[int, Array]) -> dict[int, None]:
-        return self._ask_owners("set_goals", goals)
-
     def step(self, only: Collection[int] | None = None) -> Endings:
         for worker in self._workers:
             own = None if only is None else [i for i in only if i in worker.spec.indices]
@@ -119,30 +113,6 @@ class WorkerPool:
         if hung:
             raise EnvsLostError(hung, lost, endings)
         return endings
-
-    def infos(self) -> dict[int, dict[str, Array]]:
-        return self._ask_all("infos")
-
-    def totals(self) -> dict[int, State]:
-        return self._ask_all("totals")
-
-    def snapshot(self) -> dict[int, State]:
-        return self._ask_all("snapshot")
-
-    def replay(self, histories: Mapping[int, History]) -> dict[int, bool]:
-        return self._ask_owners("replay", histories)
-
-    def load_states(self, snapshots: Mapping[int, State]) -> dict[int, None]:
-        return self._ask_owners("load_states", snapshots)
-
-    def adopt(self, wrappers: State | None) -> dict[int, None]:
-        return self._ask_all("adopt", wrappers)
-
-    def call(self, name: str, *args: Any, **kwargs: Any) -> dict[int, Any]:
-        return self._ask_all("call", name, *args, **kwargs)
-
-    def call_each(self, calls: Mapping[int, Call]) -> dict[int, Any]:
-        return self._ask_owners("call_each", calls)
 
     def close(self) -> None:
         for worker in self._workers:
@@ -181,6 +151,18 @@ class WorkerPool:
                 worker.send((method, (own,), {}))
                 asked.append(worker)
         return {key: value for each in asked for key, value in self._await(each).items()}
+
+    # The methods of an `EnvGroup`. Those whose argument is by index go to the envs' own workers.
+    reset = partialmethod(_ask_owners, "reset")
+    set_goals = partialmethod(_ask_owners, "set_goals")
+    replay = partialmethod(_ask_owners, "replay")
+    load_states = partialmethod(_ask_owners, "load_states")
+    call_each = partialmethod(_ask_owners, "call_each")
+    infos = partialmethod(_ask_all, "infos")
+    totals = partialmethod(_ask_all, "totals")
+    snapshot = partialmethod(_ask_all, "snapshot")
+    adopt = partialmethod(_ask_all, "adopt")
+    call = partialmethod(_ask_all, "call")
 
     def _await(self, worker: _Worker) -> Any:
         while not worker.is_ready(_POLL_SECONDS):

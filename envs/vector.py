@@ -188,8 +188,8 @@ class VectorEnvs:
                 )
 
     def _histories(self, indices: Iterable[int]) -> dict[int, History]:
-        look_up = self._log.opening if self._config.batched else self._log.history
-        found = {index: look_up(index - self.indices.start) for index in indices}
+        with_steps, first = not self._config.batched, self.indices.start
+        found = {index: self._log.history(index - first, with_steps) for index in indices}
         return {index: history for index, history in found.items() if history}
 
     def _replay(self, histories: Mapping[int, History], expected: Mapping[int, Array]) -> set[int]:

@@ -83,10 +83,8 @@ class _Checked(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self._check = observation_check(env.observation_space)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
-        seen, info = reset_result(self.env.reset(seed=seed, options=options))
+    def reset(self, **start: Any) -> tuple[Any, dict[str, Any]]:
+        seen, info = reset_result(self.env.reset(**start))
         return self._check(seen), info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
@@ -99,11 +97,9 @@ class _Renewed(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
         self._adoption = adoption
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, **start: Any) -> tuple[Any, dict[str, Any]]:
         self._adoption.renew()
-        return self.env.reset(seed=seed, options=options)
+        return self.env.reset(**start)
 
 
 def _wrap_by_path(env: Any, targets: Sequence[Target]) -> Any:

@@ -23,11 +23,9 @@ def score_keeper_of(env: Any) -> KeepsScore | None:
 
 
 class ScoreKeeper(gymnasium.Wrapper[Any, Any, Any, Any], KeepsScore):
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, **start: Any) -> tuple[Any, dict[str, Any]]:
         self.raw_return = 0.0
-        return reset_result(self.env.reset(seed=seed, options=options))
+        return reset_result(self.env.reset(**start))
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         seen, reward, terminated, truncated, info = step_result(self.env.step(action))
