@@ -152,7 +152,7 @@ def _dict_check(space: Dict, name: str, rows: tuple[int, ...], records: bool) ->
         key: observation_check(part, f"{name}[{key!r}]", rows, records)
         for key, part in space.items()
     }
-    keys = {*checks}
+    keys, names = {*checks}, [*checks]
     parts = [(key, checks[key], *box_layout(part)) for key, part in space.items()]
     layout = dtype_of(space) if records else None
 
@@ -161,19 +161,15 @@ def _dict_check(space: Dict, name: str, rows: tuple[int, ...], records: bool) ->
             if layout is not None and isinstance(value, ndarray) and value.dtype == layout:
                 return value  # A team's record, whose parts have been checked.
             if not isinstance(value, Mapping):
-                raise MismatchError(
-                    f"{_show(value)} as {name}, but it declares a Dict of {[*checks]}."
-                )
+                raise MismatchError(f"{_show(value)} as {name}, but it declares a Dict of {names}.")
             if value.keys() != keys:
-                raise MismatchError(
-                    f"{name} with the keys {[*value]}, but it declares {[*checks]}."
-                )
+                raise MismatchError(f"{name} with the keys {[*value]}, but it declares {names}.")
         checked: tuple[Any, ...] = ()
         for key, check_part, shape, dtype in parts:
             part = value[key]
             fits = type(part) is ndarray and part.dtype is dtype and part.shape == shape
             checked += (part if fits and not rows else check_part(part),)
-        return checked if records else dict(zip(checks, checked, strict=True))
+        return checked if records else dict(zip(names, checked, strict=True))
 
     return check
 

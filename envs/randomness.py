@@ -51,11 +51,11 @@ class _Stream:
 
 
 class _Python(_Stream):
-    get, put, seed = map(staticmethod, (random.getstate, random.setstate, random.seed))
+    get, put, seed = random.getstate, random.setstate, random.seed
 
 
 class _NumPy(_Stream):
-    get, put = map(staticmethod, (get_bit_generator, set_bit_generator))
+    get, put = staticmethod(get_bit_generator), staticmethod(set_bit_generator)
 
     def __init__(self) -> None:
         self._own = np.random.MT19937(0)
@@ -99,7 +99,7 @@ class _Spaces(_Stream):
     get, put = (staticmethod(partial(each, seeding, "np_random")) for each in (getattr, setattr))
 
     def __init__(self, spaces: Iterable[Space] = ()) -> None:
-        self._spaces = list(spaces)
+        self._spaces: list[Any] = list(spaces)
 
     def enter(self, seed: int) -> None:
         if self.state is None:
