@@ -3,6 +3,7 @@
 import functools
 import operator
 import reprlib
+import sys
 import traceback
 from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeAlias, TypeVar
@@ -42,7 +43,9 @@ def refusing_exit(function: Callable[P, T]) -> Callable[P, T]:
 def run_error(error: MismatchError | SystemExit, env: str, call: str) -> RunError:
     if isinstance(error, MismatchError):
         return RunError(f"in {call}(), {env} gave {error}")
-    frame, line = [*traceback.walk_tb(error.__traceback__)][-1]
+    replaced = getattr(sys.exit, "__code__", None)  # wandb puts a function of its own there.
+    calls = traceback.walk_tb(error.__traceback__)
+    frame, line = [each for each in calls if each[0].f_code is not replaced][-1]
     place = f"{frame.f_code.co_qualname} ({frame.f_code.co_filename}:{line})"
     return RunError(f"{env} called sys.exit({error.code!r}) in {place}, before the run was over.")
 
@@ -127,7 +130,7 @@ def observation_check(
     if rows:
         return check_choices
     if isinstance(space, Discrete):
-        allowed = range(start, beyond)
+        allowed = _choices_of(space)
         whole = (int, np.int64)
         return lambda v: v if type(v) in whole and int(v) in allowed else check_choices(v)
     if isinstance(space, MultiBinary):
@@ -147,13 +150,19 @@ def box_layout(space: Space) -> tuple[Any, Any]:
     return (space.shape, space.dtype) if isinstance(space, Box) else (None, None)
 
 
+def _choices_of(space: Space) -> range:
+    return range(space.start, space.start + space.n) if isinstance(space, Discrete) else range(0)
+
+
 def _dict_check(space: Dict, name: str, rows: tuple[int, ...], records: bool) -> Check:
     checks = {
         key: observation_check(part, f"{name}[{key!r}]", rows, records)
         for key, part in space.items()
     }
     keys, names = {*checks}, [*checks]
-    parts = [(key, checks[key], *box_layout(part)) for key, part in space.items()]
+    parts = [
+        (key, checks[key], _choices_of(part), *box_layout(part)) for key, part in space.items()
+    ]
     layout = dtype_of(space) if records else None
 
     def check(value: Any) -> Any:
@@ -165,9 +174,12 @@ def _dict_check(space: Dict, name: str, rows: tuple[int, ...], records: bool) ->
             if value.keys() != keys:
                 raise MismatchError(f"{name} with the keys {[*value]}, but it declares {names}.")
         checked: tuple[Any, ...] = ()
-        for key, check_part, shape, dtype in parts:
+        for key, check_part, choices, shape, dtype in parts:
             part = value[key]
-            fits = type(part) is ndarray and part.dtype is dtype and part.shape == shape
+            if type(part) is ndarray:
+                fits = part.dtype is dtype and part.shape == shape
+            else:
+                fits = type(part) is int and part in choices
             checked += (part if fits and not rows else check_part(part),)
         return checked if records else dict(zip(names, checked, strict=True))
 

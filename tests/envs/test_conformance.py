@@ -1,8 +1,10 @@
 import re
+import sys
 
 import numpy as np
 import pytest
 import torch
+import wandb
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from stepping import open_envs
 
@@ -108,6 +110,12 @@ def test_a_worker_gives_the_same_one_line():
 def test_an_env_that_exits_has_failed(where, workers):
     with pytest.raises(RunError, match=r"called sys.exit\(0\) in Leaving.leave \(.*odd_envs.py:"):
         first_step("Leaving", workers, where=where)
+
+
+def test_the_place_of_an_exit_is_the_env_s_also_under_wandb(monkeypatch):
+    monkeypatch.setattr(sys, "exit", sys.exit)  # Undoes what wandb does to it.
+    with wandb.init(mode="offline"), pytest.raises(RunError, match=r"in Leaving\.leave"):
+        first_step("Leaving", where="step")
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ SHAPING = {
 def logged(kind, keys, infos=({},), wrappers=()):
     with open_envs(**KINDS[kind], kwargs={"infos": infos}, wrappers=wrappers, logged=keys) as envs:
         collector = Collector(envs, 0)
-        policy = make_learner(envs).policy
+        policy = make_learner(envs, "ippo" if kind == "team" else "ppo").policy
         collector.collect(policy, 7)
         states = collector.env_states()
         earlier = collector.take_statistics().episodes
