@@ -17,6 +17,7 @@ from .component import Component, Components
 from .config import AlgoConfig
 from .data.circular_buffer import CircularBuffer
 from .data.collector import Collector
+from .mistakes import warn_of_idle_hooks
 from .policy import Policy
 from .state.attributes import Attributes
 from .state.parts import dotted
@@ -42,6 +43,8 @@ class Context:
 class _TracksState(ABCMeta):
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         learner = super().__call__(*args, **kwargs)
+        if not hasattr(learner, "components"):
+            raise RunError(f"{cls.__name__}.__init__ must call super().__init__(config, context).")
         learner._track_state()  # Only now has the last subclass's constructor ended.
         return learner
 
@@ -165,6 +168,8 @@ class Algorithm(metaclass=_TracksState):
     def _track_state(self) -> None:
         baseline, context = self._baseline(), self.context
         self._has_users_code, self._is_checked = bool(baseline.own_modules), False
+        if self._has_users_code and context.comm.rank == 0:
+            warn_of_idle_hooks([self, *self.components.values()], baseline.own_modules)
         self._attributes = Attributes(baseline, context.env_indices, context.comm)
         if self._has_users_code and context.comm.size > 1:
             only = ["components"] if self._saves_itself() else None

@@ -216,22 +216,28 @@ class Components(dict[str, Component]):
             prefix = f"{name}/"
             own = {k.removeprefix(prefix): v for k, v in settings.items() if k.startswith(prefix)}
             added = component.loss(outputs, batch, settings | own)
-            _check_terms(component, added, rows, taken=terms.keys() - {"loss"})
+            check_terms(component, added, rows, taken=terms.keys() - {"loss"})
             added = {key: each.mean() if are_means else each for key, each in added.items()}
             total = terms["loss"] + added["loss"]
             terms = terms | {f"{name}_loss": added["loss"]} | added | {"loss": total}
         return terms
 
-    def update(self, transitions: Batch, progress: float) -> Metrics:  # type: ignore[override]
-        return _joined(each.update(transitions, progress) for each in self.having("update"))
+    def update(  # type: ignore[override]
+        self, transitions: Batch, progress: float, taken: Collection[str] = ()
+    ) -> Metrics:
+        """`taken` are the names of the learner's own metrics."""
+        results = {name: each.update(transitions, progress) for name, each in self.items()}
+        return _joined(results, taken)
 
-    def observe_episodes(self, endings: Sequence[Ending], comm: Communicator) -> Metrics:
+    def observe_episodes(
+        self, endings: Sequence[Ending], comm: Communicator, taken: Collection[str] = ()
+    ) -> Metrics:
         """`endings` are this rank's."""
-        if not (observers := self.having("observe_episodes")):
+        if not self.having("observe_episodes"):
             return {}
         pooled = [each for part in comm.gather(endings) for each in part]
         pooled = comm.broadcast(sorted(pooled, key=lambda each: (each.time, each.index)))
-        return _joined(each.observe_episodes(pooled) for each in observers)
+        return _joined({name: each.observe_episodes(pooled) for name, each in self.items()}, taken)
 
     def _choose_start(self, index: int, start: EpisodeStart) -> EpisodeStart:
         for component in self.values():
@@ -253,16 +259,23 @@ class Components(dict[str, Component]):
         return next(each for each in names if each not in self)
 
 
-def _joined(results: Iterable[Metrics | None]) -> Metrics:
-    """As Python's own numbers, since a hook may give tensors."""
-    pairs = (pair for metrics in results for pair in (metrics or {}).items())
-    return {name: value if type(value) is int else float(value) for name, value in pairs}
+def _joined(results: Mapping[str, Metrics | None], taken: Collection[str]) -> Metrics:
+    """As Python's own numbers. A name that is in use goes under that of its component."""
+    joined: dict[str, float] = {}
+    for component, metrics in results.items():
+        for name, value in (metrics or {}).items():
+            is_used = name in ("loss", "grad_norm", "lr", *taken, *joined)
+            number = value.item() if isinstance(value, Tensor) else value
+            key = f"{component}_{name}" if is_used else name
+            joined[key] = number if type(number) is int else float(number)
+    return joined
 
 
-def _check_terms(component: Component, terms: Any, rows: tuple[int], taken: set[str]) -> None:
-    hook = f"{type(component).__name__}.loss"
+def check_terms(owner: object, terms: Any, rows: tuple[int], taken: Collection[str] = ()) -> None:
+    """What a `loss` returned. Another shape, such as [n, n], comes of unintended broadcasting."""
+    hook = f"{type(owner).__name__}.loss"
     if not (isinstance(terms, Mapping) and "loss" in terms):
-        raise RunError(f'{hook} must return a dict whose entry "loss" is the term to add.')
+        raise RunError(f'{hook} must return a dict whose entry "loss" is the term to minimise.')
     for name, term in terms.items():
         if not (isinstance(term, Tensor) and term.shape in (rows, ())):
             raise RunError(

@@ -13,7 +13,7 @@ from .algorithm import Algorithm, Context
 from .backend.optimizers import Adam, Optimizer
 from .backend.transfer import to_device
 from .backend.updater import Batch, Loss, Updater
-from .component import Component
+from .component import Component, check_terms
 from .components.hard_seeds import HardSeeds
 from .components.mirror import Mirror
 from .config import OnPolicyConfig, scheduled
@@ -86,8 +86,8 @@ class OnPolicy(Algorithm):
         if is_noisy:
             redraw_noise(self.policy, None)
         if transitions:
-            metrics |= components.update(transitions, progress)
-        metrics |= components.observe_episodes(rollout.endings, self.context.comm)
+            metrics |= components.update(transitions, progress, metrics)
+        metrics |= components.observe_episodes(rollout.endings, self.context.comm, metrics)
         self.iteration += 1
         return metrics | {"updates": self.updater.steps}
 
@@ -217,6 +217,8 @@ class OnPolicy(Algorithm):
     ) -> Batch:
         outputs, losses = self.forward(batch), self.config.joinable_losses
         terms = loss(policy, batch, settings) if loss else self.loss(outputs, batch, settings)
+        if self._has_users_code and not loss:
+            check_terms(self, terms, (len(batch["actions"]),))
         terms = self.components.add_terms(losses, terms, outputs, batch, settings)
         return weighted_means(terms, batch.get("padding_weights"))
 

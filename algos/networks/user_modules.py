@@ -57,6 +57,11 @@ class UserModule(nn.Module):
             raise self._refusal(
                 f"must give [samples, {outputs or 'features'}], and gave {[*shape]} for 2 samples."
             )
+        if name := _unregistered_layers(self):
+            raise self._refusal(
+                f"keeps layers in a plain container, `{name}`, where they would be neither "
+                "trained nor saved. Use nn.ModuleList or nn.ModuleDict."
+            )
         if outputs and not any(each.requires_grad for each in self.parameters()):
             raise self._refusal("has no parameter to train.")
         self.size = shape[1]
@@ -103,6 +108,20 @@ def check_user_modules(policy: nn.Module) -> None:
     for each in policy.modules():
         if isinstance(each, UserModule):
             each.check_deterministic()
+
+
+def _unregistered_layers(network: nn.Module) -> str | None:
+    """The first attribute that hides weights from `parameters()` in a list, tuple or dict."""
+    known = set(network.parameters())
+    for module in network.modules():
+        for name, value in vars(module).items():
+            if not isinstance(value, list | tuple | dict):
+                continue
+            members = value.values() if isinstance(value, dict) else value
+            layers = (each for each in members if isinstance(each, nn.Module))
+            if any(not known.issuperset(each.parameters()) for each in layers):
+                return name
+    return None
 
 
 def _frozen_to_buffers(network: nn.Module) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import TYPE_CHECKING
 
 from ... import algos
@@ -40,7 +41,15 @@ def config_class(name: str, entry_point: str | None) -> type[AlgoConfig]:
     if entry_point is None and name in BUILT_IN:
         found: type[AlgoConfig] = getattr(algos, f"{_CLASS_OF[name]}Config")  # It needs no torch.
         return found
-    return learner_class(name, entry_point).Config
+    found = learner_class(name, entry_point).Config
+    declared = map(str, inspect.get_annotations(found).values())
+    if "__dataclass_fields__" not in vars(found) and any("ClassVar" not in t for t in declared):
+        raise ConfigError(
+            f"the fields of {found.__name__} would be ignored. Put "
+            "@dataclass(frozen=True, kw_only=True) above it.",
+            "algo.name",
+        )
+    return found
 
 
 def learner_class(name: str, entry_point: str | None) -> type[Algorithm]:
