@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ...algos.config import AlgoConfig
 from ...contracts import ConfigError
+from ...envs.tasks import is_team
 from .declared import as_declared
 from .defaults import defaults_of, schema_with
 from .explanations import UNKNOWN_KEY, explain, not_a_section, path_in
@@ -34,6 +35,7 @@ class UncheckedAlgo(AlgoConfig):
 
 def validate(tree: Tree) -> RunConfig:
     """Fill in the defaults, resolve the interpolations and check every value."""
+    tree = _with_learner_for_teams(tree)
     algo: type = config_class(*_algo_named(tree))
     schema = schema_with(algo)
     return _typed(schema, resolve(_merged(defaults_of(schema), tree)), tree)
@@ -41,6 +43,7 @@ def validate(tree: Tree) -> RunConfig:
 
 def validate_as_data(tree: Tree) -> RunConfig:
     """Like `validate`, but it imports none of the user's code and reads no variable."""
+    tree = _with_learner_for_teams(tree)
     name, entry_point = _algo_named(tree)
     is_users = entry_point is not None or bool({":", "."} & set(name))
     algo: type = UncheckedAlgo if is_users else config_class(name, None)
@@ -55,6 +58,16 @@ def validate_as_data(tree: Tree) -> RunConfig:
         values["algo"] = {key: keys.pop(key, None) for key in ("name", "entry_point")}
         values["algo"]["keys"] = keys
     return _typed(schema, values, tree)
+
+
+def _with_learner_for_teams(tree: Tree) -> Tree:
+    """PPO for several agents is IPPO."""
+    if _algo_named(tree) != ("ppo", None):
+        return tree
+    algo, env = tree["algo"], tree["env"]
+    if "agents" in algo or is_team(env.get("library"), env.get("entry_point")):
+        return tree | {"algo": algo | {"name": "ippo"}}
+    return tree
 
 
 def _algo_named(tree: Tree) -> tuple[str, str | None]:

@@ -6,6 +6,7 @@ import numpy as np
 import pettingzoo
 import pytest
 import torch
+import yaml
 from configs import train
 from running import rows
 from stepping import batch_of, iterate, learner_with, open_envs
@@ -213,7 +214,6 @@ def test_a_team_is_scored_filmed_and_exported(capsys):
     ("overrides", "message"),
     [
         (["algo=trpo", "env=pathfinding"], "several agents. Use ippo or mappo"),
-        (["algo=ppo", "env=pathfinding"], "several agents. Use ippo or mappo"),
         (["algo=mappo", "env=cartpole"], "algo.agents: it is for several agents"),
         (["algo=mappo", "env=pathfinding", "algo.network.shared=true"], "its own torso"),
         (["algo.network.shared=true", "algo.agents.shared_actor=false"], "only their output"),
@@ -238,3 +238,18 @@ def test_what_cannot_work_is_refused_before_anything_is_written(overrides, messa
             [*["algo=ippo"] * ("algo=" not in overrides[0]), *overrides, "hydra.run.dir=run"]
         )
     assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "shares_actor"),
+    [
+        (["env=simple_spread_arrays"], True),
+        (["algo=ppo", "env=simple_spread"], True),
+        (["algo=ppo", "env=pathfinding", "algo.agents.shared_actor=false"], False),
+    ],
+)
+def test_ppo_trains_a_team_as_ippo(overrides, shares_actor):
+    sizes = ["num_envs=2", "steps=64", "algo.batch_size=64", "algo.epochs=1", "eval.final=false"]
+    drillbook.train([*overrides, *sizes, "wandb.mode=disabled", "hydra.run.dir=run"])
+    algo = yaml.safe_load(Path("run/config.yaml").read_text())["algo"]
+    assert (algo["name"], algo["agents"]["shared_actor"]) == ("ippo", shares_actor)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ....contracts import PRESENT, State
-from ....envs.tasks.pathfinding import is_pathfinding
+from ....envs.tasks import is_team
 from .algos import nested, stored_parts
 
 _NO_TEAM: State = {"shared_actor": True, "shared_critic": True, "central_critic": False}
@@ -16,13 +16,12 @@ def upgrade_config(document: State, stored_spaces: Callable[[], State | None]) -
     if algo.get("name") == "ippo" or not {"agents", "clip"} <= algo.keys():
         return
     spaces = stored_spaces()
-    is_team = (
+    has_agents = (
         algo["agents"] != _NO_TEAM
-        or env.get("library") == "pettingzoo"
-        or is_pathfinding(env.get("entry_point"))
+        or is_team(env.get("library"), env.get("entry_point"))
         or (spaces and (PRESENT,) in dict(stored_parts(spaces["observation"])))
     )
-    if not is_team:
+    if not has_agents:
         del algo["agents"]
     elif algo["name"] == "ppo":
         algo["name"] = "ippo"
