@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..config.yaml_files import Tree, read_yaml
+from .upgrade import is_config_of_format_1, upgrade_config
 
 
 def read_config_file(file: Path) -> Tree:
@@ -13,4 +14,7 @@ def read_config_file(file: Path) -> Tree:
         if (run := RunFolder(file.parent)).holds_run():
             # `overwrite` was said of the run's own folder.
             return {key: each for key, each in run.read_config().items() if key != "overwrite"}
-    return read_yaml(file)
+    document = read_yaml(file)
+    if is_config_of_format_1(document):
+        upgrade_config(document, lambda: None, None)
+    return document

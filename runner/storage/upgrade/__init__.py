@@ -6,7 +6,17 @@ Each step changes its argument in place, and changes nothing when it is applied 
 from collections.abc import Callable
 
 from ....contracts import State
-from . import algos, envs, networks, off_policy, on_policy, runs, yaml_text
+from . import algos, envs, networks, new_keys, off_policy, on_policy, runs, yaml_text
+
+
+def is_config_of_format_1(document: State) -> bool:
+    """For one that was taken out of its run. Only a stored config spells out every section."""
+    sections = ("algo", "env", "launcher", "eval", "stop", "curriculum", "checkpoint", "log")
+    if not all(isinstance(document.get(each), dict) for each in sections):
+        return False
+    algo, env, checkpoint = document["algo"], document["env"], document["checkpoint"]
+    is_spelled_out = "entry_point" in algo and "replay_on_resume" in env
+    return is_spelled_out and "components" not in algo and "seconds" not in checkpoint
 
 
 def upgrade_config(
@@ -22,6 +32,7 @@ def upgrade_config(
     algos.upgrade_config(document, stored_spaces)
     networks.upgrade_config(document, stored_spaces)
     on_policy.upgrade_config(document, stored_spaces)
+    new_keys.upgrade_config(document)
     if directory:
         algos.anchor_paths(document, directory)
 

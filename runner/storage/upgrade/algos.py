@@ -9,10 +9,9 @@ from ....envs.tasks.pathfinding import FILE_ARGUMENTS, is_pathfinding
 
 
 def upgrade_config(document: State, stored_spaces: Callable[[], State | None]) -> None:
-    algo = document.get("algo", {})
-    network = algo.get("network")
-    if not (isinstance(network, dict) and {"memory_size", "output_init"} & network.keys()):
-        return  # A user's algorithm that is built on neither of our kinds.
+    if not (network := our_network(document)):
+        return
+    algo = document["algo"]
     spaces, starts_trained = stored_spaces(), bool(document.get("init_from"))
     if "replay" in algo:  # The first actions were uniform, also with `init_from`.
         algo.setdefault("epsilon_start", 1.0 if starts_trained else None)
@@ -24,6 +23,13 @@ def upgrade_config(document: State, stored_spaces: Callable[[], State | None]) -
         _keep_inputs(algo, parts)
         _keep_replay_layout(document, parts)
         _keep_channel_axes(document["env"], parts)
+
+
+def our_network(document: State) -> State | None:
+    """None for a user's algorithm that is built on neither of our kinds."""
+    network = document.get("algo", {}).get("network")
+    is_ours = isinstance(network, dict) and {"memory_size", "output_init"} & network.keys()
+    return network if is_ours else None
 
 
 def anchor_paths(document: State, started_in: str) -> None:
