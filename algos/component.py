@@ -216,7 +216,9 @@ class Components(dict[str, Component]):
             prefix = f"{name}/"
             own = {k.removeprefix(prefix): v for k, v in settings.items() if k.startswith(prefix)}
             added = component.loss(outputs, batch, settings | own)
-            check_terms(component, added, rows, taken=terms.keys() - {"loss"})
+            check_terms(
+                f"{type(component).__name__}.loss", added, rows, taken=terms.keys() - {"loss"}
+            )
             added = {key: each.mean() if are_means else each for key, each in added.items()}
             total = terms["loss"] + added["loss"]
             terms = terms | {f"{name}_loss": added["loss"]} | added | {"loss": total}
@@ -271,15 +273,15 @@ def _joined(results: Mapping[str, Metrics | None], taken: Collection[str]) -> Me
     return joined
 
 
-def check_terms(owner: object, terms: Any, rows: tuple[int], taken: Collection[str] = ()) -> None:
+def check_terms(hook: str, terms: Any, rows: tuple[int, ...], taken: Collection[str] = ()) -> None:
     """What a `loss` returned. Another shape, such as [n, n], comes of unintended broadcasting."""
-    hook = f"{type(owner).__name__}.loss"
     if not (isinstance(terms, Mapping) and "loss" in terms):
         raise RunError(f'{hook} must return a dict whose entry "loss" is the term to minimise.')
     for name, term in terms.items():
         if not (isinstance(term, Tensor) and term.shape in (rows, ())):
+            shapes = f"{[*rows]} or []" if rows else "[], a mean"
             raise RunError(
-                f'{hook} must give "{name}" as a tensor of the shape {[*rows]} or [], and gave '
+                f'{hook} must give "{name}" as a tensor of the shape {shapes}, and gave '
                 f"{_described(term)}."
             )
         if name in taken:

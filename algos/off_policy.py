@@ -5,17 +5,18 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..contracts import Array, Metrics, State, derive_seed
+from ..contracts import Array, Metrics, RunError, State, derive_seed
 from .algorithm import Algorithm, Context
 from .backend.optimizers import Adam, Optimizer
 from .backend.transfer import to_device
 from .backend.updater import Batch, Loss, Updater
-from .component import Component
+from .component import Component, check_terms
 from .config import scheduled
 from .data.circular_buffer import CircularBuffer
 from .data.collector import Collector
@@ -72,6 +73,11 @@ class OffPolicy(Algorithm):
         self.set_up_components(*self.built_in_components())
         self.add_losses()
 
+    @classmethod
+    def critic_outputs(cls, config: Any) -> int | None:
+        """How many numbers each critic gives, such as quantiles, if not one Q-value."""
+        return None
+
     @abstractmethod
     def add_losses(self) -> None:
         """Call `add_loss` for each loss, in the order of their steps on a minibatch."""
@@ -94,6 +100,11 @@ class OffPolicy(Algorithm):
             targets = self.targets(batch)
         features = self.policy.input(batch["observations"])
         values = self.q_values(features, batch["actions"])
+        if values.ndim == 2 and targets.shape != values.shape[1:]:  # Others would broadcast.
+            raise RunError(
+                f"{type(self).__name__}.targets must return a tensor of the shape "
+                f"{[*values.shape[1:]]}, and returned {[*targets.shape]}."
+            )
         return {"features": features, "values": values, "targets": targets}
 
     def td_errors(self, outputs: Batch) -> Tensor:
@@ -192,6 +203,8 @@ class OffPolicy(Algorithm):
         def objective(_: nn.Module, batch: Batch, settings: Batch) -> Batch:
             outputs = forward(batch)
             terms = loss(outputs, batch, settings)
+            if self._has_users_code:
+                check_terms(f"{type(self).__name__}.{name}_loss", terms, ())
             return self.components.add_terms([name], terms, outputs, batch, settings)
 
         updater = self.make_updater([*parameters, *self.joined_parameters([name])], objective)

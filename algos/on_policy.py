@@ -218,7 +218,7 @@ class OnPolicy(Algorithm):
         outputs, losses = self.forward(batch), self.config.joinable_losses
         terms = loss(policy, batch, settings) if loss else self.loss(outputs, batch, settings)
         if self._has_users_code and not loss:
-            check_terms(self, terms, (len(batch["actions"]),))
+            check_terms(f"{type(self).__name__}.loss", terms, (len(batch["actions"]),))
         terms = self.components.add_terms(losses, terms, outputs, batch, settings)
         return weighted_means(terms, batch.get("padding_weights"))
 

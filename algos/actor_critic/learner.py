@@ -1,7 +1,6 @@
 """What the learners with an actor and critics share."""
 
 from abc import abstractmethod
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -24,11 +23,6 @@ class OffPolicyActorCritic(OffPolicy):
     config: ActorCriticConfig
     policy: ContinuousPolicy
     target: ContinuousPolicy
-
-    @classmethod
-    def critic_outputs(cls, config: Any) -> int | None:
-        """How many numbers each critic gives, such as quantiles, if not one Q-value."""
-        return None
 
     @abstractmethod
     def actor_forward(self, batch: Batch) -> Batch:

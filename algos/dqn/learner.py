@@ -21,7 +21,7 @@ class DQN(OffPolicy):
 
     @classmethod
     def make_policy(cls, config: DQNConfig, spaces: Spaces) -> GreedyPolicy:
-        return GreedyPolicy(config, spaces)
+        return GreedyPolicy(config, spaces, cls.critic_outputs(config))
 
     def add_losses(self) -> None:
         self.add_loss(
@@ -62,4 +62,5 @@ class DQN(OffPolicy):
 def _of_actions(values: Tensor, actions: Tensor) -> Tensor:
     # A mask rather than `gather`, whose gradient is a scatter that does not fuse.
     choices = torch.arange(values.shape[1], device=values.device)
-    return (values * (actions[:, None] == choices)).sum(1)
+    mask = actions[:, None] == choices
+    return (values * (mask if values.ndim == 2 else mask[..., None])).sum(1)

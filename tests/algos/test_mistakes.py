@@ -22,6 +22,20 @@ def test_a_broken_learner_is_refused(name, message):
 
 
 @pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("slips:ColumnTargets", r"targets .* shape \[64\], and returned \[64, 1\]"),
+        ("slips:Unreduced", r"Unreduced.critic_loss .* a mean, and gave \[64\]"),
+    ],
+)
+def test_a_wrong_shape_is_refused_off_policy(name, message):
+    with open_envs(id="CartPole-v1") as envs:
+        learner = learner_with(envs, name, warmup_steps=0)
+        with pytest.raises(RunError, match=message):
+            iterate(learner, envs)
+
+
+@pytest.mark.parametrize(
     ("override", "message"),
     [
         ("algo.name=slips:Undecorated", "fields of PlainConfig would be ignored"),

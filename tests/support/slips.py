@@ -30,6 +30,11 @@ class ColumnTargets(DQN):
         return super().targets(batch)[:, None]
 
 
+class Unreduced(DQN):
+    def critic_loss(self, outputs, batch, settings):
+        return {"loss": (outputs["values"][0] - outputs["targets"]).square()}
+
+
 class Misplaced(DQN):
     def loss(self, outputs, batch, settings):
         return {"loss": outputs["values"].mean()}
