@@ -28,18 +28,28 @@ def adapts_to_data(network: nn.Module) -> bool:
     return adapts and next(network.parameters()).is_cpu
 
 
+def _room(column: Tensor) -> int:
+    """A power of two, so that data of about the same length share their code."""
+    return int(2 ** (len(column) - 1).bit_length())
+
+
 class _Feed:
     """Deals out the minibatches of data of one layout, from tensors that stay where they are."""
 
     def __init__(self, data: Batch, indices: int, copies: bool) -> None:
         self._copies = copies
-        self._data = {name: torch.empty_like(each) for name, each in data.items() if copies}
+        self._data = {k: v.new_zeros(_room(v), *v.shape[1:]) for k, v in data.items() if copies}
         self._order = next(iter(data.values())).new_zeros(indices, dtype=torch.int64)
         self._position = self._order.new_zeros(())
 
     def load(self, data: Batch, minibatches: Tensor) -> None:
-        for name, column in data.items():
-            self._data[name] = self._data[name].copy_(column) if self._copies else column
+        if self._copies:
+            if minibatches.max() >= min(map(len, data.values())):
+                raise IndexError("a minibatch names a row that the data does not have.")
+            for name, column in data.items():
+                self._data[name][: len(column)] = column
+        else:
+            self._data = dict(data)
         self._order[: minibatches.numel()] = minibatches.flatten()
         self._position.zero_()
 
@@ -104,11 +114,17 @@ class Updater:
         if not own:  # This rank still takes part in each sum, with no weight.
             data = {name: each.new_zeros(1, *each.shape[1:]) for name, each in data.items()}
         count = max(round(total / (minibatch_size or total)), 1)
-        shape = (count, math.ceil(max(own, 1) / count))
+        size = math.ceil(max(own, 1) / count)
+        # Where the rows vary in number, the sizes of minibatches then seldom do.
+        unit = 2 ** max(size.bit_length() - 3, 0) if count > 1 else 1
+        shape = (count, math.ceil(size / unit) * unit)
         rng = np.random.default_rng(derive_seed(self._seed, "fit", self._comm.rank, self.steps))
         picks = [np.resize(rng.permutation(max(own, 1)), shape) for _ in range(epochs)]
         minibatches = to_device(np.concatenate(picks), self.weights.device)
-        return self.descend(data, minibatches, lr, own / total, settings or {})
+        # A single step gains nothing from compiling, and its size may change each time.
+        step = self.prepare(data, minibatches, lr, own / total, settings or {}, count * epochs == 1)
+        run_in_order(step * len(minibatches))
+        return self.metrics()
 
     def descend(
         self,
@@ -132,6 +148,7 @@ class Updater:
         lr: float,
         share: float,
         settings: Mapping[str, float],
+        is_eager: bool = False,
     ) -> list[Action]:
         """For the same steps. Each time that the caller runs these actions, it takes the next."""
         self.lr.fill_(lr)
@@ -141,7 +158,7 @@ class Updater:
         given = {name: self._settings[name] for name in settings}
         if not self._metric_names:
             self._allocate_sums(data, minibatches[0, : self._chunk_size], given)
-        feed, gradients = self._layout_for(data, minibatches, given)
+        feed, gradients = self._layout_for(data, minibatches, given, is_eager)
         feed.load(data, minibatches)
         for stage in {*gradients, self._applying}:
             stage.begin(len(minibatches))
@@ -196,16 +213,24 @@ class Updater:
         self._totals = self.weights.new_zeros(len(self._metric_names) + 1)
 
     def _layout_for(
-        self, data: Batch, minibatches: Tensor, settings: Batch
+        self, data: Batch, minibatches: Tensor, settings: Batch, is_eager: bool
     ) -> tuple[_Feed, list[Stage]]:
         count, size = minibatches.shape
         room = 2 ** count.bit_length()  # Series of about the same length share their code.
-        layout = (*((k, v.shape, v.dtype) for k, v in data.items()), *settings, room, size)
-        if layout in self._layouts:
+        layout = (
+            *((k, _room(v), v.shape[1:], v.dtype) for k, v in data.items()),
+            *settings,
+            room,
+            size,
+        )
+        compiles = self.compiles_gradient and not is_eager
+        if compiles and layout in self._layouts:
             return self._layouts[layout]
-        compiles = self.compiles_gradient and len(self._layouts) < _MOST_LAYOUTS
-        if self.compiles_gradient and not compiles:
-            self._compiler.say_eager("its batches keep changing their shape")
+        if compiles and len(self._layouts) == _MOST_LAYOUTS:
+            del self._layouts[next(iter(self._layouts))]
+            self._compiler.say_once(
+                "A step is compiled again and again, for batches of new shapes."
+            )
         feed = _Feed(data, room * size, copies=compiles)
         chunks = [min(self._chunk_size, size - at) for at in range(0, size, self._chunk_size)]
         gradient = partial(self._add_gradient, feed, size=size, settings=settings)

@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional as F  # noqa: N812
 
 from drillbook.algos.backend.compiler import Compiler
+from drillbook.algos.backend.compiler.machine import host
 from drillbook.algos.backend.optimizers import Adam
 from drillbook.algos.backend.updater import Updater
 from drillbook.contracts import Alone
@@ -68,13 +69,16 @@ def test_a_python_value_that_changes_between_iterations_takes_effect(convert, ca
     assert not caplog.messages
 
 
-def test_one_that_never_rests_ends_in_eager_steps(caplog):
+def test_one_that_never_rests_needs_no_new_code_and_gets_one_line(caplog):
     def set_scale(network, series):
         network.scale = 1.5 + series
 
+    assert_like_eager(lambda n, batch: n.scale * error_of(n, batch), between=set_scale, series=2)
+    kernels = len(host().addresses([]))
     assert_like_eager(lambda n, batch: n.scale * error_of(n, batch), between=set_scale, series=23)
+    assert len(host().addresses([])) == kernels
     (line,) = caplog.messages
-    assert "keeps changing at" in line
+    assert "Python value that changes at" in line
 
 
 def test_a_number_that_python_draws_is_never_built_in(caplog):
@@ -89,10 +93,10 @@ def test_a_number_that_python_draws_is_never_built_in(caplog):
     assert "keeps changing at" in caplog.text
 
 
-def test_batches_of_ever_new_shapes_end_in_eager_steps(caplog):
+def test_batches_of_ever_new_shapes_get_one_line(caplog):
     assert_like_eager(error_of, series=11, sizes=range(2, 13))
     (line,) = caplog.messages
-    assert "keep changing their shape" in line
+    assert "batches of new shapes" in line
 
 
 def test_a_mistake_in_the_loss_is_raised_as_it_is(caplog):

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 Action = Callable[[], object]
 
 _FEWEST_CALLS = 4  # A recording takes as long as this many eager calls.
-_MOST_BUILDS = 20
+_MANY_BUILDS = 20
 
 
 class Compiler:
@@ -40,10 +40,10 @@ class Compiler:
     def __reduce__(self) -> tuple[type[Compiler], tuple[bool]]:
         return Compiler, (False,)  # Code is bound to its tensors, so a copied policy gets none.
 
-    def say_eager(self, cause: str) -> None:
-        if not self._quiet and cause not in self._said:
-            self._said.add(cause)
-            log.warning("A step runs eagerly, and so more slowly: %s.", cause)
+    def say_once(self, line: str) -> None:
+        if not self._quiet and line not in self._said:
+            self._said.add(line)
+            log.warning(line)
 
 
 class Stage:
@@ -71,7 +71,7 @@ class Stage:
             )
         self._run()
         if cause:  # Only now, since a mistake in the function itself has a traceback to show.
-            self._compiler.say_eager(cause)
+            self._compiler.say_once(f"A step runs eagerly, and so more slowly: {cause}.")
 
     @property
     def entry(self) -> Entry | None:
@@ -104,9 +104,12 @@ class Stage:
         if self._built and not place:
             return self._built[1]
         self._builds += 1
-        if self._builds <= _MOST_BUILDS:
-            place = outline.first_difference(Recording(self._function).outline())
-        if place:
+        if self._builds == _MANY_BUILDS:  # To go eager now would make a resume round differently.
+            self._compiler.say_once(
+                f"A step is compiled again and again, for a Python value that changes at {place}. "
+                "Pass it in `settings`."
+            )
+        if place := outline.first_difference(Recording(self._function).outline()):
             raise UntraceableError(f"it depends on a Python value that keeps changing at {place}")
         self._built = outline, _build(self._function, recording)
         self._compiler.seconds += time.perf_counter() - began

@@ -146,7 +146,7 @@ def _lower_call(recording: Recording, call: Call) -> list[Statement]:
             _pointwise(b, call)
         elif call.name in COPIES:
             source = COPIES[call.name](*call.arguments, **call.options)
-            b.assign(call.result, b.load(source) if isinstance(source, Tensor) else source)
+            b.assign(call.result, b.operand(source, call.result.dtype))
         else:
             (COMPOSITE.get(call.name) or _unknown())(
                 b, call.result, *call.arguments, **call.options
@@ -164,8 +164,11 @@ def _pointwise(b: Builder, call: Call) -> None:
         # A tensor without axes counts as a number, which does not widen the others.
         wide = [t.dtype for t in tensors_in(arguments) if t.ndim or out.dtype == torch.bool]
         dtype = functools.reduce(torch.promote_types, wide, out.dtype)
-    operands = [e.cast(b.load(a), dtype) if isinstance(a, Tensor) else a for a in arguments]
-    b.assign(out, POINTWISE[call.name](*operands, **call.options))
+    operands = [b.operand(each, dtype) for each in arguments]
+    if call.name == "pow":  # Its rule goes by the exponent.
+        operands[1] = arguments[1]
+    options = {name: b.operand(each, dtype) for name, each in call.options.items()}
+    b.assign(out, POINTWISE[call.name](*operands, **options))
 
 
 @rule("empty", "empty_like", "new_empty", "empty_strided", "new_empty_strided")

@@ -60,6 +60,12 @@ class Builder:
     def load(self, tensor: Tensor) -> Expression:
         return Expression("load", tensor.dtype, (), self.view(tensor))
 
+    def operand(self, value: Any, dtype: torch.dtype) -> Any:
+        """A float is read from memory, so that a step with another one needs no new code."""
+        if isinstance(value, float) and dtype.is_floating_point:
+            value = torch.tensor(value, dtype=torch.float64).to(dtype)
+        return cast(self.load(value), dtype) if isinstance(value, Tensor) else value
+
     def copy(self, tensor: Tensor) -> Tensor:
         """A contiguous one."""
         return self.assign(self.temporary(tensor.shape, tensor.dtype), self.load(tensor))
