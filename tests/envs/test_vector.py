@@ -15,11 +15,18 @@ from drillbook.envs.tasks.pendulum import Pendulums
 from drillbook.runner.config.folders import BUILT_IN_FOLDER
 from drillbook.runner.config.yaml_files import read_yaml
 
+
+def read_preset(name):
+    preset = read_yaml(BUILT_IN_FOLDER / "env" / f"{name}.yaml")
+    return {key: value for key, value in preset.items() if key != "defaults"}
+
+
 PRESETS = {
     path.stem: preset
     for path in sorted((BUILT_IN_FOLDER / "env").glob("*.yaml"))
-    if {"id", "entry_point"} & (preset := read_yaml(path)).keys()
+    if {"id", "entry_point"} & (preset := read_preset(path.stem)).keys()
 }
+TEAMS = [PRESETS[name] for name in ("pathfinding", "simple_spread", "simple_spread_arrays")]
 WRAPPED = {
     "id": "Pendulum-v1",
     "wrappers": [{"_target_": "gymnasium.wrappers.FrameStackObservation", "stack_size": 3}],
@@ -42,7 +49,8 @@ def transitions(rollout, slot):
 @pytest.mark.parametrize("env", [*PRESETS.values(), WRAPPED], ids=[*PRESETS, "wrapped"])
 def test_every_preset_is_restored_exactly_in_mid_episode(env):
     with open_envs(**env) as envs:
-        collector, policy = Collector(envs, 0), make_learner(envs).policy
+        policy = make_learner(envs, "ippo" if env in TEAMS else "ppo").policy
+        collector = Collector(envs, 0)
         collector.collect(policy, 130)
         states = collector.env_states()
         collector.take_statistics()
