@@ -62,7 +62,7 @@ def startup():
 
 
 def growth():
-    base = ["+experiment=bench_ppo_cartpole", "launcher.num_cpu=1", "steps=30720"]
+    base = ["+experiment=bench_ppo_cartpole", "launcher.num_cpu=1", "steps=30720", "compile=false"]
     changes = [
         [],
         ["num_envs=80", "algo.batch_size=10240"],
