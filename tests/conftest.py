@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -13,6 +14,14 @@ SUPPORT = Path(__file__).parent / "support"
 os.environ.update(WANDB_BASE_URL="http://127.0.0.1:9", WANDB_ERROR_REPORTING="false")
 os.environ.update(DRILLBOOK_KEY="tests")  # Or a key would be written into the home folder.
 os.environ.update(WANDB_MODE="offline", OMP_NUM_THREADS="1", PYTHONPATH=str(SUPPORT))
+
+# Under nohup or in a script's background job, the runs that tests stop would ignore these too.
+for number, handler in {
+    signal.SIGHUP: signal.SIG_DFL,
+    signal.SIGINT: signal.default_int_handler,
+}.items():
+    if signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, handler)
 
 
 @pytest.fixture(autouse=True)
