@@ -9,7 +9,8 @@ from hydra.core.override_parser.types import Override
 
 from ...contracts import ConfigError
 from .env_indices import check_per_env
-from .schema import LauncherConfig, RunConfig
+from .launcher_schema import LauncherConfig
+from .schema import RunConfig
 from .settling import settle
 
 

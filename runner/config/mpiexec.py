@@ -6,7 +6,7 @@ import sysconfig
 from pathlib import Path
 
 from ...contracts import ConfigError
-from .schema import LauncherConfig
+from .launcher_schema import LauncherConfig
 
 
 def find_mpiexec(config: LauncherConfig) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...common.processes import forgiving_output, let_threads_spin
 from ...contracts import Alone
-from ..config.schema import LauncherConfig
+from ..config.launcher_schema import LauncherConfig
 from ..messages import describe_failure, say
 from ..storage.run_folder import RunFolder
 from .closing import describe_end, resume_command

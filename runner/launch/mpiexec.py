@@ -7,8 +7,8 @@ import subprocess
 
 from ...common.processes import child_environment, describe_exit, die_with_parent, python_command
 from ...contracts import ConfigError, RunError
+from ..config.launcher_schema import LauncherConfig
 from ..config.mpiexec import find_mpiexec
-from ..config.schema import LauncherConfig
 from ..messages import say
 from ..storage.run_folder import RunFolder
 from ..training.loggers.terminal import COLUMNS_VARIABLE, terminal_columns

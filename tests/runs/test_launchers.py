@@ -11,7 +11,7 @@ import drillbook
 from drillbook.runner.config.compose import Composer
 from drillbook.runner.config.fitting import available_cores
 from drillbook.runner.config.folders import config_folders
-from drillbook.runner.config.schema import LauncherConfig
+from drillbook.runner.config.launcher_schema import LauncherConfig
 from drillbook.runner.launch.mpiexec import mpiexec_command
 from drillbook.runner.planning.jobs import make_plan
 from drillbook.runner.storage.run_folder import RunFolder

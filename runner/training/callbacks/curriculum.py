@@ -8,7 +8,7 @@ import numpy as np
 from ....algos.algorithm import Algorithm
 from ....algos.data.collector import Collector
 from ....contracts import Array, Episode, RunError, State, derive_seed
-from ...config.schema import CurriculumConfig
+from ...config.training_schema import CurriculumConfig
 from ..start_order import StartOrder
 from .base import Callback, Run
 

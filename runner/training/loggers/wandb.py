@@ -14,7 +14,7 @@ import wandb
 from wandb.sdk.lib.wbauth import authenticate_session
 
 from ....contracts import Metrics
-from ...config.schema import WandbConfig
+from ...config.wandb_schema import WandbConfig
 from ...config.yaml_files import Tree
 from .outbox import VideoOutbox
 
