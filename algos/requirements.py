@@ -17,9 +17,9 @@ def check_spaces(
     name: str, spaces: Spaces, network: NetworkConfig, actions: ActionsConfig, mirror: MirrorConfig
 ) -> None:
     for action in parts_of(spaces.action).values():
-        if not (isinstance(action, _CHOICES) or _is_continuous(action)):
+        if not (isinstance(action, (Box, *_CHOICES))):
             raise ConfigError(
-                f"{name} takes Discrete, MultiDiscrete, MultiBinary and floating-point Box "
+                f"{name} takes Discrete, MultiDiscrete, MultiBinary and Box "
                 f"action spaces, or a Dict of them, and this env has {action}. Convert it with "
                 "one of env.wrappers.",
                 "algo",

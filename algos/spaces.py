@@ -6,10 +6,13 @@ from operator import getitem
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ..common.images import SMALLEST_GRID, SMALLEST_IMAGE, has_channels_first
 from ..contracts import MASK, Array, ConfigError, Space, Spaces, dtype_of
+
+
+_FEW_VALUES = 11
 
 
 def image_shape(space: Space) -> tuple[int, int, int] | None:
@@ -65,8 +68,24 @@ def part_at(path: tuple[str, ...], values: Any) -> Any:
 
 
 def bounded_dimensions(space: Box) -> Array:
-    """Envs write "unbounded" as infinity or as the largest float."""
-    return (space.low > -1e30) & (space.high < 1e30)
+    """Envs write "unbounded" as infinity, or as the largest float or 32-bit integer."""
+    largest = 1e30 if space.low.dtype.kind == "f" else 2**31 - 1
+    return (space.low > -largest) & (space.high < largest)
+
+
+def as_choices(space: Space, most: int = _FEW_VALUES) -> MultiDiscrete | None:
+    """A `Box` of whole numbers as choices, if no dimension has more than `most` values."""
+    if not isinstance(space, Box) or space.low.dtype.kind == "f":
+        return None
+    counts = space.high.astype(float) - space.low + 1
+    return MultiDiscrete(counts.astype(int), start=space.low) if counts.max() <= most else None
+
+
+def holds_flags(space: Space) -> bool:
+    """Whether networks get only zeros and ones of it."""
+    if isinstance(space, Box):
+        return bool(space.low.dtype.kind != "f" and space.low.min() >= 0 and space.high.max() <= 1)
+    return isinstance(space, Discrete | MultiDiscrete | MultiBinary)
 
 
 def storage_dtype(space: Space) -> np.dtype[np.generic]:

@@ -16,7 +16,7 @@ from ..contracts import PRESENT, ConfigError, Spaces
 from .config import EnvConfig
 from .conformance import refusing_exit
 from .legacy import modernize
-from .libraries import adapt, library_to_register, register_envs
+from .libraries import adapt, library_to_register, register_envs, register_plugins
 from .teams import JointEnv
 from .wrapping import wrap, wrap_batched, wrap_team
 
@@ -157,6 +157,8 @@ def _find_spec(name: str) -> EnvSpec:
     module, _, env_id = name.rpartition(":")
     if module or env_id.startswith("ALE/") or "NoFrameskip" in env_id:
         import_path(f"{module or 'ale_py'}:", "env.id")
+    if env_id not in gymnasium.registry:
+        register_plugins(env_id)
     if env_id in gymnasium.registry:
         return gymnasium.registry[env_id]
     if (old_gym := sys.modules.get("gym")) is not None:

@@ -1,14 +1,17 @@
-"""The packages, each behind an extra, that register envs with Gymnasium when imported."""
+"""The packages that register envs with Gymnasium: those of our extras, and plugins."""
 
 import contextlib
 import importlib
+import importlib.metadata
 import io
 import sys
+import warnings
 from typing import Any, SupportsFloat
 
 import gymnasium
 
 from ..common.imports import missing_extra
+from ..contracts import ConfigError
 from .tasks.robotics import with_goals
 from .wrappers.observations import DropKeys
 
@@ -18,6 +21,7 @@ _ID_PREFIXES = {
     "minigrid": ("MiniGrid-", "BabyAI-"),
     "robotics": ("Fetch", "Hand", "AdroitHand", "AntMaze", "PointMaze", "FrankaKitchen"),
 }
+_loaded_plugins: set[importlib.metadata.EntryPoint] = set()
 
 
 def register_envs(library: str) -> None:
@@ -29,6 +33,30 @@ def register_envs(library: str) -> None:
             importlib.import_module(_PACKAGES[library])
         except ImportError as error:
             raise missing_extra(library, "env.library") from error
+
+
+def register_plugins(env_id: str) -> None:
+    """Load `gymnasium.envs` entry points until one gives the id. Gymnasium 1 loads none itself.
+
+    A plugin may leave the namespace of its ids to its own name.
+    """
+    namespace, _, _ = env_id.rpartition("/")
+    plugins = importlib.metadata.entry_points(group="gymnasium.envs")
+    for plugin in sorted(plugins, key=lambda each: each.name != namespace):
+        if env_id in gymnasium.registry:
+            return
+        if plugin in _loaded_plugins:
+            continue
+        is_named = plugin.name == namespace
+        within = gymnasium.envs.registration.namespace(namespace) if is_named else None
+        try:
+            with within or contextlib.nullcontext(), warnings.catch_warnings(action="ignore"):
+                if callable(register := plugin.load()):
+                    register()
+        except ImportError as error:
+            if is_named:
+                raise ConfigError(f"cannot load {plugin.value} ({error}).", "env.id") from error
+        _loaded_plugins.add(plugin)
 
 
 def library_to_register(env_id: str) -> str | None:

@@ -95,6 +95,9 @@ class NetworkConfig(Section):
     """Parts of the observation that networks see although a key begins with `_`, as in `a/_b`."""
     numeric: list[str] = field(default_factory=list)
     """`Discrete` parts of a `Dict`, such as a counter, that are read as a number, not one-hot."""
+    reading: Literal["by_kind", "as_numbers"] = "by_kind"
+    """`by_kind` reads a `MultiDiscrete` one-hot, standardises no flag or one-hot, and takes arrays
+    of any dtype for images. `as_numbers` standardises all but byte images as plain numbers."""
 
     # The keys that have no meaning in this family of algorithms, each with the reason.
     refused: ClassVar[dict[str, str]] = {

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, MultiDiscrete
 from torch import Tensor, nn
 
 from ...contracts import MASK, Space
@@ -51,18 +51,45 @@ def _one_hot(values: Tensor, start: int, size: int) -> Tensor:
     return (values[:, None] == torch.arange(start, start + size, device=values.device)).float()
 
 
+class OneHots(nn.Module):
+    """Those of the choices of a `MultiDiscrete`, side by side."""
+
+    places: Tensor
+    values: Tensor
+
+    def __init__(self, space: MultiDiscrete) -> None:
+        super().__init__()
+        counts, starts = space.nvec.ravel().astype(int), space.start.ravel().astype(int)
+        places = np.arange(len(counts)).repeat(counts)
+        values = np.arange(len(places)) - (counts.cumsum() - counts - starts)[places]
+        self.register_buffer("places", torch.from_numpy(places), persistent=False)
+        self.register_buffer("values", torch.from_numpy(values), persistent=False)
+
+    def forward(self, choices: Tensor) -> Tensor:
+        return (choices.reshape(choices.shape[0], -1)[:, self.places] == self.values).float()
+
+
 def vector_size(space: Space) -> int:
+    if isinstance(space, MultiDiscrete):
+        return int(space.nvec.sum())
     return int(space.n) if isinstance(space, Discrete) else math.prod(space.shape or ())
 
 
 class Concatenate(nn.Module):
-    """Some parts side by side as floats. A `Discrete` one is one-hot."""
+    """Some parts side by side as floats. Choices are one-hot."""
 
     def __init__(self, fields: list[Field]) -> None:
         super().__init__()
         self.fields = nn.ModuleList(fields)
         self._sizes = [vector_size(each.space) for each in fields]
         self.size = sum(self._sizes)
+        self.one_hots = nn.ModuleDict(
+            {
+                str(at): OneHots(each.space)
+                for at, each in enumerate(fields)
+                if isinstance(each.space, MultiDiscrete)
+            }
+        )
         # Floats that lie in a row, as a goal env's do, are already the vector.
         in_a_row = all(a.bytes.stop == b.bytes.start for a, b in pairwise(fields))
         is_vector = in_a_row and all(each.dtype == torch.float32 for each in fields)
@@ -72,10 +99,12 @@ class Concatenate(nn.Module):
         if self._bytes and isinstance(observations, Tensor):
             return observations[:, self._bytes].view(torch.float32)
         vectors = []
-        for field, size in zip(self.fields, self._sizes, strict=True):
+        for at, (field, size) in enumerate(zip(self.fields, self._sizes, strict=True)):
             part, space = field(observations), field.space
             if isinstance(space, Discrete):
                 part = _one_hot(part, int(space.start), size)
+            elif isinstance(space, MultiDiscrete):
+                part = self.one_hots[str(at)](part)
             vectors.append(part.reshape(-1, size).float())
         return torch.cat(vectors, 1)
 

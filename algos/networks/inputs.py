@@ -3,15 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gymnasium.spaces import Box, Dict, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
 from torch import Tensor, nn
 
 from ...contracts import Communicator, Space
-from ..spaces import channels_first, grid_shape, image_shape, visible_parts
+from ..spaces import channels_first, grid_shape, holds_flags, image_shape, visible_parts
 from .config import NetworkConfig
-from .fields import Branches, Concatenate, Field, OneHot
+from .fields import Branches, Concatenate, Field, OneHot, OneHots, vector_size
 from .images import AsGrid, ImageInput
 from .normalizers import Standardize, StandardizeImages
+from .standardizers import StandardizeAmounts
+
+_MOST_ONE_HOTS = 4096
 
 
 class AsVectors(nn.Module):
@@ -19,6 +22,21 @@ class AsVectors(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         return values.reshape(values.shape[0], -1)
+
+
+class AsFloats(nn.Module):
+    def forward(self, values: Tensor) -> Tensor:
+        return values.float()
+
+
+def as_read(space: Space, config: NetworkConfig) -> Space:
+    """The space of a part as the networks take it: choices that are read as numbers are a `Box`."""
+    if not isinstance(space, MultiDiscrete):
+        return space
+    is_one_hot = config.reading == "by_kind" and space.nvec.sum() <= _MOST_ONE_HOTS
+    if is_one_hot and not config.user_modules:
+        return space
+    return Box(space.start, space.start + space.nvec - 1)
 
 
 def uses_cnn(space: Space, config: NetworkConfig) -> bool:
@@ -31,6 +49,7 @@ def input_fields(space: Dict, config: NetworkConfig) -> list[Field]:
     """The parts of a `Dict` that networks read."""
     fields = [Field(space, path) for path in visible_parts(space, config.unhidden)]
     for each in fields:
+        each.space = as_read(each.space, config)
         if "/".join(each.path) in config.numeric and isinstance(part := each.space, Discrete):
             each.space = Box(int(part.start), int(part.start + part.n - 1), ())
     return fields
@@ -54,17 +73,32 @@ def make_input(space: Space, config: NetworkConfig, clip: float | None) -> nn.Se
         branches = [nn.Sequential(each, *make_input(each.space, config, clip)) for each in apart]
         if joined:
             vector = Concatenate(joined)
-            branches.append(nn.Sequential(vector, Standardize((vector.size,)), *bound))
+            branches.append(nn.Sequential(vector, _standardizer(joined, config), *bound))
         return nn.Sequential(Branches(branches)) if apart else branches[0]
     if isinstance(space, Discrete):
         return nn.Sequential(OneHot(int(space.start), int(space.n)))
+    if isinstance(space := as_read(space, config), MultiDiscrete):
+        return nn.Sequential(OneHots(space))
     shape = space.shape or ()
-    layers = [StandardizeImages(shape)] if image_shape(space) else [Standardize(shape), *bound]
+    layers: list[nn.Module] = [Standardize(shape), *bound]
+    if _stays(space, config):
+        layers = [AsFloats()]
+    elif image_shape(space):
+        layers = [StandardizeImages(shape)]
     if config.user_modules:
         return nn.Sequential(*layers)
     if uses_cnn(space, config) and config.encoder != "cnn_grid":
         return nn.Sequential(ImageInput(shape, channels_first(space)))
     return nn.Sequential(*layers, reshaping(space, config))
+
+
+def _stays(space: Space, config: NetworkConfig) -> bool:
+    return config.reading == "by_kind" and holds_flags(space)
+
+
+def _standardizer(fields: list[Field], config: NetworkConfig) -> Standardize:
+    flags = [_stays(each.space, config) for each in fields for _ in range(vector_size(each.space))]
+    return StandardizeAmounts(flags) if any(flags) else Standardize((len(flags),))
 
 
 def reshaping(space: Space, config: NetworkConfig) -> nn.Module:

@@ -12,7 +12,7 @@ from ..spaces import grid_shape
 from .config import Init, NetworkConfig
 from .fields import Merge, vector_size
 from .images import FirstConvolution, FlattenImages, SecondConvolution
-from .inputs import reshaping, split_fields, uses_cnn
+from .inputs import as_read, reshaping, split_fields, uses_cnn
 from .noisy import NoisyLinear
 from .user_modules import UserModule
 
@@ -74,7 +74,7 @@ def _encoder(space: Space, config: NetworkConfig) -> tuple[list[nn.Module], int]
         encoder = UserModule("encoder", config, space)
         return [encoder], encoder.size
     if not isinstance(space, Dict):
-        return _first_layers(space, config), vector_size(space)
+        return _first_layers(space, config), vector_size(as_read(space, config))
     apart, joined = split_fields(space, config)
     torsos = [make_torso(each.space, config, hidden=()) for each in apart]
     size = sum(size for _, size in torsos) + sum(vector_size(each.space) for each in joined)

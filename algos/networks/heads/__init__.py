@@ -3,6 +3,7 @@
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 from ....contracts import Space
+from ...spaces import as_choices
 from ..config import ActionsConfig
 from .base import Head
 from .composite import Composite
@@ -28,5 +29,7 @@ def make_head(space: Space, log_std: float, config: ActionsConfig) -> Head:
             return Extremes(space)
         case Box(), "levels":
             return Levels(space, config.levels)
+    if (choices := as_choices(space)) is not None:
+        return MultiCategorical(choices)
     assert isinstance(space, Box)
     return Gaussian(space, log_std, config.spread, config.mean_sigmoid)
