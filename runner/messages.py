@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import logging
+import sys
 import traceback
 from collections.abc import Iterator
 from typing import TextIO
@@ -11,11 +12,25 @@ from ..contracts import ConfigError, RunError
 from .redaction import KNOWN_SECRETS
 
 
+def in_ipython() -> bool:
+    return _shell() is not None
+
+
+def in_notebook() -> bool:
+    return hasattr(_shell(), "kernel")
+
+
+def _shell() -> object:
+    ipython = sys.modules.get("IPython")
+    return ipython and ipython.get_ipython()
+
+
 def show_log() -> None:
     """Print our notes, unless the caller has set up logging for them."""
     logger = logging.getLogger("drillbook")
     if not logger.hasHandlers():
-        logger.addHandler(logging.StreamHandler())
+        # A notebook shows stderr in red.
+        logger.addHandler(logging.StreamHandler(sys.stdout if in_notebook() else None))
         logger.setLevel(logging.INFO)
         logger.propagate = False
 
