@@ -36,6 +36,8 @@ class Inheritance:
     # The layers that some choices, such as `algo=ppo`, stand for.
     select: Callable[..., list[Layer]]
     imports_learners: bool
+    # Whether an env may be made, to see its spaces.
+    opens_envs: bool = False
 
     def applied(self, layers: list[Layer], tree: Tree, algo: Subject, env: Subject) -> list[Layer]:
         """The layers with the recipes that fit, and with what a user's config class sets."""
