@@ -9,7 +9,7 @@ from typing import Any
 from ...algos.config import AlgoConfig
 from .defaults import defaults_of
 from .layers import Layer
-from .references import resolve
+from .references import value_of
 from .registry import BUILT_IN, config_class
 from .trees import flat, scalars
 from .yaml_files import Tree, key_lines
@@ -28,7 +28,7 @@ def with_source_networks(
     layers: list[Layer], tree: Tree, read: Callable[[Path], Tree]
 ) -> list[Layer]:
     """The networks of `init_from` outrank recipes, and yield to experiments and overrides."""
-    source = tree.get("init_from") and resolve(tree, "init_from")
+    source = tree.get("init_from") and value_of(tree, "init_from")
     if not (isinstance(source, str) and isinstance(tree.get("algo"), dict)):
         return layers
     path = Path(source).expanduser() / "config.yaml"
