@@ -29,6 +29,7 @@ from .backend.updater import Batch
 from .config import AlgoConfig, component_target
 from .data.collector import Collector
 from .data.rollout import Ending
+from .multi_agent.spaces import agent_count
 
 _KEY = "algo.components"
 HOOKS = ("choose_start", "choose_goal", "rewards", "augment", "loss", "update", "observe_episodes")
@@ -48,6 +49,8 @@ class Component(nn.Module):
     transient: ClassVar[tuple[str, ...]] = ()
     # Whether the observation normaliser also sees the rows of `augment`.
     normalizer_sees_copies = True
+    # The numbers in each step's `info` that `rewards` and `update` are given, as "info/KEY".
+    info_keys: tuple[str, ...] = ()
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         component = super().__new__(cls)
@@ -133,6 +136,8 @@ def check_component(
             f"for {losses}. Set `joins`, or use another algorithm.",
             _KEY,
         )
+    if component.info_keys and agent_count(spaces):
+        raise ConfigError(f"{name} reads each step's info, which a team's steps lack.", _KEY)
     component.check(config, spaces)
 
 
@@ -167,7 +172,9 @@ class Components(dict[str, Component]):
         return {k: v for k, v in self.items() if has_hook(v, "loss") and v.joins in losses}
 
     def steer(self, collector: Collector) -> None:
-        """Have the collector ask them how each episode begins."""
+        """Have the collector ask them how each episode begins, and keep what they read of it."""
+        if keys := [key for each in self.values() for key in each.info_keys]:
+            collector.keep_info(keys)
         if self.having("choose_start"):
             collector.on_episode_start = self._choose_start
         if self.having("choose_goal"):

@@ -1,12 +1,21 @@
-"""The sections that build the off-policy components. Nothing here imports torch."""
+"""What a config says of the built-in components. Nothing here imports torch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Le
 
-from ...contracts import ConfigError, NonNegative, Positive, Section
+from ...contracts import ConfigError, NonNegative, Positive, Section, Target, keys_of
 from ..sizes import Samples
+
+COST_KEY = "cost"
+
+
+def cost_keys(components: Sequence[Target]) -> list[str]:
+    """The keys of `info` that a `cost_limit` holds down."""
+    limits = (each for each in map(keys_of, components) if each.get("_target_") == "cost_limit")
+    return [str(each.get("key", COST_KEY)) for each in limits]
 
 
 @dataclass(frozen=True, kw_only=True)
