@@ -1,4 +1,4 @@
-"""Refuses an env that an on-policy config cannot drive, and says why."""
+"""Refuses an env that a config cannot drive, and says why."""
 
 import math
 
@@ -32,6 +32,32 @@ def check_spaces(
         _check_phases(network.phases, spaces.observation)
     if mirror.actions:
         _check_mirror(mirror, spaces)
+
+
+def check_bounded_box(name: str, action: Space, discrete_algo: str) -> None:
+    """For the off-policy learners that have an actor."""
+    if not isinstance(action, Box):
+        fix = f"Use algo={discrete_algo}." if isinstance(action, Discrete) else "Use algo=ppo."
+        raise ConfigError(f"{name} takes Box actions, and this env has {action}. {fix}", "algo")
+    if not bounded_dimensions(action).all():
+        raise ConfigError(
+            f"{name} needs bounds on every action, and this env has {action}. "
+            "Give its action_space some, in the env or in one of env.wrappers.",
+            "algo",
+        )
+
+
+def check_choices(name: str, spaces: Spaces, continuous_algos: str) -> None:
+    """For the learners that value each action."""
+    if not isinstance(action := spaces.action, Discrete):
+        fix = f"Use {continuous_algos}." if isinstance(action, Box) else "Use algo=ppo."
+        raise ConfigError(
+            f"{name} takes Discrete actions, and this env has {action}. {fix}", "algo"
+        )
+    if (MASK,) in parts_of(spaces.observation):
+        raise ConfigError(
+            f"dqn would ignore this env's {MASK}. Use ppo, or remove it with DropKeys.", "algo"
+        )
 
 
 def _is_continuous(space: Space) -> bool:

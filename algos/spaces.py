@@ -11,7 +11,6 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 from ..common.images import SMALLEST_GRID, SMALLEST_IMAGE, has_channels_first
 from ..contracts import MASK, Array, ConfigError, Space, Spaces, dtype_of
 
-
 _FEW_VALUES = 11
 
 
@@ -79,6 +78,14 @@ def as_choices(space: Space, most: int = _FEW_VALUES) -> MultiDiscrete | None:
         return None
     counts = space.high.astype(float) - space.low + 1
     return MultiDiscrete(counts.astype(int), start=space.low) if counts.max() <= most else None
+
+
+def is_read_by_kind(space: Space) -> bool:
+    """Whether `algo.network.reading` makes a difference."""
+    return any(
+        (holds_flags(part) and bool(path or not isinstance(part, Discrete)))
+        for path, part in parts_of(space).items()
+    )
 
 
 def holds_flags(space: Space) -> bool:
