@@ -29,7 +29,6 @@ from .backend.updater import Batch
 from .config import AlgoConfig, component_target
 from .data.collector import Collector
 from .data.rollout import Ending
-from .multi_agent.spaces import agent_count
 
 _KEY = "algo.components"
 HOOKS = ("choose_start", "choose_goal", "rewards", "augment", "loss", "update", "observe_episodes")
@@ -136,7 +135,7 @@ def check_component(
             f"for {losses}. Set `joins`, or use another algorithm.",
             _KEY,
         )
-    if component.info_keys and agent_count(spaces):
+    if component.info_keys and hasattr(config, "agents"):
         raise ConfigError(f"{name} reads each step's info, which a team's steps lack.", _KEY)
     component.check(config, spaces)
 
