@@ -29,7 +29,8 @@ def train(args: argparse.Namespace) -> Result:
     from ..user_code.importing import find_users_modules
 
     def lead(world: World) -> Result:
-        composer = Composer(config_folders(args.config_dir), args.config, read_config_file)
+        folders = config_folders(args.config_dir)
+        composer = Composer(folders, args.config, read_config_file, opens_envs=True)
         plan = make_plan(composer, args.overrides, args.multirun, world.size if world else None)
         KNOWN_SECRETS.names |= variables_in(*(job.document for job in plan.jobs))
         refuse_overwriting_the_source(plan)

@@ -33,6 +33,7 @@ from .overrides import apply_values, override_line, parse_overrides
 from .references import refuse_unbounded
 from .scalars import as_text
 from .schema import RunConfig
+from .source_networks import with_source_networks
 from .trees import dotted, leaves
 from .validation import validate
 from .yaml_files import Tree, key_lines, read_text, read_yaml
@@ -66,9 +67,13 @@ class Composer:
         folders: Sequence[Path],
         file: Path | None = None,
         read: Callable[[Path], Tree] = read_yaml,
+        opens_envs: bool = False,
     ) -> None:
-        """`file` is an experiment, or a whole config that stands in for all the other files."""
-        self.files = index_files(folders)
+        """`file` is an experiment, or a whole config that stands in for all the other files.
+
+        With `opens_envs`, an env may be made once, to choose the general settings by its spaces.
+        """
+        self.files, self._read = index_files(folders), read
         self._whole_config: Layer | None = None
         self._file_picks: list[str] = []
         tree = read(file) if file else {}
@@ -83,7 +88,7 @@ class Composer:
         self.loader = HydraLoader(folders)
         self._layers = Layers(self.loader)
         self._inheritance = Inheritance(
-            self.files, lambda *picks: self._select(picks)[0], self.imports_learners
+            self.files, lambda *picks: self._select(picks)[0], self.imports_learners, opens_envs
         )
 
     def compose(self, lines: Sequence[str]) -> Composition:
@@ -106,6 +111,7 @@ class Composer:
         if not self._whole_config:
             with _placed(layers, typed):
                 more = self._inheritance.applied(layers, composition.tree, algo, env)
+                more = with_source_networks(more, composition.tree, self._read)
             composition = composition if more == layers else composed(more)[0]
         if self._whole_config and "launcher.num_cpu" in typed and "launcher.threads" not in typed:
             # They were settled for the old ranks.

@@ -12,6 +12,8 @@ from .yaml_files import read_yaml
 
 BUILT_IN_FOLDER = Path(__file__).resolve().parents[2] / "conf"
 GROUPS = ("algo", "env", "launcher", "experiment")
+# The recipes that hold the general settings.
+GENERAL_TARGETS = ("general", "general_large", "general_images")
 SUFFIXES = (".yaml", ".yml")
 # Hydra's name for an experiment file that is given by its path.
 GIVEN_FILE = "_file_"
@@ -78,7 +80,7 @@ def choices(files: Mapping[str, Path], group: str) -> list[str]:
 def _check_recipes(files: dict[str, Path]) -> None:
     algos, envs = choices(files, "algo"), choices(files, "env")
     families = (read_yaml(files[f"env/{env}"]).get("family") for env in envs)
-    targets = set(envs)
+    targets = {*envs, *GENERAL_TARGETS}
     for recipe in choices(files, "recipe"):
         algo, _, target = recipe.partition("/")
         if target not in targets:
