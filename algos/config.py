@@ -18,7 +18,7 @@ from ..contracts import (
     keys_of,
 )
 from .networks.config import ActionsConfig, NetworkConfig
-from .options import HardSeedsConfig, MirrorConfig
+from .options import HardSeedsConfig, HeldNoiseConfig, MirrorConfig
 from .sizes import Repeats
 
 Schedule = Literal["constant", "linear"]
@@ -161,12 +161,18 @@ class OnPolicyConfig(AlgoConfig):
     """Standardise observations. Images are centred pixel by pixel, or else divided by 255."""
     observation_clip: Positive = 5.0
     """The bound on standardised observations, images aside."""
+    smallest_std: Positive | None = 0.1
+    """A feature that varies less is divided by this. With null, its units play no part."""
     freeze_normalizer_after: Count | None = None
     """Steps after which the observation statistics stop changing."""
     normalize_advantages: bool = True
     """Standardise the advantages over the batch."""
     normalize_returns: bool = False
     """Divide rewards by the standard deviation of the discounted return."""
+    normalize_values: bool = False
+    """The value function learns returns that are standardised by their recent statistics."""
+    held_noise: HeldNoiseConfig = field(default_factory=HeldNoiseConfig)
+    """Exploration that pushes one way for many steps."""
     network: NetworkConfig = field(default_factory=NetworkConfig)
     """The policy and value networks."""
 
@@ -179,7 +185,10 @@ class OnPolicyConfig(AlgoConfig):
     hard_seeds: HardSeedsConfig = field(default_factory=HardSeedsConfig)
     """Play failed episodes again."""
 
-    structural = (*AlgoConfig.structural, "network", "actions", "normalize_observations")
+    structural = (
+        *AlgoConfig.structural,
+        *("network", "actions", "normalize_observations", "normalize_values"),
+    )
     # Why the learner cannot train a recurrent network, or None if it can.
     refuses_memory: ClassVar[str | None] = "its loss would have to pass the hidden states on"
 

@@ -20,11 +20,14 @@ from .component import Component, check_terms
 from .config import scheduled
 from .data.circular_buffer import CircularBuffer
 from .data.collector import Collector
+from .data.held_noise import HeldNoise
 from .data.hindsight import HindsightSampler
 from .data.priorities import PrioritizedSampler
 from .data.replay import Indices, Replay
+from .data.reward_scaler import ReturnScale
 from .data.sampler import Sampler
 from .data.spreading import spread
+from .policy import Policy
 from .q_learning.config import OffPolicyConfig
 from .q_learning.exploration import Explorer
 from .q_learning.policy import ReplayPolicy
@@ -62,6 +65,7 @@ class OffPolicy(Algorithm):
         self.sampler = self.sampler_for(self.replay)
         if config.replay.priority:
             self.sampler = PrioritizedSampler(self.sampler, config.replay, context.comm)
+        self.return_scale = ReturnScale(len(context.env_indices), config.gamma)
         self.trainer = Trainer(config, context.compiler, self.share)
         self.minibatch_size = self.part_of(config.batch_size)
         self.seed, self.steps = context.seed, 0
@@ -150,7 +154,12 @@ class OffPolicy(Algorithm):
         self.components.steer(collector)
         collector.keep_info(config.her.info_keys if config.her.enabled else ())
         self.explorer.epsilon = config.epsilon_at(self.steps, progress)
-        rollout = collector.collect(self.explorer, config.collect_steps // context.num_envs)
+        explorer: Policy = self.explorer
+        if config.held_noise.share:
+            explorer = HeldNoise(explorer, config.held_noise.share_at(progress))
+        rollout = collector.collect(explorer, config.collect_steps // context.num_envs)
+        if config.normalize_rewards:
+            self.return_scale.follow(rollout, context.comm)
         self.sampler.add(fresh := self.replay.add(rollout))
         self.info_shapes = self.replay.info_shapes
         has_fixed_statistics = self.steps >= (config.freeze_normalizer_after or math.inf)
@@ -226,7 +235,7 @@ class OffPolicy(Algorithm):
         """Components' rewards are worked out here, since in replay they would go stale."""
         hook = self._component_rewards if self.components.having("rewards") else None
         columns = vars(sampler.transitions(at, rng, hook))
-        columns["rewards"] *= self.config.reward_scale
+        columns["rewards"] *= self.config.reward_scale / self.return_scale.size
         columns["weights"] = np.ones(len(at.times), np.float32) if weights is None else weights
         return self._on_device(columns | self.noise_columns(rng, len(at.times)))
 

@@ -1,5 +1,6 @@
 """The on-policy core: collect a rollout, estimate advantages, and learn from its minibatches."""
 
+import dataclasses
 import math
 from collections.abc import Iterable
 from functools import partial
@@ -19,8 +20,10 @@ from .components.mirror import Mirror
 from .config import OnPolicyConfig, scheduled
 from .data.batch_layout import BatchLayout
 from .data.collector import Collector
+from .data.held_noise import HeldNoise
 from .data.reward_scaler import RewardScaler
 from .data.rollout import Rollout
+from .data.value_units import ValueUnits
 from .functional.padding import weighted_means
 from .functional.returns import explained_variance, generalized_advantages
 from .networks.actor_critic import ActorCritic
@@ -29,6 +32,7 @@ from .networks.images import ImageInput
 from .networks.inputs import normalizers
 from .networks.noisy import redraw_noise
 from .networks.normalizers import pooled_mean, standardized
+from .policy import Policy
 
 _IMAGE_CHUNK = 256  # The activations of this many images still fit the processor's cache.
 _CHUNK = 8192
@@ -54,6 +58,8 @@ class OnPolicy(Algorithm):
         )
         self.iteration = 0
         self.reward_scaler = RewardScaler(self.layout.lanes, config.gamma)
+        self.value_units = ValueUnits(config.gamma, context.comm)
+        self.held_noise_share = config.held_noise.share
         self.set_up_components(*self.built_in_components())
 
     @classmethod
@@ -74,6 +80,7 @@ class OnPolicy(Algorithm):
         if is_noisy:
             redraw_noise(self.policy, derive_seed(self.context.seed, "noisy", self.iteration))
         components.steer(collector)
+        self.held_noise_share = self.config.held_noise.share_at(progress)
         rollout, transitions = self.collect(collector), None
         if components.having("rewards", "update") and not self.imitated:
             transitions = rollout.transitions(self.context.device)
@@ -92,7 +99,13 @@ class OnPolicy(Algorithm):
         return metrics | {"updates": self.updater.steps}
 
     def collect(self, collector: Collector) -> Rollout:
-        return collector.collect(self.policy, self.config.batch_size // self.context.num_envs)
+        return collector.collect(self.explorer, self.config.batch_size // self.context.num_envs)
+
+    @property
+    def explorer(self) -> Policy:
+        """The policy as it acts in training."""
+        holds = self.config.held_noise.share
+        return HeldNoise(self.policy, self.held_noise_share) if holds else self.policy
 
     @torch.no_grad()
     def make_batch(self, rollout: Rollout) -> tuple[Batch, Tensor, float]:
@@ -105,9 +118,15 @@ class OnPolicy(Algorithm):
         batch |= self.evaluate(batch)
 
         values = batch["old_values"].view(valid.shape).cpu().numpy()
+        if self.config.normalize_values:
+            rollout = dataclasses.replace(rollout, rewards=self.value_units.rewards(rollout))
         advantages = self.advantages(rollout, values) * valid  # Padding must teach nothing.
         returns = advantages + values
         explained = explained_variance(advantages[valid], returns[valid], comm)
+        if self.config.normalize_values and not self.imitated:
+            updates = self.config.updates_per_step() * self.config.batch_size
+            factor, shift = self.value_units.move(returns[valid], updates)
+            advantages, returns = factor * advantages, factor * returns + shift
         if self.config.normalize_advantages:
             advantages = standardized(advantages, valid, comm) * valid
         targets = {"advantages": advantages, "returns": returns}
@@ -234,4 +253,4 @@ class OnPolicy(Algorithm):
         for layers in filter(None, (self.policy.input, self.policy.value_input)):
             for normalizer, samples in normalizers(layers, seen):
                 if normalizer.moments.count < limit:
-                    normalizer.update(samples, self.context.comm)
+                    normalizer.update(samples, self.context.comm, self.config.smallest_std)

@@ -48,3 +48,14 @@ class HardSeedsConfig(Section):
     episode has failed if it ended before its time limit."""
     capacity: Count = 1000
     """The most seeds to keep. The oldest go first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeldNoiseConfig(Section):
+    share: Fraction = 0.0
+    """The share of steps in which the exploration noise keeps its value, for up to 64 steps."""
+    decay: Fraction = 0.0
+    """The share of the budget over which that falls to 0. With 0, it stays."""
+
+    def share_at(self, progress: float) -> float:
+        return self.share * (max(1 - progress / self.decay, 0) if self.decay else 1)

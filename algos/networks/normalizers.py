@@ -8,6 +8,7 @@ from ...contracts import Array, Communicator
 
 _PRIOR = 0.01  # Before any data, the statistics are those of this many standard normal samples.
 _CHUNK_ELEMENTS = 2**18
+RESOLUTION = 1e-6  # A float32 that varies by less than this share of its size counts as constant.
 
 
 class Moments(nn.Module):
@@ -31,17 +32,22 @@ class Moments(nn.Module):
             new[2] += wide.square().sum(0)
         self.sums += torch.from_numpy(comm.sum(new.cpu().numpy())).to(new.device)
 
+    def forget_prior(self) -> None:
+        """It is in the units of a standard normal, which the samples need not be."""
+        if not self.count:
+            self.sums.zero_()
+
     @property
     def count(self) -> int:
         return int(self.sums[0, 0])
 
     @property
     def mean(self) -> Tensor:
-        return self.sums[1] / self.sums[0]
+        return self.sums[1] / self.sums[0].clamp(min=_PRIOR)
 
     @property
     def variance(self) -> Tensor:
-        return self.sums[2] / self.sums[0] - self.mean.square()
+        return self.sums[2] / self.sums[0].clamp(min=_PRIOR) - self.mean.square()
 
 
 class Standardize(nn.Module):
@@ -59,10 +65,20 @@ class Standardize(nn.Module):
     def forward(self, observations: Tensor) -> Tensor:
         return observations.to(torch.float32, copy=True).sub_(self.mean).mul_(self.scale)
 
-    def update(self, observations: Tensor, comm: Communicator, smallest_std: float = 0.1) -> None:
+    def update(
+        self, observations: Tensor, comm: Communicator, smallest_std: float | None = 0.1
+    ) -> None:
+        """With no `smallest_std`, units play no part, and what has never varied becomes 0."""
+        if smallest_std is None:
+            self.moments.forget_prior()
         self.moments.add(observations, comm)
-        self.mean.copy_(self.moments.mean.view_as(self.mean))
-        self.scale.copy_(self._variance().clamp(min=smallest_std**2).rsqrt().view_as(self.scale))
+        mean, variance = self.moments.mean, self._variance()
+        if smallest_std is None:
+            scale = variance.rsqrt().where(variance > (RESOLUTION * mean).square(), 0)
+        else:
+            scale = variance.clamp(min=smallest_std**2).rsqrt()
+        self.mean.copy_(mean.view_as(self.mean))
+        self.scale.copy_(scale.view_as(self.scale))
 
     def _variance(self) -> Tensor:
         return self.moments.variance

@@ -25,6 +25,8 @@ class PPOConfig(OnPolicyConfig):
     """Adapt the learning rate after each minibatch, to keep the KL divergence near this."""
     stop_kl: Positive | None = None
     """End an iteration's updates at the first minibatch whose KL divergence is above this."""
+    max_kl: Positive | None = None
+    """After an epoch whose KL divergence is above this, brake the learning rate for a while."""
 
     optimizer: Literal["adam", "muon"] = "adam"
     """`muon` orthogonalises each weight matrix's step. It takes about the same `lr`."""

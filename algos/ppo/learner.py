@@ -37,6 +37,7 @@ class PPO(OnPolicy):
         # The learning rate that `desired_kl` has led to, and the `algo.lr` that it started from.
         self._adapted_lr: float | None = None
         self._first_lr: float | None = None
+        self.brake = 1.0  # The factor on the learning rate that `max_kl` has led to.
 
     def evaluate(self, batch: Batch) -> Batch:
         distribution, values = self.layout.map_chunks(self.policy.distribution_and_value, batch)
@@ -82,7 +83,30 @@ class PPO(OnPolicy):
 
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         run = self._run_epochs_watching_kl if self.config.watches_kl else self.run_epochs
+        if self.config.max_kl:
+            run = self._run_braked
         return run(batch, rows, progress, **self.settings(progress))
+
+    def _run_braked(
+        self, batch: Batch, rows: Tensor, progress: float, **settings: float
+    ) -> Metrics:
+        config, steps = self.config, []
+        lr = scheduled(config.lr, config.schedule, progress)
+        minibatches, share = self.draw_minibatches(rows)
+        settings |= self.components.settings(progress)
+        step = self.updater.prepare(batch, minibatches, lr * self.brake, share, settings)
+        for _ in range(config.epochs):
+            run_in_order(step * (len(minibatches) // config.epochs))
+            steps.append(self.updater.metrics())
+            kl = steps[-1]["kl"]
+            if kl > config.max_kl:
+                self.brake *= max(config.max_kl / kl, 0.3)
+                break
+        else:
+            self.brake = min(self.brake * 1.15, 1)
+        return {name: fmean(each[name] for each in steps) for name in steps[0]} | {
+            "lr": lr * self.brake
+        }
 
     def _run_epochs_watching_kl(
         self, batch: Batch, rows: Tensor, progress: float, **settings: float

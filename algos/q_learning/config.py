@@ -18,6 +18,7 @@ from ...contracts import (
 from ..config import AlgoConfig, Schedule, is_mostly_arithmetic
 from ..data.config import HindsightConfig, ReplayConfig
 from ..networks.config import OffPolicyNetworkConfig
+from ..options import HeldNoiseConfig
 from ..sizes import Repeats, Samples
 
 _SMALLEST_BUFFER = 16
@@ -55,6 +56,10 @@ class OffPolicyConfig(AlgoConfig):
     """The share of the budget over which that falls from `epsilon_start` to `epsilon`."""
     epsilon_start: Fraction | None = None
     """That share at first, if it is above `epsilon`. By default 1, or 0 with `init_from`."""
+    held_noise: HeldNoiseConfig = field(default_factory=HeldNoiseConfig)
+    """Exploration that pushes one way for many steps."""
+    normalize_rewards: bool = False
+    """Divide the sampled rewards by the running size of the discounted return."""
     reward_scale: Positive = 1.0
     """A factor on the rewards that are learned from."""
     reward_bounds: list[float] | None = None
@@ -63,8 +68,8 @@ class OffPolicyConfig(AlgoConfig):
     """Standardise observations. Images are centred pixel by pixel, or else divided by 255."""
     observation_clip: Positive = 5.0
     """The bound on standardised observations, images aside."""
-    smallest_std: Positive = 0.1
-    """A feature that varies less is divided by this instead of its standard deviation."""
+    smallest_std: Positive | None = 0.1
+    """A feature that varies less is divided by this. With null, its units play no part."""
     freeze_normalizer_after: Count | None = None
     """Steps after which the observation statistics stop changing."""
     network: OffPolicyNetworkConfig = field(default_factory=OffPolicyNetworkConfig)

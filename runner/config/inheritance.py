@@ -15,9 +15,11 @@ from .layers import Layer
 from .naming import Subject
 from .overrides import override_line
 from .registry import BUILT_IN, REGISTERED, learner_class
+from .schema import Recipes
 from .trees import Keys, leaves
 from .yaml_files import Tree
 
+GENERAL, ONLY = "general", "only"
 _NAMING_KEYS = ("name", "entry_point")
 
 
@@ -51,17 +53,29 @@ class Inheritance:
             if layer and layer.is_class:  # It goes before the file that names it.
                 later = (more.index(own) for _, own in algos[at:] if own and own in more)
                 more.insert(next(later, _end_of("algo", more)), layer)
-        if _wants_recipes(tree):
-            targets = {str(tree["env"].get("family")): set[Keys]()}
-            targets |= _with_keys_of_descendants(self._lineage("env", env))
-            at = _end_of("launcher", more)
-            more[at:at] = [
-                recipe.without(set_by_algo | set_by_env)
-                for name, set_by_algo in _with_keys_of_descendants(algos)
-                for target, set_by_env in targets.items()
-                for recipe in self._recipe(name, target)
-            ]
+        if not (wanted := _wanted_recipes(tree)):
+            return more
+        targets = {str(tree["env"].get("family")): set[Keys]()}
+        targets |= _with_keys_of_descendants(self._lineage("env", env))
+        recipes = [] if wanted == GENERAL else self._recipes(algos, targets)
+        if wanted != ONLY and all(each.tree.get("use_recipes") != ONLY for each in recipes):
+            set_by_env = {
+                key for _, own in self._lineage("env", env) if own for key in leaves(own.tree)
+            }
+            recipes[:0] = self._recipes(algos, {GENERAL: set_by_env})
+        at = _end_of("launcher", more)
+        more[at:at] = [each.without([("use_recipes",)]) for each in recipes]
         return more
+
+    def _recipes(
+        self, algos: Sequence[Generation], targets: Mapping[str, set[Keys]]
+    ) -> list[Layer]:
+        return [
+            recipe.without(set_by_algo | set_by_env)
+            for name, set_by_algo in _with_keys_of_descendants(algos)
+            for target, set_by_env in targets.items()
+            for recipe in self._recipe(name, target)
+        ]
 
     def _lineage(self, group: str, subject: Subject) -> list[Generation]:
         """Each of its presets, after the files that this one names in `defaults`."""
@@ -92,12 +106,12 @@ def _end_of(group: str, layers: Sequence[Layer]) -> int:
     return max(at for at, each in enumerate(layers, 1) if each.name.startswith(f"{group}/"))
 
 
-def _wants_recipes(tree: Tree) -> bool:
+def _wanted_recipes(tree: Tree) -> bool | str:
     try:
-        return TypeAdapter(bool).validate_python(tree.get("use_recipes", True))
+        return TypeAdapter[bool | str](Recipes).validate_python(tree.get("use_recipes", True))
     except ValidationError:
         raise ConfigError(
-            "it decides which files are read. Write true or false.", "use_recipes"
+            "it decides which files are read. Write true, general, only or false.", "use_recipes"
         ) from None
 
 

@@ -20,6 +20,7 @@ from .training_schema import CheckpointConfig, CurriculumConfig, EvalConfig, Log
 from .trees import merged
 from .wandb_schema import WandbConfig
 
+Recipes = bool | Literal["general", "only"]
 BUDGETS = ("steps", "episodes", "iterations", "seconds")
 
 
@@ -41,8 +42,9 @@ class RunConfig(Section):
     """`auto` takes a GPU for images and very wide networks, where it is the faster one."""
     compile: bool | Literal["auto"] = "auto"
     """Compile updates and acting, which takes about a second. `auto` does where that pays."""
-    use_recipes: bool = True
-    """Apply the tuned values for this algorithm on this env and its family."""
+    use_recipes: Recipes = True
+    """Apply the general settings, and the tuned values for this env and its family. `general` is
+    the first alone, `only` the second alone, and false gives the papers' settings."""
     init_from: str | None = None
     """A run folder whose latest weights and normaliser this run starts from."""
     overwrite: bool = False

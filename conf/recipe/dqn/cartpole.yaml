@@ -1,4 +1,5 @@
 # @package _global_
+use_recipes: only
 steps: 61_440
 num_envs: 4
 algo:

@@ -1,5 +1,6 @@
 # @package _global_
 # The form of OpenAI baselines' HER. The recipes of single tasks start from it.
+use_recipes: only
 steps: 1_000_000
 num_envs: 2
 algo:

@@ -1,4 +1,5 @@
 # @package _global_
+use_recipes: only
 steps: 360_000
 algo:
   warmup_steps: 10_000

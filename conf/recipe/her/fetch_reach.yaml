@@ -1,4 +1,5 @@
 # @package _global_
+use_recipes: only
 steps: 10_000
 algo:
   batch_size: 128

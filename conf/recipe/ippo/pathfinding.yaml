@@ -1,4 +1,5 @@
 # @package _global_
+use_recipes: only
 steps: 102_400
 num_envs: 64
 algo:

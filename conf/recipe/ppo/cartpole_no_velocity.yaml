@@ -1,4 +1,5 @@
 # @package _global_
+use_recipes: only
 steps: 153_600
 num_envs: 32
 algo:

@@ -1,5 +1,6 @@
 # @package _global_
 # It cannot fall, so a short horizon will do.
+use_recipes: only
 algo:
   gamma: 0.98
   gae_lambda: 0.92

@@ -1,4 +1,5 @@
 # @package _global_
+use_recipes: only
 steps: 204_800
 num_envs: 16
 algo:

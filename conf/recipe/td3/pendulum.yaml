@@ -1,4 +1,5 @@
 # @package _global_
+use_recipes: only
 steps: 20_000
 algo:
   gamma: 0.98

@@ -1,4 +1,5 @@
 # @package _global_
+use_recipes: only
 steps: 491_520
 num_envs: 16
 algo:

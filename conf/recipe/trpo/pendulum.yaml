@@ -1,4 +1,5 @@
 # @package _global_
+use_recipes: only
 steps: 198_656
 num_envs: 8
 algo:

@@ -1,0 +1,47 @@
+"""Exploration noise that keeps its value for a while, as in εz-greedy (Dabney et al., 2021).
+
+Noise that is drawn anew in each step averages out, and never pushes one way for long. The lengths
+follow a power law, so that some suit the env whatever time its step stands for.
+"""
+
+import numpy as np
+
+from ...contracts import Array, Spaces
+from ..policy import Actor, Policy
+
+_EXPONENT = 1.5
+_LONGEST = 64
+
+
+class HeldNoise(Policy):
+    """Another policy, whose noise is held in a `share` of the steps."""
+
+    def __init__(self, policy: Policy, share: float) -> None:
+        super().__init__(Spaces(policy.observation_space, policy.action_space))
+        self.policy, self.share = policy, share
+        self.hidden_state_size = policy.hidden_state_size
+
+    def draw_noise(self, rng: np.random.Generator, steps: int) -> Array:
+        """[steps, 3, …]: fresh noise, held noise, and the coin that picks one for a stretch."""
+        fresh = self.policy.draw_noise(rng, steps)
+        lengths = rng.zipf(_EXPONENT, steps).clip(max=_LONGEST)
+        firsts = (lengths.cumsum() - lengths).repeat(lengths)[:steps]
+        coins = rng.random((steps, *[1] * (fresh.ndim - 1)), np.float32)[firsts]
+        return np.stack(np.broadcast_arrays(fresh, fresh[firsts], coins), 1)
+
+    def actor(self, batch_size: int) -> Actor:
+        return self.actor_with(self.initial_hidden_state(batch_size))
+
+    def actor_with(self, hidden_state: Array) -> Actor:
+        act, share = self.policy.actor_with(hidden_state), self.share
+        if not share:
+            return lambda observations, noise: act(observations, noise[:, 0])
+        return lambda observations, noise: act(
+            observations, np.where(noise[:, 2] < share, noise[:, 1], noise[:, 0])
+        )
+
+    def initial_hidden_state(self, batch_size: int) -> Array:
+        return self.policy.initial_hidden_state(batch_size)
+
+    def to_env(self, actions: Array) -> Array:
+        return self.policy.to_env(actions)
