@@ -75,24 +75,9 @@ class ActorCriticConfig(OffPolicyConfig):
         return "algo.vds.freeze_policy" if self.vds.freeze_policy else None
 
     def check(self, spaces: Spaces) -> None:
-        from gymnasium.spaces import Box, Discrete
+        from ..requirements import check_bounded_box
 
-        from ..spaces import bounded_dimensions
-
-        action = spaces.action
-        if not isinstance(action, Box) or action.dtype.kind != "f":
-            instead = "her_dqn" if self.her.enabled else "dqn"
-            fix = f"Use algo={instead}." if isinstance(action, Discrete) else "Use env.wrappers."
-            raise ConfigError(
-                f"{self.name} takes floating-point Box actions, and this env has {action}. {fix}",
-                "algo",
-            )
-        if not bounded_dimensions(action).all():
-            raise ConfigError(
-                f"{self.name} needs bounds on every action, and this env has {action}. "
-                "Give its action_space some, in the env or in one of env.wrappers.",
-                "algo",
-            )
+        check_bounded_box(self.name, spaces.action, "her_dqn" if self.her.enabled else "dqn")
         if self.vds.members:
             check_goals(spaces.observation, "choosing goals", "algo.vds.members", "0")
         super().check(spaces)

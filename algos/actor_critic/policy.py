@@ -11,7 +11,7 @@ from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from ...contracts import Array, Communicator, Spaces, State
-from ..networks.heads.continuous import Range
+from ..networks.action_range import Range
 from ..networks.normalizers import Standardize
 from ..networks.q_functions import Critic
 from ..policy import Policy

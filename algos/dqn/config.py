@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...contracts import MASK, ConfigError, Count, Fraction, Positive, Spaces
+from ...contracts import Count, Fraction, Positive, Spaces
 from ..q_learning.config import OffPolicyConfig
 from ..sizes import Samples
 
@@ -37,16 +37,8 @@ class DQNConfig(OffPolicyConfig):
     structural = (*OffPolicyConfig.structural, "dueling")
 
     def check(self, spaces: Spaces) -> None:
-        from gymnasium.spaces import Box, Discrete
+        from ..requirements import check_choices
 
-        if not isinstance(spaces.action, Discrete):
-            instead = "her, her_td3 or her_sac" if self.her.enabled else "ddpg, td3 or sac"
-            fix = f"Use {instead}." if isinstance(spaces.action, Box) else "Use env.wrappers."
-            raise ConfigError(
-                f"dqn takes Discrete actions, and this env has {spaces.action}. {fix}", "algo"
-            )
-        if MASK in getattr(spaces.observation, "spaces", ()):
-            raise ConfigError(
-                f"dqn would ignore this env's {MASK}. Use ppo, or remove it with DropKeys.", "algo"
-            )
+        instead = "her, her_td3 or her_sac" if self.her.enabled else "ddpg, td3 or sac"
+        check_choices(self.name, spaces, instead)
         super().check(spaces)

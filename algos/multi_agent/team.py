@@ -12,9 +12,9 @@ from torch import Tensor
 from ...common.teams import blank_team, put_agent
 from ...contracts import PRESENT, REWARD, STATE, TERMINATED, Array, Spaces, dtype_of
 from ..data.rollout import Rollout
+from ..networks.action_range import Range
 from ..networks.actor_critic import ActorCritic, Branching
 from ..networks.config import PhasesConfig
-from ..networks.heads.continuous import Range
 from ..policy import Actor
 from ..spaces import parts_of, storage_dtype
 from .config import IPPOConfig

@@ -10,45 +10,13 @@ from torch import Tensor, distributions, nn
 
 from ....contracts import Array
 from ...policy import Actor
-from ...spaces import bounded_dimensions
+from ..action_range import Range
 from ..config import StdKind
 from .base import Head
 from .discrete import Bernoulli, MultiCategorical
 
 _LOG_STD_RANGE = (-5.0, 2.0)
 _EDGE = 1e-6  # At the very ends of its range, a Beta distribution's density is 0 or infinite.
-
-
-class Range:
-    """Scales ±1 to a space's bounds, and clips."""
-
-    def __init__(self, space: Box) -> None:
-        self._shape = (-1, *space.shape)
-        low, high = space.low.reshape(1, -1), space.high.reshape(1, -1)
-        bounded = bounded_dimensions(space).reshape(1, -1)
-        start, end = np.where(bounded, low, -1), np.where(bounded, high, 1)
-        self._numbers = ((end + start) / 2, (end - start) / 2, low, high)
-        self._rescales = bool((start != -1).any() or (end != 1).any())
-
-    def __call__(self, actions: Any) -> Any:
-        library: Any
-        if type(actions) is np.ndarray:
-            library, (centre, radius, low, high) = np, self._numbers
-        else:
-            library, (centre, radius, low, high) = torch, map(actions.new_tensor, self._numbers)
-        if self._rescales:
-            actions = centre + radius * actions
-        clipped = library.minimum(library.maximum(actions, low), high)
-        return clipped if len(self._shape) == 2 else clipped.reshape(self._shape)
-
-    def undone(self, actions: Array) -> Array:
-        """The env's actions, within ±1."""
-        centre, radius, _, _ = self._numbers
-        offsets: Array = actions.reshape(len(actions), -1) - centre
-        return (offsets / np.where(radius > 0, radius, 1)).clip(-1, 1)
-
-    def __repr__(self) -> str:
-        return f"Range({[each.tolist() for each in self._numbers]})"
 
 
 class Gaussian(Head):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ....contracts import MASK, State
-from .algos import stored_parts
+from .algos import our_network, stored_parts
 
 
 def upgrade_config(document: State, stored_spaces: Callable[[], State | None]) -> None:
@@ -14,6 +14,8 @@ def upgrade_config(document: State, stored_spaces: Callable[[], State | None]) -
     One-hot weights could give the same actions, but would not go on learning in the same way.
     """
     algo = document.get("algo", {})
+    if (own := our_network(document)) and "reading" not in own:
+        own["reading"] = _reading_of(stored_spaces())
     if "replay" not in algo or "network" not in algo or not (spaces := stored_spaces()):
         return
     network, parts = algo["network"], dict(stored_parts(spaces["observation"]))
@@ -21,6 +23,15 @@ def upgrade_config(document: State, stored_spaces: Callable[[], State | None]) -
     network.setdefault("numeric", discrete)
     if (MASK,) in parts and MASK not in network["unhidden"]:
         network["unhidden"].append(MASK)
+
+
+def _reading_of(spaces: State | None) -> str:
+    """Flags and one-hots were standardised, and only bytes were images."""
+    from ....algos.spaces import is_read_by_kind
+    from ..space_states import space_from_state
+
+    differs = spaces and is_read_by_kind(space_from_state(spaces["observation"]))
+    return "as_numbers" if differs else "by_kind"
 
 
 def upgrade_state(state: State) -> None:
