@@ -23,7 +23,10 @@ from .sizes import Repeats
 
 Schedule = Literal["constant", "linear"]
 
-BUILT_IN_COMPONENTS = {"rnd": "drillbook.algos.components.rnd:RND"}
+BUILT_IN_COMPONENTS = {
+    "cost_limit": "drillbook.algos.components.cost_limit:CostLimit",
+    "rnd": "drillbook.algos.components.rnd:RND",
+}
 
 
 def component_target(target: Target) -> dict[str, Any]:
@@ -57,7 +60,7 @@ class AlgoConfig(Section):
     entry_point: str | None = None
     """The learner's import path, where `name` is not a built-in one."""
     components: list[Target] = field(default_factory=list)
-    """Parts that join the learner: `rnd`, `module:Class`, or `_target_` with arguments."""
+    """Parts that join the learner: `rnd`, `cost_limit`, `module:Class`, or `_target_` and keys."""
 
     # The keys that shape what a checkpoint holds, which a resume therefore cannot change.
     structural: ClassVar[tuple[str, ...]] = ("name", "entry_point", "components")

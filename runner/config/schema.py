@@ -1,6 +1,7 @@
 """Every key of a run's config, with its type, default and meaning."""
 
 import math
+import re
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -38,15 +39,17 @@ class RunConfig(Section):
     """A budget in seconds of training, which replaces `steps`."""
     num_envs: Count = 1
     """Envs over all ranks."""
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` takes a GPU for images and very wide networks, where it is the faster one."""
+    device: str = "auto"
+    """`auto`, `cpu`, `cuda`, or one GPU as `cuda:1`. `auto` takes a GPU for large networks."""
     compile: bool | Literal["auto"] = "auto"
     """Compile updates and acting, which takes about a second. `auto` does where that pays."""
     use_recipes: Recipes = True
     """Apply the general settings, and the tuned values for this env and its family. `general` is
     the first alone, `only` the second alone, and false gives the papers' settings."""
     init_from: str | None = None
-    """A run folder whose latest weights and normaliser this run starts from."""
+    """A run folder whose weights, normaliser and network settings this run starts from."""
+    init_checkpoint: Literal["latest", "best"] | CountOrZero = "latest"
+    """Which of that run's checkpoints: `latest`, `best` or a step."""
     overwrite: bool = False
     """Replace a run that the folder already holds."""
     algo: AlgoConfig
@@ -78,8 +81,12 @@ class RunConfig(Section):
                 "use stop.episodes or stop.seconds.",
                 others[1],
             )
+        if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]{0,2}))?", self.device):
+            raise ConfigError("write auto, cpu, cuda, or one GPU as cuda:1.", "device")
         if self.steps is None and not others:
             raise ConfigError(f"the run has no budget. Set one of {', '.join(BUDGETS)}.", "steps")
+        if self.init_checkpoint != "latest" and not self.init_from:
+            raise ConfigError("no run is named. Set init_from=DIR.", "init_checkpoint")
         if self.stop.patience and not self.eval.every:
             raise ConfigError("it counts evaluations. Set eval.every.", "stop.patience")
         if self.env.on_timeout == "restart" and not self.launcher.workers:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...algos.actor_critic.config import ActorCriticConfig
+from ...algos.components.config import cost_keys
 from ...algos.q_learning.config import OffPolicyConfig
 from ...envs.stacks import stacked_frames
 from ...envs.tasks.pathfinding import FILE_ARGUMENTS, is_pathfinding
@@ -17,7 +18,8 @@ def settle(config: RunConfig) -> RunConfig:
     frames = stacked_frames(config.env)
     if isinstance(algo, OffPolicyConfig) and frames > 1:
         algo = algo.with_stacked_frames(frames)
-    return _with_absolute_paths(replace(config, algo=algo))
+    log = replace(config.log, info=[*dict.fromkeys(config.log.info + cost_keys(algo.components))])
+    return _with_absolute_paths(replace(config, algo=algo, log=log))
 
 
 def _with_absolute_paths(config: RunConfig) -> RunConfig:

@@ -8,6 +8,7 @@ from .algos import our_network
 
 
 def upgrade_config(document: State) -> None:
+    document.setdefault("init_checkpoint", "latest")
     document.get("algo", {}).setdefault("components", [])
     if not (network := our_network(document)):
         return
