@@ -18,6 +18,7 @@ from ..config.env_indices import evaluation_indices
 from ..config.mpiexec import find_mpiexec
 from ..config.registry import learner_class
 from ..config.schema import RunConfig
+from ..config.source_networks import why_other_networks
 from ..config.trees import flat
 from ..rendering.setup import check_can_draw, check_env_draws
 from ..storage.run_folder import RunFolder
@@ -153,13 +154,11 @@ def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> Non
     if not spaces_fit(Spaces(stored.observation_space, stored.action_space), spaces):
         raise ConfigError(f"{source} was trained on other spaces than this env's.", "init_from")
     learner = learner_class(config.algo.name, config.algo.entry_point)
+    document = RunFolder(source).read_config()
     if learner.make_policy(config.algo, spaces).weights_from(stored) is None:
-        raise ConfigError(
-            f"{source} has other networks. Give algo.network and the normalisation the values in "
-            "its config.yaml.",
-            "init_from",
-        )
-    theirs = flat(RunFolder(source).read_config())
+        fix = why_other_networks(document["algo"], config.algo)
+        raise ConfigError(f"{source} has other networks. {fix}", "init_from")
+    theirs = flat(document)
     for key, value in config.algo.initializers().items():
         if value not in (None, theirs.get(key)):
             raise ConfigError("the first weights are those of init_from. Leave it out.", key)
