@@ -32,7 +32,7 @@ NonNegative: TypeAlias = Annotated[float, Ge(0)]
 Fraction: TypeAlias = Annotated[float, Ge(0), Le(1)]
 
 
-# Keys of a dictionary observation. On-policy networks are not shown those that begin with `_`.
+# Keys of a dictionary observation. Networks are not shown those that begin with `_`.
 MASK = "action_mask"  # 1 for each action that is allowed.
 # A team's observation has a row for each agent in every part but the global state.
 PRESENT = "_present"  # Whether the agent is to act.
@@ -226,25 +226,43 @@ class Alone:
         return value
 
 
+def children_of(space: Space) -> dict[str, Space]:
+    """The parts of a `Dict`, or those of a `Tuple` under "0", "1" and so on. Others have none."""
+    if isinstance(space, Mapping):
+        return dict(space)
+    return {str(at): part for at, part in enumerate(space)} if isinstance(space, Sequence) else {}
+
+
+def child_at(value: Any, key: str) -> Any:
+    """One part of a dictionary, a tuple or records, named as in `children_of`."""
+    has_keys = isinstance(value, Mapping) or getattr(getattr(value, "dtype", None), "names", None)
+    return value[key] if has_keys else value[int(key)]
+
+
 def dtype_of(space: Space, floats: type | None = None) -> dtype[Any]:
-    """The dtype of arrays of a space's values. A `Dict` space has records, with a field a key."""
+    """The dtype of arrays of a space's values. A `Dict` or a `Tuple` has records of its parts."""
     import numpy as np
 
-    if isinstance(space, Mapping):
-        fields = [(key, dtype_of(part, floats), part.shape or ()) for key, part in space.items()]
+    if parts := children_of(space):
+        fields = [(key, dtype_of(part, floats), part.shape or ()) for key, part in parts.items()]
         return np.dtype(fields, align=True)
     return np.dtype(floats if floats and np.dtype(space.dtype).kind == "f" else space.dtype)
 
 
 def to_record(value: Any, layout: dtype[Any]) -> Any:
     """An env's value in a form that can be assigned to an array of that dtype."""
-    return tuple(to_record(value[k], layout[k]) for k in layout.names) if layout.names else value
+    names = layout.names
+    return tuple(to_record(child_at(value, k), layout[k]) for k in names) if names else value
 
 
-def from_records(records: Any) -> Any:
-    """Records, or one of them, as the dictionary that an env knows."""
-    names = records.dtype.names
-    return {name: from_records(records[name]) for name in names} if names else records
+def from_records(records: Any, space: Space | None = None) -> Any:
+    """Records, or one of them, as an env knows them. Only their space tells of tuples."""
+    if not (names := records.dtype.names):
+        return records
+    if isinstance(space, Sequence):
+        return tuple(from_records(records[k], part) for k, part in zip(names, space, strict=True))
+    parts = space if isinstance(space, Mapping) else {}
+    return {name: from_records(records[name], parts.get(name)) for name in names}
 
 
 def keys_of(target: Target) -> dict[str, Any]:

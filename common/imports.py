@@ -3,13 +3,13 @@
 import difflib
 import functools
 import inspect
-import pkgutil
 import site
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from ..contracts import ConfigError, Target, keys_of
+from .handover import find
 
 # As text, each of them is true.
 _SWITCH_WORDS = ("no", "n", "off", "false", "yes", "y", "on", "true")
@@ -33,13 +33,24 @@ def missing_extra(extra: str, key: str | None = None) -> ConfigError:
 def import_path(path: str, key: str) -> Any:
     """What `module:name` or `module.name` stands for."""
     try:
-        return pkgutil.resolve_name(path)
+        return find(path)
     except (ImportError, AttributeError, ValueError) as error:
+        if needed := _missing_dependency(path, error):
+            raise ConfigError(
+                f"{path} needs the module {needed}, which is not installed. Install its package.",
+                key,
+            ) from error
         raise ConfigError(
             f"cannot import {path} ({error}). Write it as module:name, with the module "
             "installed or in the working directory.",
             key,
         ) from error
+
+
+def _missing_dependency(path: str, error: Exception) -> str | None:
+    """A module that the one in the path imports, and that is not there."""
+    name = error.name if isinstance(error, ModuleNotFoundError) else None
+    return None if f"{path.replace(':', '.')}.".startswith(f"{name}.") else name
 
 
 @functools.cache

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from ..common.handover import FACTORY
 from ..common.imports import suggest
 from ..contracts import ConfigError, Positive, Section, Target, keys_of
 from .wrappers import SHORT_NAMES
@@ -108,4 +109,4 @@ class EnvConfig(Section):
 
     @property
     def label(self) -> str:
-        return str(self.id or self.entry_point)
+        return str(self.id or self.entry_point).removeprefix(FACTORY)

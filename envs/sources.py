@@ -112,5 +112,7 @@ def _imported_by(source: str) -> list[str]:
 @functools.cache
 def _source_of(module: Any) -> str:
     """Empty if it is compiled, or was typed into a notebook."""
+    if _package(getattr(getattr(module, "__spec__", None), "name", "")) == "drillbook":
+        return ""  # A worker's or a rank's `__main__`, where a notebook's classes say they are.
     file = str(getattr(module, "__dict__", {}).get("__file__"))
     return "".join(linecache.getlines(file)) if file.endswith(".py") else ""
