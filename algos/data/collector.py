@@ -31,6 +31,8 @@ class Statistics:
     env_restarts: int = 0
     env_seconds: float = 0.0
     acting_seconds: float = 0.0
+    # Whether no observation has differed from the one before it, since this process began.
+    observation_is_constant: bool = False
 
 
 class Collector:
@@ -51,12 +53,13 @@ class Collector:
         self._hidden_states = np.zeros((len(envs.indices), 0), np.float32)
         self._info_keys: Collection[str] = ()
         self._statistics = Statistics()
+        self._is_constant: bool | None = None
         self._rollout: Rollout | None = None
         self._noise_block: tuple[int, Array] | None = None
 
     def keep_info(self, keys: Collection[str]) -> None:
-        """From now on, rollouts hold these entries of each step's `info`."""
-        self._info_keys = keys
+        """From now on, rollouts also hold these entries of each step's `info`."""
+        self._info_keys = tuple(dict.fromkeys([*self._info_keys, *keys]))
 
     def collect(self, policy: Policy, length: int, finishing_steps: int = 0) -> Rollout:
         """Step every env `length` times. Episodes carry on from one call to the next.
@@ -107,6 +110,12 @@ class Collector:
             self._reset(envs.indices)
             self._awaiting_reset.clear()
 
+        if self._is_constant is not False:
+            seen = rollout.observations
+            self._is_constant = bool((seen == seen[0]).all()) and all(
+                np.array_equal(final, seen[0, slot])
+                for (_, slot), final in rollout.final_observations.items()
+            )
         self._statistics.steps += int(rollout.valid.sum())
         self._statistics.env_restarts += envs.restarts - restarts
         self._statistics.env_seconds += env_seconds
@@ -120,6 +129,7 @@ class Collector:
 
     def take_statistics(self) -> Statistics:
         statistics, self._statistics = self._statistics, Statistics()
+        statistics.observation_is_constant = bool(self._is_constant)
         return statistics
 
     def abandon_episodes(self) -> None:

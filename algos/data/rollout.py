@@ -100,6 +100,7 @@ class Rollout:
             "next_observations": self.next_observations(),
             "terminated": self.terminated,
             "truncated": self.truncated,
+            **{f"info/{key}": each.astype(np.float32) for key, each in self.infos.items()},
         }
 
     def transitions(self, device: torch.device) -> Batch:

@@ -73,6 +73,7 @@ class Sampler:
                         "terminated": step["terminated"].copy(),
                         "truncated": step["ended"] & ~step["terminated"],
                         "envs": at.slots,
+                        **{f"info/{key}": step["info"][key].copy() for key in replay.info_shapes},
                     }
                 )
         rewards, discounts, lengths = n_step_returns(
