@@ -1,14 +1,15 @@
 """The effective difference between two operands."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...contracts import ConfigError
+from ...contracts import ConfigError, T
 from ..text import shown
 from ..user_code.named import named_code
-from .operands import Operand
+from .operands import Effect, Operand
+from .pairings import Pairings
 from .reviewer import Settings
 
 ABSENT = "(no such key)"
@@ -27,6 +28,8 @@ class Difference:
     before: str
     after: str
     changes: dict[Change, list[str]] = field(default_factory=dict)
+    # A section, "env" or "algo", and the file or import path whose code has changed.
+    changed_code: dict[tuple[str, str], list[str]] = field(default_factory=dict)
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     # A key and the import path that it names.
@@ -46,39 +49,71 @@ def compare(before: Operand, after: Operand) -> Difference:
     for operand in (before, after):
         for command, error in operand.errors.items():
             difference.invalid.setdefault((operand.name, error), []).append(command)
+    pairings = Pairings()
     for command in {**before.jobs, **after.jobs}:
         old, new = before.jobs.get(command, {}), after.jobs.get(command, {})
+        is_pair = command.startswith("algo=")
+        if is_pair and (_are_alike(old, new) or not _may_run(pairings, old, new)):
+            continue
         if old and new:
             _compare_jobs(difference, command, old, new)
         elif old and command not in after.errors:
             difference.removed.append(command)
         elif new and command not in before.errors:
             difference.added.append(command)
-        known = {each for settings in old.values() for each in named_code(settings)}
-        for code in dict.fromkeys(each for job in new.values() for each in named_code(job)):
+        known = {each for job in old.values() for each in named_code(job.settings)}
+        for code in dict.fromkeys(
+            each for job in new.values() for each in named_code(job.settings)
+        ):
             if code not in known:
                 difference.new_code.setdefault(code, []).append(command)
-            elif old != new or not command:
+            elif not (command and _are_alike(old, new)):
                 difference.unchecked.setdefault(code, []).append(command)
     return difference
 
 
+def _are_alike(old: dict[str, Effect], new: dict[str, Effect]) -> bool:
+    return old.keys() == new.keys() and not any(
+        [*_changes(job.settings, new[label].settings)] or _changed_code(job, new[label])
+        for label, job in old.items()
+    )
+
+
+def _may_run(pairings: Pairings, *sides: dict[str, Effect]) -> bool:
+    jobs = (job for side in sides for job in side.values())
+    return any(job.config and pairings.may_run(job.config, job.code["env"]) for job in jobs)
+
+
+def _changed_code(old: Effect, new: Effect) -> list[tuple[str, str]]:
+    return [(key, at) for key, each in old.code.items() for at in each.changes_to(new.code[key])]
+
+
 def _compare_jobs(
-    difference: Difference, command: str, old: dict[str, Settings], new: dict[str, Settings]
+    difference: Difference, command: str, old: dict[str, Effect], new: dict[str, Effect]
 ) -> None:
     """Jobs are paired by their labels, and the rest in their order."""
     gone, come = [x for x in old if x not in new], [x for x in new if x not in old]
     pairs = [*((label, label) for label in old if label in new), *zip(gone, come, strict=False)]
     difference.removed += [f"{command} {label}".strip() for label in gone[len(come) :]]
     difference.added += [f"{command} {label}".strip() for label in come[len(gone) :]]
+    jobs = {f"{command} {label}".strip(): (old[was], new[label]) for was, label in pairs}
+    values = {name: _changes(a.settings, b.settings) for name, (a, b) in jobs.items()}
+    _note(difference.changes, command, values)
+    _note(
+        difference.changed_code,
+        command,
+        {name: _changed_code(*both) for name, both in jobs.items()},
+    )
+
+
+def _note(findings: dict[T, list[str]], command: str, by_job: Mapping[str, Iterable[T]]) -> None:
+    """What is true of all of a command's jobs is said of the command."""
     altered = defaultdict(list)
-    for old_label, label in pairs:
-        for change in _changes(old[old_label], new[label]):
-            altered[change].append(f"{command} {label}".strip())
-    for change, jobs in altered.items():
-        difference.changes.setdefault(change, []).extend(
-            [command] if len(jobs) == len(pairs) else jobs
-        )
+    for job, found in by_job.items():
+        for each in found:
+            altered[each].append(job)
+    for each, jobs in altered.items():
+        findings.setdefault(each, []).extend([command] if len(jobs) == len(by_job) else jobs)
 
 
 def _changes(old: Settings, new: Settings) -> Iterator[Change]:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...contracts import ConfigError
-from ..config.folders import GIVEN_FILE, short_path
+from ...contracts import ConfigError, Spaces
+from ..config.folders import BUILT_IN_FOLDER, GIVEN_FILE, short_path
 from ..config.trees import dotted, leaves
 from ..planning.jobs import Job
+from ..user_code.importing import find_users_modules
 from ..user_code.named import named_code
 from .origins import departures, origin_of
-from .reviewer import Reviewer
+from .reviewer import ANY_ID, Reviewer
 from .scopes import scope_of
 
 
@@ -20,6 +21,8 @@ class Findings:
     """A fault in one file shows in many commands, so each line is kept once."""
 
     jobs: int = 0
+    # With --envs: the spaces of each env that was built, or None if that failed.
+    envs: dict[str, Spaces | None] | None = None
     errors: dict[str, None] = field(default_factory=dict)
     unchecked: dict[str, None] = field(default_factory=dict)
     # For each setting's place and key, why it is unused. None if it has an effect in any job.
@@ -35,8 +38,10 @@ class Findings:
         self.unused[place, key] = self.unused.get((place, key), cause) and cause
 
 
-def check(paths: Sequence[Path], extra_folders: Sequence[Path]) -> Findings:
-    findings = Findings()
+def check(paths: Sequence[Path], extra_folders: Sequence[Path], envs: bool = False) -> Findings:
+    findings = Findings(envs={} if envs else None)
+    if envs:
+        find_users_modules()
     scopes: Sequence[Path | None] = paths or (None,)
     for path in scopes:
         try:
@@ -67,6 +72,33 @@ def _check_command(reviewer: Reviewer, command: str, path: Path | None, findings
         if file:
             _note_overruled(reviewer, job, file, findings)
         _note_unchecked(reviewer, job, file or command, findings)
+        if findings.envs is not None and job.config.env.id != ANY_ID:
+            try:
+                _check_envs(job, findings.envs, with_algo=not command.startswith("algo="))
+            except ConfigError as error:
+                _note_env_error(reviewer, job, error, file or command, findings)
+
+
+def _check_envs(job: Job, built: dict[str, Spaces | None], with_algo: bool) -> None:
+    """Nobody has chosen the many pairs of an algorithm and an env, so those need not fit."""
+    from .env_check import try_env  # It brings numpy and Gymnasium.
+
+    for env, is_evaluation in ((job.config.env, False), (job.config.evaluation_env, True)):
+        if repr(env) not in built:
+            built[repr(env)] = None
+            built[repr(env)] = try_env(job.document, is_evaluation)
+    if with_algo and (spaces := built[repr(job.config.env)]):
+        job.config.algo.check(spaces)
+
+
+def _note_env_error(
+    reviewer: Reviewer, job: Job, error: ConfigError, where: Path | str, findings: Findings
+) -> None:
+    """One of drillbook's own presets may need an extra that its user does not."""
+    files = (each.path for each in job.composition.layers if each.path)
+    is_ours = all(each.is_relative_to(BUILT_IN_FOLDER) for each in files)
+    lines = findings.unchecked if is_ours and "pip install" in str(error) else findings.errors
+    lines[f"{origin_of(reviewer, job, error.key or 'env') or where}: {error}"] = None
 
 
 def _file_of(reviewer: Reviewer, command: str) -> Path | None:
@@ -97,5 +129,9 @@ def _note_unchecked(reviewer: Reviewer, job: Job, where: Path | str, findings: F
         for key, value in settings.items()
         if "${oc.env:" in repr(value)
     ]
+    if findings.envs is not None:
+        notes = [(key, note) for key, note in notes if not key.startswith("env.")]
+        if not job.config.env.replay_on_resume:
+            notes.append(("env.replay_on_resume", "marks a real rig, which is built but not moved"))
     for key, note in notes:
         findings.unchecked[f"{origin_of(reviewer, job, key) or where}: {key} {note}."] = None

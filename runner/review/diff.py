@@ -16,6 +16,7 @@ def describe_difference(difference: Difference, markdown: bool) -> str:
     before, after = quote(difference.before), quote(difference.after)
     sections: dict[str, list[Item]] = {
         f"New code in {after}, which runs if you train it": _code(difference.new_code, quote),
+        "Changed code": _code(difference.changed_code, quote),
         "Changed": [
             (f"{quote(change.key)}: {quote(change.before)} → {quote(change.after)}", commands)
             for change, commands in sorted(difference.changes.items())

@@ -21,6 +21,8 @@ from .json_schema import current_schema, every_key, for_algo, with_defaults
 
 # A job's effective values, by their dotted keys.
 Settings = dict[str, Any]
+# For a choice such as env=gym, which leaves the id to the user.
+ANY_ID = "any/id"
 
 
 class Reviewer(Composer):
@@ -28,6 +30,7 @@ class Reviewer(Composer):
 
     def __init__(self, folders: Sequence[Path], file: Path | None = None) -> None:
         super().__init__(folders, file, read_config_file)
+        self.folders = folders
         # Another revision's dataclasses are code. Its schema has their keys and defaults as data.
         self._schema = None if folders[0] == BUILT_IN_FOLDER else _read_schema(folders[0])
 
@@ -48,7 +51,7 @@ class Reviewer(Composer):
             composition = self.compose(lines)
             env = composition.tree.get("env")
             if isinstance(env, dict) and not (env.get("id") or env.get("entry_point")):
-                lines.append("env.id=any/id")  # A choice such as env=gym leaves it to the user.
+                lines.append(f"env.id={ANY_ID}")
                 composition = self.compose(lines)
             if "sweep" in composition.tree:
                 return make_plan(self, lines, multirun=False).jobs

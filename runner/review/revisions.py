@@ -1,5 +1,6 @@
-"""Copies the conf folders out of a git revision."""
+"""Copies the conf folders and the modules out of a git revision."""
 
+import io
 import os
 import subprocess
 from collections.abc import Sequence
@@ -7,6 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from ...contracts import ConfigError
 from ..config.folders import SUFFIXES, with_built_in
+from ..user_code.sources import is_installed
+from .definitions import search_path
 
 
 def find_commit(name: str) -> str | None:
@@ -19,8 +22,7 @@ def find_commit(name: str) -> str | None:
 
 def folders_at(commit: str, extra_folders: Sequence[Path], into: Path) -> list[Path]:
     """The conf folders as they were then. One outside the repository stays as it is now."""
-    root = Path(os.fsdecode(_git("rev-parse", "--show-toplevel").rstrip(b"\n"))).resolve()
-    folders = []
+    root, folders = _top_level(), []
     for folder in (each.resolve() for each in (*extra_folders, Path("conf"))):
         if folder.is_relative_to(root):
             inside = folder.relative_to(root)
@@ -30,6 +32,31 @@ def folders_at(commit: str, extra_folders: Sequence[Path], into: Path) -> list[P
             raise ConfigError(f"{folder} has no schema.json, so its defaults are not known.")
         folders += [folder] if folder.is_dir() else []
     return with_built_in(folders)
+
+
+def modules_at(commit: str, into: Path) -> list[str]:
+    """Copies its Python files. Returns the import path, which leads to them and not to today's."""
+    root, blobs = _top_level(), {}
+    for entry in filter(None, _git("-C", str(root), "ls-tree", "-r", "-z", commit).split(b"\0")):
+        about, _, name = entry.partition(b"\t")
+        path, (mode, _, blob) = PurePosixPath(os.fsdecode(name)), about.split()
+        if path.suffix == ".py" and mode.startswith(b"100") and ".." not in path.parts:
+            blobs[into / path] = blob
+    answers = io.BytesIO(_git("cat-file", "--batch", stdin=b"\n".join([*blobs.values(), b""])))
+    for file in blobs:
+        size = int(answers.readline().split()[2])
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(answers.read(size + 1)[:size])
+
+    def then(place: Path) -> Path:
+        is_tracked = place.is_relative_to(root) and not is_installed(place)
+        return into / place.relative_to(root) if is_tracked else place
+
+    return [str(then(Path(each).resolve())) for each in search_path()]
+
+
+def _top_level() -> Path:
+    return Path(os.fsdecode(_git("rev-parse", "--show-toplevel").rstrip(b"\n"))).resolve()
 
 
 def _copy(root: Path, commit: str, folder: Path, into: Path) -> None:
