@@ -1,21 +1,25 @@
 """A policy: from raw observations to actions, with its normaliser and spaces inside."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 
-from ..contracts import Array, ConfigError, Envs, Spaces, State, dtype_of, from_records, to_record
+from ..contracts import Array, ConfigError, Envs, Spaces, State, child_at, dtype_of, from_records
 from .backend.acting import on_arrays
 from .backend.compiler import Compiler
-from .spaces import parts_of, storage_dtype
+from .spaces import part_at, parts_of, storage_dtype
 
 # Takes a batch of observations and a batch of noise. Zero noise gives the deterministic action.
 Actor = Callable[[Array, Array], Array]
 
-_RNG = np.random.default_rng()  # For `act` alone: training and evaluation bring their own noise.
+_RNG = (
+    np.random.default_rng()
+)  # For the user's calls: training and evaluation bring their own noise.
 
 
 class Policy(nn.Module, ABC):
@@ -57,24 +61,27 @@ class Policy(nn.Module, ABC):
 
     def act(self, observation: Any, deterministic: bool = True) -> Any:
         """The action for one unnormalised observation, as `env.step` accepts it."""
-        layout = storage_dtype(self.observation_space)
-        if layout.names and isinstance(observation, Mapping):
-            read = list(filter(self.reads, parts_of(self.observation_space)))
-            observation = _completed(observation, layout, read)
-        batch = np.array([to_record(observation, layout)], layout)
-        if batch.shape[1:] != (shape := self.observation_space.shape or ()):
-            raise ValueError(
-                f"expected one observation of shape {shape}, and got {batch.shape[1:]}"
-            )
-        noise = self.draw_noise(_RNG, 1)
-        if deterministic:
-            noise[:] = 0
-        actions = self.to_env(self._own_actor(batch, noise)).astype(dtype_of(self.action_space))
-        return actions[0].item() if isinstance(actions[0], np.integer) else from_records(actions[0])
+        actions = self._act(observation, deterministic, is_batch=False)
+        if isinstance(self.action_space, Discrete):
+            return actions.item()
+        return from_records(
+            actions[0] if actions.dtype.names else actions[0, ...], self.action_space
+        )
 
-    def reset(self) -> None:
-        """Reset the hidden state. Call it between episodes."""
-        self._hidden_state = None
+    def act_batch(self, observations: Any, deterministic: bool = True) -> Any:
+        """The actions for a batch, both in NumPy as a Gymnasium vector env has them.
+
+        A recurrent policy keeps a hidden state for each row, until `reset`.
+        """
+        actions = self._act(observations, deterministic, is_batch=True)
+        return from_records(actions, self.action_space)
+
+    def reset(self, ended: "Array | None" = None) -> None:
+        """Reset the hidden state between episodes: all of it, or the rows where `ended` is true."""
+        if ended is None:
+            self._hidden_state = None
+        elif self._hidden_state is not None:
+            self._hidden_state[np.asarray(ended, bool)] = 0
 
     def initial_hidden_state(self, batch_size: int) -> Array:
         """Zeros, a row for each env. Zeroing a row again starts a new episode there."""
@@ -102,20 +109,42 @@ class Policy(nn.Module, ABC):
         """The initial weights for `init_from`, or None if the other policy does not fit."""
         return dict(other.state_dict()) if repr(self) == repr(other) else None
 
-    def _own_actor(self, observations: Array, noise: Array) -> Array:
-        if self._hidden_state is None:
-            self._hidden_state = self.initial_hidden_state(1)
-        return self.actor_with(self._hidden_state)(observations, noise)
+    def _act(self, given: Any, deterministic: bool, is_batch: bool) -> Array:
+        batch = self._as_batch(given, is_batch)
+        if not (size := len(batch)):
+            return np.zeros((0, *(self.action_space.shape or ())), dtype_of(self.action_space))
+        noise = self.draw_noise(_RNG, size)
+        if deterministic:
+            noise[:] = 0
+        if self._hidden_state is None or not self.hidden_state_size:
+            self._hidden_state = self.initial_hidden_state(size)
+        if len(self._hidden_state) != size:
+            raise ValueError(
+                f"the policy remembers {len(self._hidden_state)} episodes, and got observations "
+                f"of {size}. Call reset() first."
+            )
+        actions = self.actor_with(self._hidden_state)(batch, noise)
+        return self.to_env(actions).astype(dtype_of(self.action_space))
 
-
-def _completed(given: Any, layout: np.dtype[Any], read: Collection[tuple[str, ...]]) -> Any:
-    """An observation with zeros for the parts that are not read, which a robot may not have."""
-    if not read:
-        return np.zeros((), layout)
-    if not layout.names:
-        return given
-    below = {key: [path[1:] for path in read if path[0] == key] for key in layout.names}
-    return {
-        key: _completed(given[key] if paths else None, layout[key], paths)
-        for key, paths in below.items()
-    }
+    def _as_batch(self, given: Any, is_batch: bool) -> Array:
+        """With zeros for the parts that are not read, which a robot may not have."""
+        space = self.observation_space
+        parts = parts_of(space)
+        read = {
+            path: np.asarray(reduce(child_at, path, given))
+            for path in [each for each in parts if not each or self.reads(each)] or parts
+        }
+        rows = next(iter(read.values())).shape[:1] if is_batch else ()
+        batch = np.zeros((*(rows or [1]), *(space.shape or ())), storage_dtype(space))
+        for path, values in read.items():
+            shape = parts[path].shape or ()
+            # A number will do for a part that holds only one.
+            fits = values.shape == (*rows, *shape) or (
+                path and (values.shape, shape) == (rows, (1,))
+            )
+            if not fits or (is_batch and not rows):
+                what = "a batch of observations" if is_batch else "one observation"
+                where = f" under {'/'.join(path)}" if path else ""
+                raise ValueError(f"expected {what} of shape {shape}{where}, and got {values.shape}")
+            part_at(path, batch)[...] = values.reshape(-1, *shape)
+        return batch
