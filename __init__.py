@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .envs.monitor_files import LoadMonitorResultsError as LoadMonitorResultsError
     from .envs.monitor_files import get_monitor_files as get_monitor_files
     from .envs.monitor_files import load_results as load_results
+    from .runner.api import evaluate as evaluate
     from .runner.api import resume as resume
     from .runner.api import train as train
     from .runner.config.registry import register_algo as register_algo
@@ -29,6 +30,7 @@ _HOMES = {
     "Monitor": "envs.monitor",
     "Run": "runner.training.callbacks.base",
     "RunError": "contracts",
+    "evaluate": "runner.api",
     "get_monitor_files": "envs.monitor_files",
     "load_policy": "runner.stored_policy",
     "load_results": "envs.monitor_files",

@@ -36,6 +36,10 @@ def is_offering() -> bool:
     return bool(_calls)
 
 
+def has_factory() -> bool:
+    return bool(_calls and _calls[-1][0])
+
+
 def find(path: str) -> Any:
     """What an import path of any kind stands for."""
     if is_callers(path) and not _calls and _VARIABLE in os.environ:

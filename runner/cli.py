@@ -4,6 +4,7 @@ import argparse
 import importlib
 import io
 import pkgutil
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from ..contracts import ConfigError, RunError
 from . import commands
 
 COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+_FLAG_WITH_VALUE = re.compile(r"--\+*[\w./]+=")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,23 +33,46 @@ def _command(name: str) -> ModuleType:
     return importlib.import_module(f"drillbook.runner.commands.{name}")
 
 
-def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    if not arguments or arguments[0] not in COMMANDS:
-        parser = _Parser("drillbook", description="Reinforcement-learning experiments from YAML.")
-        listing = parser.add_subparsers(required=True, metavar="COMMAND")
-        for name in COMMANDS:
-            listing.add_parser(name, help=_command(name).__doc__)
-        parser.parse_args(arguments)  # Prints the help, or says what is wrong.
-    # A parser of its own, because only that lets flags stand between overrides.
-    command = _command(arguments[0])
+def _parser_of(name: str) -> _Parser:
+    """One of its own, because only that lets flags stand between overrides."""
+    command = _command(name)
     parser = _Parser(
-        f"drillbook {arguments[0]}",
+        f"drillbook {name}",
         description=command.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     command.add_arguments(parser)
-    parser.set_defaults(run=command.run, arguments=list(arguments))
-    return parser.parse_intermixed_args(arguments[1:])
+    parser.set_defaults(run=command.run)
+    return parser
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    if not arguments or arguments[0] not in COMMANDS:
+        parser = _Parser("drillbook", description="Reinforcement-learning experiments from YAML.")
+        parser.epilog = 'For tab completion: eval "$(drillbook -sc install=bash)"'
+        listing = parser.add_subparsers(required=True, metavar="COMMAND")
+        for name in COMMANDS:
+            listing.add_parser(name, help=_command(name).__doc__)
+        parser.parse_args(arguments)  # Prints the help, or says what is wrong.
+    parser = _parser_of(arguments[0])
+    parser.set_defaults(arguments=list(arguments))
+    return parser.parse_intermixed_args(_with_flags_as_overrides(parser, arguments[1:]))
+
+
+def _with_flags_as_overrides(parser: _Parser, arguments: Sequence[str]) -> list[str]:
+    """A wandb agent passes `--algo.lr=0.001`."""
+    if not any(action.dest == "overrides" for action in parser._actions):
+        return list(arguments)
+    lines = []
+    for argument in arguments:
+        name = argument.partition("=")[0]
+        if _FLAG_WITH_VALUE.match(argument) and name not in parser._option_string_actions:
+            from .config.mappings import flag_lines
+
+            lines += flag_lines(argument)
+        else:
+            lines.append(argument)
+    return lines
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -71,6 +96,11 @@ def _outcome(arguments: Sequence[str]) -> tuple[int, str | None]:
     show_log()
     KNOWN_SECRETS.names |= variables_in(arguments)
     try:
+        if {"-sc", "--shell-completion"} & set(arguments):
+            from .completion import complete
+
+            print(complete(arguments[-1], COMMANDS, _parser_of))
+            return 0, None
         args = parse(arguments)
         return int(args.run(args)), None
     except (ConfigError, RunError) as error:

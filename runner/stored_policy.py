@@ -44,7 +44,11 @@ def load_policy(
 
 
 def initial_policy(config: RunConfig) -> Policy:
-    """That of `init_from`. Code that the new run names too is the user's own choice."""
+    return open_source(config).policy
+
+
+def open_source(config: RunConfig) -> StoredPolicy:
+    """The policy of `init_from`. Code that the new run names too is the user's own choice."""
     folder = RunFolder(str(config.init_from))
     folder.read_info()
     chosen = code_in({"algo": dataclasses.asdict(config.algo)})
@@ -52,7 +56,8 @@ def initial_policy(config: RunConfig) -> Policy:
     needed = {each for each in policy_code(folder) if each[1] not in named}
     try:
         with code_of_run(folder, trust=False, needed=needed):
-            return _read_newest(folder, best=False, checkpoint=None).policy
+            which = config.init_checkpoint
+            return _read_newest(folder, which == "best", which if isinstance(which, int) else None)
     except UntrustedError as error:
         raise ConfigError(f"{error.cause} If you trust it, name the same in this run.") from None
 

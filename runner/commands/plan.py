@@ -3,7 +3,7 @@
 import argparse
 
 from ..messages import say
-from . import add_job_options
+from . import add_job_options, composer_for, print_config_if_asked
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,15 +11,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ..config.compose import Composer
-    from ..config.folders import config_folders
     from ..planning.jobs import make_plan
     from ..review.plan import describe_plan
-    from ..storage.config_file import read_config_file
-    from ..user_code.importing import find_users_modules
 
-    find_users_modules()
-    composer = Composer(config_folders(args.config_dir), args.config, read_config_file)
-    plan = make_plan(composer, args.overrides, args.multirun)
-    say(describe_plan(composer, plan, args.overrides))
+    if not print_config_if_asked(args):
+        composer = composer_for(args)
+        say(
+            describe_plan(
+                composer, make_plan(composer, args.overrides, args.multirun), args.overrides
+            )
+        )
     return 0

@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
-from . import add_job_options
+from . import add_job_options, composer_for, print_config_if_asked
 
 if TYPE_CHECKING:
     from ..launch.launcher import Result
+    from ..planning.jobs import Plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,21 +17,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return train(args).exit_status
+    return 0 if print_config_if_asked(args) else train(args).exit_status
 
 
 def train(args: argparse.Namespace) -> Result:
-    from ..config.compose import Composer
-    from ..config.folders import config_folders
     from ..launch.world import World, in_world
     from ..planning.jobs import make_plan, refuse_overwriting_the_source
     from ..redaction import KNOWN_SECRETS, variables_in
-    from ..storage.config_file import read_config_file
-    from ..user_code.importing import find_users_modules
 
     def lead(world: World) -> Result:
-        folders = config_folders(args.config_dir)
-        composer = Composer(folders, args.config, read_config_file, opens_envs=True)
+        composer = composer_for(args, opens_envs=True)
         plan = make_plan(composer, args.overrides, args.multirun, world.size if world else None)
         KNOWN_SECRETS.names |= variables_in(*(job.document for job in plan.jobs))
         refuse_overwriting_the_source(plan)
@@ -38,10 +34,19 @@ def train(args: argparse.Namespace) -> Result:
         if plan.sweep:
             from ..sweeps.sweep import start_sweep
 
+            _check_sendable(plan)
             return start_sweep(plan, args.arguments, world)
         from ..launch.start import start_job
 
         return start_job(plan.jobs[0], args.arguments, world)
 
-    find_users_modules()
     return in_world(lead)
+
+
+def _check_sendable(plan: Plan) -> None:
+    from ..planning.hydra_keys import submitit_launcher
+    from ..user_code.factories import check_sendable
+
+    submitit = submitit_launcher(plan.jobs[0].composition.hydra) or {}
+    for job in plan.jobs:
+        check_sendable(job.config, in_sweep=True, on_cluster=submitit.get("cluster") == "slurm")

@@ -25,6 +25,7 @@ from .folders import (
     index_files,
     short_path,
 )
+from .hydra_limits import refuse_if_unused
 from .hydra_loader import HydraLoader
 from .inheritance import Inheritance
 from .layers import Layer, Layers, merge, without_initial_values
@@ -98,7 +99,7 @@ class Composer:
                 picks.append(self._pick(override))
             elif override.key_or_group == "hydra.searchpath":
                 raise ConfigError(NO_SEARCH_PATH, override.key_or_group)
-            elif override.is_hydra_override():
+            elif override.is_hydra_override() or self._is_users_group(override):
                 picks.append(_for_hydra(override))
             else:
                 values.append(override)
@@ -178,6 +179,9 @@ class Composer:
         if sources not in _HYDRA_SECTIONS:
             section = cast(Tree, OmegaConf.to_container(self.hydra_config(selection).hydra))
             unused = ("help", "hydra_help", "hydra_logging", "job_logging", "overrides")
+            if section["job"]["name"] in ("???", "UNKNOWN_NAME"):
+                section["job"]["name"] = "drillbook"
+            _refuse_unused_keys(section, selection, layers)
             _HYDRA_SECTIONS[sources] = {k: v for k, v in section.items() if k not in unused}
         return _HYDRA_SECTIONS[sources]
 
@@ -209,6 +213,12 @@ class Composer:
                 return f"{short_path(path)}:{line}: {key}: "
         return ""
 
+    def _is_users_group(self, override: Override) -> bool:
+        """As in `+eval=quick` for conf/eval/quick.yaml."""
+        group = override.key_or_group
+        is_choice = "." not in group and not isinstance(override.value(), dict | list)
+        return is_choice and not self._whole_config and self.loader.has_group(group)
+
     def _pick(self, override: Override) -> str:
         group, value = override.key_or_group, as_text(override.value())
         if self._whole_config:
@@ -236,6 +246,20 @@ def _placed(layers: Sequence[Layer], typed: Collection[str] = ()) -> Iterator[No
     except ConfigError as error:
         place = None if error.key in typed else _place_of(str(error.key), layers)
         raise ConfigError(f"{place}: {error}") if place else error from None
+
+
+def _refuse_unused_keys(hydra: Tree, selection: Sequence[str], layers: Sequence[Layer]) -> None:
+    for pick in (each for each in parse_overrides(selection) if each.is_hydra_override()):
+        for path, value in leaves(pick.value(), (pick.key_or_group,)).items():
+            refuse_if_unused(dotted(path), value, hydra)
+    with _placed(layers):
+        for layer in (each for each in layers if each.name.startswith("hydra/") and not each.path):
+            group, _, choice = layer.name.rpartition("/")
+            if group != "hydra" and choice != "default":
+                refuse_if_unused(group, choice, hydra)
+        for layer in (each for each in layers if "hydra" in each.tree):
+            for path, value in leaves(layer.tree["hydra"], ("hydra",)).items():
+                refuse_if_unused(dotted(path), value, hydra)
 
 
 def _sets_nothing(path: Path) -> ConfigError:

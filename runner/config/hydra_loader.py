@@ -41,6 +41,9 @@ class HydraLoader(ConfigLoaderImpl):
         overrides = parse_overrides(selection)
         return create_defaults_list(self._cached, "config", overrides, True, skip_missing=False)
 
+    def has_group(self, name: str) -> bool:
+        return any(isinstance(e, _FolderSource) and e.is_group(name) for e in self.get_sources())
+
     def path_of(self, name: str) -> Path | None:
         sources = (each for each in self.get_sources() if isinstance(each, _FolderSource))
         return next(filter(None, (source.find(name) for source in sources)), None)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ...common.handover import FACTORY
 from ...contracts import ConfigError
 from .folders import BUILT_IN_FOLDER, choices
 from .layers import Layer, merge
@@ -160,4 +161,4 @@ def _task(env: Tree) -> str:
 
 def _title(name: Any) -> str:
     # What a variable holds stays out of a folder's name too.
-    return re.sub(r"[^\w-]+", "_", str(name))[-_LONGEST_TITLE:].strip("_")
+    return re.sub(r"[^\w-]+", "_", str(name).removeprefix(FACTORY))[-_LONGEST_TITLE:].strip("_")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hydra.core.override_parser.types import Override
 
+from ...common.handover import FACTORY
 from ...contracts import ConfigError
 from .compose import Composer
 from .fitting import fit, refuse_second_budget
@@ -61,6 +62,8 @@ def resumed_config(
 def _refuse_fixed(before: RunConfig, after: RunConfig) -> None:
     fixed = (*_FIXED, *(f"algo.{key}" for key in before.algo.fixed_keys()))
     old = flat(dataclasses.asdict(before))
+    if str(old.get("env.entry_point")).startswith(FACTORY):  # It may have moved into a module.
+        fixed = tuple(key for key in fixed if key != "env.entry_point")
     for key, value in flat(dataclasses.asdict(after)).items():
         if is_below(key, fixed) and value != old.get(key):
             raise _cannot_change(key)

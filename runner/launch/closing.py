@@ -4,11 +4,15 @@ import shlex
 import signal
 from pathlib import Path
 
+from ...common.handover import has_factory
+from ..messages import in_ipython
 from ..storage.run_folder import RunFolder
 from ..training.progress import ACTIVITIES
 
 
 def resume_command(folder: Path) -> str:
+    if has_factory() or in_ipython():
+        return f"drillbook.resume({str(folder)!r}{', env=factory' if has_factory() else ''})"
     return f"drillbook resume {shlex.quote(str(folder))}"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...algos.spaces import spaces_fit
+from ...common.handover import has_factory
 from ...common.processes import let_threads_spin
 from ...contracts import ConfigError
 from ..config.resumption import resumed_config
@@ -20,6 +21,7 @@ from ..stored_policy import stored_spaces
 from ..training.pending_resume import PendingResume
 from ..training.preflight import Preflight
 from ..training.progress import Progress
+from ..user_code.factories import check_sendable
 from ..user_code.identity import describe_identity
 from .launcher import Result, launch
 from .provenance import describe_start, package_versions
@@ -55,6 +57,8 @@ def resume_run(
             say(f"{folder.path} is finished, as {reason}. To train on, raise that limit.")
             return Result(folder.path)
         let_threads_spin(config.launcher.spin)  # The checks may import torch.
+        if world is None:
+            check_sendable(config)
         spaces = Preflight(joined=world is not None).check(config, from_start=manifest is None)
         if manifest and not spaces_fit(spaces, stored_spaces(folder, manifest)):
             raise ConfigError(
@@ -70,6 +74,7 @@ def resume_run(
             "identity": describe_identity(config, document, info.get("outputs", ())),
             "changed": changes_since(manifest, folder.checkpoints, info, stored, plain(document)),
         }
+        _warn_of_other_factory(entry, info)
         facts, forgets_scores = _history_with(entry, info, manifest, progress)
         facts |= {"status": "running", "steps": progress.steps, "last_row": {}}
         facts |= {"signal": None, "reason": None, "error": None}
@@ -138,6 +143,12 @@ def _refuse_spent_budget(config: RunConfig, progress: Progress) -> None:
         raise ConfigError(
             f"the run is already at {used:.0f}. Give more, or go back with --checkpoint.", unit
         )
+
+
+def _warn_of_other_factory(entry: dict[str, Any], info: dict[str, Any]) -> None:
+    before = [info, *info.get("resumes", [])][-1].get("identity")
+    if has_factory() and before and before["env_code"] != entry["identity"]["env_code"]:
+        log.warning("This factory has other code or values than the one the run was trained on.")
 
 
 def _warn_of_other_versions(info: dict[str, Any]) -> None:

@@ -11,7 +11,7 @@ Info = dict[str, Any]
 # Returns from before a change to one of these cannot be compared with those after it.
 _DEFINE_THE_SCORE = (
     *("env.kwargs", "env.per_env", "eval.kwargs"),
-    *("eval.episodes", "eval.deterministic", "eval.max_steps"),
+    *("eval.episodes", "eval.deterministic", "eval.max_steps", "eval.seed", "objective"),
 )
 
 

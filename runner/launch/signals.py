@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 
 from ...common.processes import STOP_SIGNALS
+from ..messages import in_ipython
 from .supervisor import RELAYED_SIGINT, is_new_interrupt, note_end
 
 
@@ -21,7 +22,7 @@ class StopRequest:
         on_first: Callable[[int], None] | None = None,
         on_second: Callable[[], None] | None = None,
     ) -> Iterator[None]:
-        """With `on_second`, a further Ctrl-C calls it and ends the process at once."""
+        """With `on_second`, a further Ctrl-C calls it and ends the process or the cell at once."""
 
         def handle(number: int, frame: FrameType | None) -> None:
             if number in (signal.SIGINT, RELAYED_SIGINT):
@@ -36,6 +37,8 @@ class StopRequest:
                 try:
                     on_second()
                 finally:
+                    if in_ipython():
+                        raise KeyboardInterrupt
                     note_end(128 + number)
                     os._exit(128 + number)
 

@@ -13,6 +13,7 @@ from ..redaction import KNOWN_SECRETS
 from ..storage.run_folder import RunFolder
 from ..storage.sweep_folder import SweepFolder
 from ..training.preflight import Preflight
+from ..user_code.factories import check_sendable
 from ..user_code.identity import describe_identity
 from ..user_code.trust import claim_config
 from .launcher import Result, launch
@@ -28,6 +29,8 @@ def start_job(job: Job, arguments: Sequence[str], world: World) -> Result:
         raise ConfigError(f"{folder.path} holds a sweep. Choose another.", "hydra.run.dir")
     folder.check_usable(job.config.overwrite)
     let_threads_spin(job.config.launcher.spin)  # The checks may import torch.
+    if world is None:
+        check_sendable(job.config)
     Preflight(joined=world is not None).check(job.config)
     return start_run(folder, job.config, job.document, job.notes, arguments, world)
 

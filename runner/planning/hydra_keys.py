@@ -3,11 +3,13 @@
 import importlib.util
 from collections.abc import Sequence
 
+from hydra.core.override_parser.types import Override
 from hydra.types import RunMode
 
 from ...common.imports import missing_extra
 from ...contracts import ConfigError
 from ..config.compose import Composer, Composition
+from ..config.trees import is_below
 from ..config.yaml_files import Tree
 
 _OWN_SEARCH = (
@@ -36,13 +38,30 @@ def asks_for_multirun(hydra: Tree) -> bool:
     return bool(hydra["mode"] == RunMode.MULTIRUN)
 
 
+def refuse_other_modes_keys(typed: Sequence[Override], is_sweep: bool) -> None:
+    """A file may provide for both modes, and so may a command that gives both folders."""
+    values = {each.key_or_group: each.value() for each in typed if each.is_hydra_override()}
+    if is_sweep and values.get("hydra.mode") == "RUN":
+        raise ConfigError("this command is a sweep. Leave it out.", "hydra.mode")
+    for key in () if is_sweep else values:
+        is_folder = is_below(key, ["hydra.sweep"]) and "hydra.run.dir" not in values
+        if is_folder or is_below(key, ["hydra.sweeper"]):
+            fix = "Add -m, or set hydra.run.dir." if is_folder else "Add -m."
+            raise ConfigError(f"it is for a sweep. {fix}", key)
+
+
 def sweeper_lines(hydra: Tree) -> list[str]:
     return [f"{key}={values}" for key, values in (hydra["sweeper"]["params"] or {}).items()]
 
 
 def submitit_launcher(hydra: Tree) -> Tree | None:
     """`hydra.launcher` with `cluster` for its class, or None if we place the jobs ourselves."""
-    launcher = dict(hydra["launcher"])
+    launcher = {
+        key: value.replace("${hydra.job.name}", hydra["job"]["name"])
+        if isinstance(value, str)
+        else value
+        for key, value in hydra["launcher"].items()
+    }
     name = launcher.pop("_target_").rpartition(".")[2]
     if name == "BasicLauncher":
         return None

@@ -1,7 +1,6 @@
 """Expands a command into its list of validated jobs."""
 
 import contextlib
-import secrets
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,6 @@ from ...contracts import ConfigError
 from ..config.compose import COMMAND_LINE, Composer, Composition
 from ..config.fitting import available_cores, fit, refuse_second_budget
 from ..config.overrides import override_line, parse_overrides, refuse_sweeps, swept_lines
-from ..config.references import value_of
 from ..config.scalars import plain
 from ..config.schema import RunConfig
 from ..config.sweep_schema import Interval, SearchConfig, SweepConfig
@@ -19,7 +17,14 @@ from ..config.validation import to_document
 from ..config.yaml_files import Tree
 from .axes import Point, expand, without_typed_keys
 from .cores import fair_threads
-from .hydra_keys import asks_for_multirun, compose_with_plugins, submitit_launcher, sweeper_lines
+from .folder_names import folder_of
+from .hydra_keys import (
+    asks_for_multirun,
+    compose_with_plugins,
+    refuse_other_modes_keys,
+    submitit_launcher,
+    sweeper_lines,
+)
 from .section import read_section, with_plain_space
 
 
@@ -62,12 +67,14 @@ def make_plan(
         if submitit_launcher(base.hydra) or any(o.key_or_group == "sweep.cores" for o in of_sweep):
             key = "sweep.cores" if of_sweep else "hydra/launcher"
             raise ConfigError("it places the jobs of a sweep. Add -m, even for one job.", key)
+        refuse_other_modes_keys(typed, is_sweep=False)
         composition = _without_sweep(base)
         config, notes = settle(composer, composition, world_size)
         document = to_document(config, composition.tree)
-        folder = _folder("run.dir", composition, document, 0)
+        folder = folder_of("run.dir", composition, document, 0)
         return Plan([Job(config, document, folder, composition, notes=tuple(notes))], None)
 
+    refuse_other_modes_keys(typed, is_sweep=True)
     sweep = without_typed_keys(sweep, typed)
     with _naming_the_file(composer, base):
         points = expand(sweep, typed)
@@ -85,7 +92,7 @@ def make_plan(
     # A sweep file runs without -m, and then hydra.run.dir is what one would think to type.
     folder_keys = {each.key_or_group for each in typed} & {"hydra.run.dir", "hydra.sweep.dir"}
     key = "run.dir" if folder_keys == {"hydra.run.dir"} else "sweep.dir"
-    folder = _folder(key, jobs[0].composition, jobs[0].document, 0)
+    folder = folder_of(key, jobs[0].composition, jobs[0].document, 0)
     if world_size is None:
         jobs = _with_shared_threads(jobs, sweep, submitit_launcher(base.hydra))
     return Plan(
@@ -151,7 +158,7 @@ def _sweep_job(
             error.add_note(f"This is in the job with {label}.")
         raise error from None
     document = to_document(config, composition.tree)
-    folder = _folder("sweep.subdir", composition, document, number)
+    folder = folder_of("sweep.subdir", composition, document, number)
     # By value, so that a job is the same whether it was written with 1e-3 or with 0.001.
     values = plain(flat(composition.tree))
     swept = {
@@ -190,23 +197,3 @@ def _with_shared_threads(jobs: list[Job], sweep: SweepConfig, submitit: Tree | N
         return replace(job, config=config, document=to_document(config, job.composition.tree))
 
     return [placed(job) for job in jobs]
-
-
-def _folder(key: str, composition: Composition, document: Tree, number: int) -> Path:
-    typed = sorted(each for each in _task_overrides(composition) if not each.startswith("hydra"))
-    job = {"num": number, "id": number, "name": "drillbook", "override_dirname": ",".join(typed)}
-    runtime = composition.hydra["runtime"]
-    runtime = runtime | {"choices": runtime["choices"] | composition.titles}
-    hydra = composition.hydra | {"job": job, "runtime": runtime}
-    section, name = key.split(".")
-    written = str(hydra[section][name])
-    template = written.replace("${hydra:", "${hydra.").replace("${unique:}", secrets.token_hex(2))
-    try:
-        folder = value_of({**document, "hydra": hydra, "folder": template}, "folder")
-    except ConfigError as error:
-        raise ConfigError(str(error).removeprefix("folder: "), f"hydra.{key}") from None
-    return Path(str(folder)).expanduser()
-
-
-def _task_overrides(composition: Composition) -> list[str]:
-    return [*composition.selection, *(str(each.input_line) for each in composition.values)]

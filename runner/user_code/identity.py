@@ -10,12 +10,14 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from ...common.handover import FACTORY
 from ...envs.config import EnvConfig
 from ..config.references import resolve
 from ..config.schema import RunConfig
 from ..config.trees import dotted, flat, is_below, leaves, scalars
 from ..config.yaml_files import Tree
 from ..storage.run_folder import RunFolder
+from .factories import fingerprints_of
 from .named import code_in, import_paths
 from .sources import digest_sources
 
@@ -67,14 +69,22 @@ def note_outputs(folder: RunFolder, document: Tree) -> None:
 def digest_algo_code(document: Tree) -> str | None:
     """Of the user's learner, components and networks, or None if there are none."""
     algo = {"algo": resolve(document, "algo")}
-    return digest_sources(import_paths(algo, code_in(algo)), sys.path)
+    return _digest_code(import_paths(algo, code_in(algo)))
 
 
 def _digest_env_code(env: EnvConfig) -> str | None:
     """Of the user's env and wrappers, or None if all of them are ours or Gymnasium's."""
     named = {"id": env.id, "entry_point": env.entry_point, "wrappers": env.wrappers}
     section = {"env": {"library": env.library, **named}}
-    return digest_sources([*import_paths(section, code_in(section)), *_registered(env)], sys.path)
+    factory = [path for path in [env.entry_point or ""] if path.startswith(FACTORY)]
+    return _digest_code([*import_paths(section, code_in(section)), *_registered(env), *factory])
+
+
+def _digest_code(paths: list[str]) -> str | None:
+    sources = digest_sources(paths, sys.path)
+    if not (in_memory := fingerprints_of(paths)):
+        return sources
+    return hashlib.sha256(repr([sources, in_memory]).encode()).hexdigest()[:16]
 
 
 def _registered(env: EnvConfig) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...algos.config import BUILT_IN_COMPONENTS
+from ...common.handover import FACTORY
 from ...contracts import ConfigError
 from ...envs.wrappers import SHORT_NAMES
 from ..config.references import environment_hidden, resolve
@@ -80,6 +81,8 @@ def _is_code(key: str, value: Any, takes_modules: bool) -> bool:
     if value is None or value is False:
         return False
     text = str(value)
+    if key.endswith("env.entry_point") and text.startswith(FACTORY) and "$" not in text:
+        return False  # Only the user's own call can supply it.
     if _PROGRAMS.search(key):
         return True
     if _ARGUMENTS.search(key) and not key.endswith(("._target_", ".entry_point")):

@@ -1,4 +1,4 @@
-"""A progress bar on a terminal, and plain lines elsewhere."""
+"""A progress bar on a terminal and in a notebook, and plain lines elsewhere."""
 
 import math
 import os
@@ -9,15 +9,18 @@ import time
 from tqdm import tqdm
 
 from ....contracts import Metrics
-from ...messages import say
+from ...messages import in_notebook, say
 
 # Ranks write to a pipe, so their parent tells them the width of its terminal.
 COLUMNS_VARIABLE = "DRILLBOOK_TERMINAL_COLUMNS"
+_NOTEBOOK_COLUMNS = 100
 _SECONDS_BETWEEN_LINES = 5.0
 
 
 def terminal_columns() -> int:
     """0 where output is piped."""
+    if in_notebook():
+        return _NOTEBOOK_COLUMNS
     if sys.stdout.isatty() and sys.stderr.isatty():
         return shutil.get_terminal_size().columns
     return int(os.environ.get(COLUMNS_VARIABLE, 0))
@@ -28,7 +31,8 @@ class Terminal:
         self._bar = None
         if columns := terminal_columns():
             layout = "{percentage:3.0f}% |{bar}| {desc}"
-            self._bar = tqdm(total=1.0, bar_format=layout, ncols=columns - 1, miniters=0)
+            file = sys.stdout if in_notebook() else sys.stderr
+            self._bar = tqdm(total=1.0, file=file, bar_format=layout, ncols=columns - 1, miniters=0)
         self._printed_at = -math.inf
 
     def write(self, row: Metrics, share_of_budget: float) -> None:
