@@ -70,9 +70,11 @@ def _play_round(
     layout = storage_dtype(envs.spaces.observation)
     results: dict[int, ScoredEpisode] = {}
     for step in range(max_steps):
-        noise = np.concatenate([policy.draw_noise(each, 1) for each in generators])
+        if not (step and deterministic):
+            noise = np.concatenate([policy.draw_noise(each, 1) for each in generators])
+            noise *= not deterministic
         observations = envs.latest.observation.copy()
-        actions = policy.to_env(act(observations.astype(layout), noise * (not deterministic)))
+        actions = policy.to_env(act(observations.astype(layout), noise))
         ended = envs.step(actions)
         for slot, (index, seed) in enumerate(zip(envs.indices, seeds, strict=False)):
             if slot in results:

@@ -50,10 +50,11 @@ class Sampler:
         self, at: Indices, rng: np.random.Generator, reward_hook: RewardHook | None = None
     ) -> Transitions:
         """Each reaches `n_step` steps ahead, or as far as its episode is stored."""
-        replay, ahead = self.replay, at.times[:, None] + np.arange(self.n_step)
+        # With the samples last in memory, NumPy is several times quicker along the few steps.
+        replay, ahead = self.replay, (at.times + np.arange(self.n_step)[:, None]).T
         last = replay.episode_bounds(at)[1][:, None] if self.n_step > 1 else ahead
         times = np.minimum(ahead, last)
-        steps = replay.rows(Indices(at.slots[:, None], times))
+        steps = replay.rows(Indices(at.slots, times.T)).T
         relabelled = self.relabel(at, steps, rng)
 
         def observations(times: Array) -> Array:

@@ -95,6 +95,13 @@ def test_matrix_products_of_any_shape(each_machine):
         assert_like_eager(products, *shapes, atol=2e-5, rtol=1e-5)
 
 
+def test_transposed_copies(each_machine):
+    def copies(x):
+        return [x.T.contiguous(), x[:, 16:].T.contiguous(), x[1:].T.contiguous()]
+
+    assert_like_eager(copies, (32, 48), atol=0, rtol=0)
+
+
 def with_gradients(function):
     def both(*inputs):
         inputs = [each.detach().requires_grad_() for each in inputs]

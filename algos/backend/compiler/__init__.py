@@ -1,8 +1,8 @@
 """Makes functions of tensors fast: as machine code on a CPU, and as a CUDA graph on a GPU.
 
 On a CPU, `recorder` watches one eager call, `rules` turns its operations into `statements`, and
-`fuser` groups those into kernels. `emitter`, `writer` and `machine` build them, and `program`
-checks and runs the result.
+`fuser` groups those into `kernels`, which `threads` may cut up. `emitter`, `writer` and `machine`
+build them, and `program` checks and runs the result.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ Action = Callable[[], object]
 
 _FEWEST_CALLS = 4  # A recording takes as long as this many eager calls.
 _MANY_BUILDS = 20
+_SERIES_TO_RECORD = frozenset({1, 2, *(16**power for power in range(1, 8))})
 
 
 class Compiler:
@@ -84,7 +85,7 @@ class Stage:
         So a user's code is recorded again for each series, and ours ever more rarely.
         """
         self._series, self._calls = self._series + 1, calls
-        if self._has_users_code or self._series.bit_count() == 1:
+        if self._has_users_code or self._series in _SERIES_TO_RECORD:
             self._run = None
 
     @torch.inference_mode(False)  # What it makes then could not be written to outside that mode.

@@ -5,11 +5,16 @@ import math
 
 import torch
 
-from .fuser import Instruction, Loop, MatrixProduct
+from .kernels import Instruction, Loop, MatrixProduct, Store
 from .writer import ARITHMETIC, Vector, Writer, constant
+
+_BLOCK = 16  # The floats of a cache line.
 
 
 def write_loop(w: Writer, loop: Loop, lanes: int) -> None:
+    if _is_transposition(loop):
+        _write_transposition(w, loop, min(lanes, 8))
+        return
     sizes = [each.itemsize for each in loop.dtypes]
     *outer, inner = (
         [own[axis] * size for own, size in zip(loop.strides, sizes, strict=True)]
@@ -41,6 +46,36 @@ def write_loop(w: Writer, loop: Loop, lanes: int) -> None:
                     totals[slot] = _combine(w, reduction, totals[slot], values[number])
             for (pointer, _, reduction), total in zip(folded, totals, strict=True):
                 _store(w, reduction, _fold(w, reduction, total), row[pointer], 0)
+
+
+def _is_transposition(loop: Loop) -> bool:
+    """Of a matrix of floats in whole blocks, from the first pointer to the second."""
+    is_copy = len(loop.instructions) == 1 and loop.stores == (Store(1, 0, None),)
+    return (
+        is_copy
+        and loop.dtypes == (torch.float32, torch.float32)
+        and [size % _BLOCK for size in loop.shape] == [0, 0]
+        and sorted(own.index(1) for own in loop.strides if 1 in own) == [0, 1]
+    )
+
+
+def _write_transposition(w: Writer, loop: Loop, side: int) -> None:
+    """Square by square. Element by element, rows of a power of two evict each other's lines."""
+    along, across = (own.index(1) for own in loop.strides)
+    moves = [[4 * own[axis] for own in loop.strides] for axis in (across, along)]
+    counts = [loop.shape[across] // _BLOCK, loop.shape[along] // _BLOCK, *[_BLOCK // side] * 2]
+    with contextlib.ExitStack() as nest:
+        at = w.pointers
+        for count, size, own in zip(counts, (_BLOCK, _BLOCK, side, side), moves * 2, strict=True):
+            at = nest.enter_context(w.repeat(count, at, [size * each for each in own]))
+        rows = [
+            w.load(torch.float32, side, w.moved(at[0], n * moves[0][0]), 4) for n in range(side)
+        ]
+        for _ in range(side.bit_length() - 1):  # So many perfect shuffles transpose a square.
+            pairs = zip(rows, rows[side // 2 :], strict=False)
+            rows = [each for pair in pairs for each in w.interleaved(*pair)]
+        for n, row in enumerate(rows):
+            w.store(row, w.moved(at[1], n * moves[1][1]), 4)
 
 
 def write_product(w: Writer, product: MatrixProduct, lanes: int, registers: int) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import llvmlite.binding as llvm  # type: ignore[import-untyped]
 
 from .emitter import write_loop, write_product
-from .fuser import Kernel, Loop
+from .kernels import Kernel, Loop
 from .writer import Writer
 
 KernelType = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p)
@@ -33,6 +33,41 @@ call:
 end:
   %result = phi i32 [0, %next], [%status, %call]
   ret i32 %result
+}
+"""
+# The kernel that has threads run others side by side. Its argument lists three functions of OpenMP,
+# the number of pairs, and the pairs.
+_SPREAD = """
+define i32 @spread(ptr %table) {
+  %parallel = load ptr, ptr %table
+  call void %parallel(ptr @take_parts, ptr %table, i32 0, i32 0)
+  ret i32 0
+}
+define void @take_parts(ptr %table) {
+entry:
+  %head = load {ptr, ptr, ptr, i64}, ptr %table
+  %get_number = extractvalue {ptr, ptr, ptr, i64} %head, 1
+  %get_threads = extractvalue {ptr, ptr, ptr, i64} %head, 2
+  %wide_count = extractvalue {ptr, ptr, ptr, i64} %head, 3
+  %count = trunc i64 %wide_count to i32
+  %pairs = getelementptr ptr, ptr %table, i64 4
+  %number = call i32 %get_number()
+  %threads = call i32 %get_threads()
+  br label %next
+next:
+  %part = phi i32 [%number, %entry], [%following, %call]
+  %exists = icmp ult i32 %part, %count
+  br i1 %exists, label %call, label %end
+call:
+  %place = getelementptr {ptr, ptr}, ptr %pairs, i32 %part
+  %pair = load {ptr, ptr}, ptr %place
+  %kernel = extractvalue {ptr, ptr} %pair, 0
+  %argument = extractvalue {ptr, ptr} %pair, 1
+  %status = call i32 %kernel(ptr %argument)
+  %following = add i32 %part, %threads
+  br label %next
+end:
+  ret void
 }
 """
 
@@ -76,8 +111,12 @@ class Machine:
         return int(self._engine.get_function_address("run"))
 
     @functools.cached_property
+    def spread_address(self) -> int:
+        return int(self._engine.get_function_address("spread"))
+
+    @functools.cached_property
     def _engine(self) -> llvm.ExecutionEngine:
-        return llvm.create_mcjit_compiler(llvm.parse_assembly(_RUN), self.code_generator)
+        return llvm.create_mcjit_compiler(llvm.parse_assembly(_RUN + _SPREAD), self.code_generator)
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import ctypes
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .machine import KernelType, host
 from .recorder import Call, Memory, Recording, UntraceableError, map_tensors, tensors_in
 from .rules import lower
 from .statements import Builder
+from .threads import openmp_addresses, parts_of
 
 Entry = tuple[int, int]  # The address of a kernel, and of its argument.
 
@@ -42,18 +44,19 @@ class Table:
 class Program(Table):
     def __init__(self, recording: Recording) -> None:
         pieces = fuse(lower(recording), host().lanes)
-        addresses = host().addresses(each.kernel for each in pieces if each.kernel)
+        parts = {each.kernel: parts_of(each.kernel) for each in pieces if each.kernel}
+        addresses = host().addresses(kernel for own in parts.values() for kernel, _ in own)
         places = _allocate(pieces)
         self._alive: list[object] = list(places.values())
         self.torch_calls = [each.statements[0].call.name for each in pieces if not each.kernel]
         entries = []
         for piece in pieces:
             if piece.kernel:
-                starts = [
-                    places[v.memory].data_ptr() + v.offset * v.dtype.itemsize for v in piece.views
+                own = [
+                    (addresses[kernel], self._kept(_pointers(piece.views, moves, places)))
+                    for kernel, moves in parts[piece.kernel]
                 ]
-                self._alive.append(pointers := np.array(starts, np.uint64))
-                entries.append((addresses[piece.kernel], pointers.ctypes.data))
+                entries.append(self._side_by_side(own) if len(own) > 1 else own[0])
             else:
                 self._alive.append(
                     callback := _callback(recording, piece.statements[0].call, places)
@@ -65,6 +68,22 @@ class Program(Table):
                 _check(recording, pieces, [Table([each]) for each in entries], places)
         finally:
             recording.rewind()
+
+    def _side_by_side(self, entries: list[Entry]) -> Entry:
+        table = [*openmp_addresses(), len(entries), *chain.from_iterable(entries)]
+        return host().spread_address, self._kept(table)
+
+    def _kept(self, words: list[int]) -> int:
+        """Their address."""
+        self._alive.append(array := np.array(words, np.uint64))
+        return array.ctypes.data
+
+
+def _pointers(views: list[View], moves: list[int], places: dict[Memory, Tensor]) -> list[int]:
+    return [
+        places[view.memory].data_ptr() + (view.offset + move) * view.dtype.itemsize
+        for view, move in zip(views, moves, strict=True)
+    ]
 
 
 def _allocate(pieces: list[Piece]) -> dict[Memory, Tensor]:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from .expressions import Expression, Operand, View, cast
 from .recorder import Call, Recording
+from .threads import uses_all_threads
 
 _LARGEST_PRODUCT = 2**25  # Multiplications. Beyond this, a library's blocking for the cache wins.
 _LARGEST_BESIDE_THREADS = 2**22
@@ -103,7 +104,7 @@ class Builder:
 
     def multiply(self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None) -> None:
         (rows, depth), columns = left.shape, right.shape[1]
-        largest = _LARGEST_PRODUCT if torch.get_num_threads() == 1 else _LARGEST_BESIDE_THREADS
+        largest = _LARGEST_PRODUCT if uses_all_threads() else _LARGEST_BESIDE_THREADS
         if out.dtype != torch.float32 or rows * depth * columns > largest or self.call.mutated:
             raise NotImplementedError("torch does this better")
         is_transposed = right.stride(1) != 1 and columns > 1

@@ -161,10 +161,17 @@ class Writer:
             how = "trunc" if dtype.itemsize < source.itemsize else wider
         return self.value(result, f"{how} {value} to {result.type}")
 
-    def shuffle(self, value: Vector, lanes: Sequence[int]) -> Vector:
+    def shuffle(self, value: Vector, lanes: Sequence[int], other: Vector | None = None) -> Vector:
+        """The lanes of `other` are numbered after those of `value`."""
         mask = f"<{len(lanes)} x i32> <{', '.join(f'i32 {each}' for each in lanes)}>"
         result = Vector(value.dtype, len(lanes))
-        return self.value(result, f"shufflevector {value}, {value.type} poison, {mask}")
+        other = other or Vector(value.dtype, value.width)
+        return self.value(result, f"shufflevector {value}, {other}, {mask}")
+
+    def interleaved(self, one: Vector, other: Vector) -> list[Vector]:
+        """Their lanes in turns, as two vectors."""
+        lanes = [lane + start for lane in range(one.width) for start in (0, one.width)]
+        return [self.shuffle(one, half, other) for half in (lanes[: one.width], lanes[one.width :])]
 
     def moved(self, pointer: str, offset: int | str) -> str:
         return self._new(f"getelementptr i8, ptr {pointer}, i64 {offset}") if offset else pointer
