@@ -118,7 +118,7 @@ class EnvGroup:
         out, timeout = self._buffers, self._timeout
         # An env may keep or change the array that it is given, so it gets no view of ours.
         if out.action.dtype.names:
-            actions: Any = [from_records(each) for each in out.action.copy()]
+            actions: Any = [from_records(each, self.spaces.action) for each in out.action.copy()]
         else:
             actions = out.action.tolist() if out.action.ndim == 1 else out.action.copy()
         endings, slot = {}, 0
