@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from .a2c.learner import A2C as A2C
     from .acktr.config import ACKTRConfig as ACKTRConfig
     from .acktr.learner import ACKTR as ACKTR
+    from .baselines.config import RandomConfig as RandomConfig
+    from .baselines.config import ScriptedConfig as ScriptedConfig
+    from .baselines.learner import Random as Random
+    from .baselines.learner import Scripted as Scripted
     from .ddpg.config import DDPGConfig as DDPGConfig
     from .ddpg.learner import DDPG as DDPG
     from .dqn.config import DQNConfig as DQNConfig
@@ -27,7 +31,7 @@ if TYPE_CHECKING:
     from .trpo.config import TRPOConfig as TRPOConfig
     from .trpo.learner import TRPO as TRPO
 
-_FOLDERS = {
+FOLDERS = {
     "TRPO": "trpo",
     "PPO": "ppo",
     "IPPO": "multi_agent",
@@ -39,11 +43,13 @@ _FOLDERS = {
     "SAC": "sac",
     "DQN": "dqn",
     "MetaTD3": "meta_td3",
+    "Random": "baselines",
+    "Scripted": "baselines",
 }
 # Imported on first use, so that a config class brings no torch with it.
 _HOMES = {
-    **{name: f"{folder}.learner" for name, folder in _FOLDERS.items()},
-    **{f"{name}Config": f"{folder}.config" for name, folder in _FOLDERS.items()},
+    **{name: f"{folder}.learner" for name, folder in FOLDERS.items()},
+    **{f"{name}Config": f"{folder}.config" for name, folder in FOLDERS.items()},
 }
 __all__ = list(_HOMES)
 

@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from ...algos.algorithm import Algorithm
 
 
-_CLASSES = ("TRPO", "PPO", "IPPO", "A2C", "ACKTR", "REINFORCE", "DDPG", "TD3", "SAC", "DQN")
-_CLASS_OF = {each.lower(): each for each in _CLASSES} | {"meta_td3": "MetaTD3"}
+_SPELLINGS = {"MetaTD3": "meta_td3", "TD3BC": "td3_bc"}
+_CLASS_OF = {_SPELLINGS.get(each, each.lower()): each for each in algos.FOLDERS}
 # The import path of each learner.
-BUILT_IN = {name: f"drillbook.algos.{name}.learner:{each}" for name, each in _CLASS_OF.items()}
-BUILT_IN["ippo"] = "drillbook.algos.multi_agent.learner:IPPO"
+BUILT_IN = {
+    name: f"drillbook.algos.{algos.FOLDERS[each]}.learner:{each}"
+    for name, each in _CLASS_OF.items()
+}
 REGISTERED: dict[str, str] = {}
 
 

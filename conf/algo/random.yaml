@@ -1,0 +1,2 @@
+# Uniformly random actions: a baseline, whose run only evaluates.
+name: random
