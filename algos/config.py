@@ -160,6 +160,9 @@ class OnPolicyConfig(AlgoConfig):
     """`linear` takes the learning rate to 0 over the budget."""
     entropy_coef: NonNegative = 0.0
     """The weight of the entropy bonus."""
+    early_entropy_coef: NonNegative = 0.0
+    """More of it for discrete actions, so that none is given up before its use is found. This
+    part falls as (1 − progress)⁴."""
     normalize_observations: bool = True
     """Standardise observations. Images are centred pixel by pixel, or else divided by 255."""
     observation_clip: Positive = 5.0
@@ -205,6 +208,11 @@ class OnPolicyConfig(AlgoConfig):
             )
         if self.network.memory != "none":
             self._check_memory()
+        if self.normalize_values and self.normalize_returns:
+            raise ConfigError(
+                "it sets the values' units, and so does algo.normalize_values. Set one to false.",
+                "algo.normalize_returns",
+            )
 
     def _check_memory(self) -> None:
         if self.refuses_memory:

@@ -20,6 +20,7 @@ from .component import Component, check_terms
 from .config import scheduled
 from .data.circular_buffer import CircularBuffer
 from .data.collector import Collector
+from .data.diagnostics import q_against_returns, saturated_actions
 from .data.held_noise import HeldNoise
 from .data.hindsight import HindsightSampler
 from .data.priorities import PrioritizedSampler
@@ -168,7 +169,10 @@ class OffPolicy(Algorithm):
             self.update_normalizer(self.sampler, fresh, "fresh")
         ready = context.comm.sum(np.array([float(self.replay.has_steps())]))[0] == context.comm.size
         self.is_learning = ready and self.steps >= config.warmup_steps
-        metrics = self.components.observe_episodes(rollout.endings, context.comm)
+        metrics = saturated_actions(rollout, context.spaces.action, context.comm)
+        if self.trainer.updates:
+            metrics |= q_against_returns(self.replay, fresh, config.gamma, self._q_at, context.comm)
+        metrics |= self.components.observe_episodes(rollout.endings, context.comm)
         if self.components.having("update"):
             metrics |= self.components.update(rollout.transitions(context.device), progress)
         return metrics
@@ -235,7 +239,7 @@ class OffPolicy(Algorithm):
         """Components' rewards are worked out here, since in replay they would go stale."""
         hook = self._component_rewards if self.components.having("rewards") else None
         columns = vars(sampler.transitions(at, rng, hook))
-        columns["rewards"] *= self.config.reward_scale / self.return_scale.size
+        columns["rewards"] *= self._reward_factor
         columns["weights"] = np.ones(len(at.times), np.float32) if weights is None else weights
         return self._on_device(columns | self.noise_columns(rng, len(at.times)))
 
@@ -291,6 +295,19 @@ class OffPolicy(Algorithm):
 
     def _component_rewards(self, steps: dict[str, Array]) -> Array:
         return self.components.rewards(self._on_device(steps)).numpy(force=True)
+
+    @torch.no_grad()
+    def _q_at(self, at: Indices) -> Array:
+        """Of stored steps, in the env's units."""
+        began = self.replay.observations(Indices(at.slots, at.times - 1))
+        steps = self._on_device({"began": began, "actions": self.replay.rows(at)["action"].copy()})
+        values = self.q_values(self.policy.input(steps["began"]), steps["actions"])
+        means = values.transpose(0, 1).flatten(1).mean(1)  # Over the critics, and any quantiles.
+        return (means / self._reward_factor).numpy(force=True)
+
+    @property
+    def _reward_factor(self) -> float:
+        return self.config.reward_scale / self.return_scale.size
 
     @torch.no_grad()
     def _sampled_td_errors(self, batch: Batch, rows: int) -> Array:

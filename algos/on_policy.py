@@ -20,6 +20,7 @@ from .components.mirror import Mirror
 from .config import OnPolicyConfig, scheduled
 from .data.batch_layout import BatchLayout
 from .data.collector import Collector
+from .data.diagnostics import saturated_actions
 from .data.held_noise import HeldNoise
 from .data.reward_scaler import RewardScaler
 from .data.rollout import Rollout
@@ -28,6 +29,7 @@ from .functional.padding import weighted_means
 from .functional.returns import explained_variance, generalized_advantages
 from .networks.actor_critic import ActorCritic
 from .networks.context import ForwardContext
+from .networks.heads.continuous import Beta, Gaussian
 from .networks.images import ImageInput
 from .networks.inputs import normalizers
 from .networks.noisy import redraw_noise
@@ -36,6 +38,8 @@ from .policy import Policy
 
 _IMAGE_CHUNK = 256  # The activations of this many images still fit the processor's cache.
 _CHUNK = 8192
+# Advantages below this share of the returns' spread are the critic's errors, and are not enlarged.
+_CRITIC_NOISE = 0.1
 
 
 class OnPolicy(Algorithm):
@@ -89,6 +93,7 @@ class OnPolicy(Algorithm):
 
         batch, rows, explained = self.make_batch(rollout)
         metrics = self.learn(batch, rows, progress) | {"explained_variance": explained}
+        metrics |= saturated_actions(rollout, self.sample_spaces.action, self.context.comm)
 
         if is_noisy:
             redraw_noise(self.policy, None)
@@ -127,8 +132,10 @@ class OnPolicy(Algorithm):
             updates = self.config.updates_per_step() * self.config.batch_size
             factor, shift = self.value_units.move(returns[valid], updates)
             advantages, returns = factor * advantages, factor * returns + shift
+            batch["old_values"] = factor * batch["old_values"] + shift
         if self.config.normalize_advantages:
-            advantages = standardized(advantages, valid, comm) * valid
+            smallest_std = _CRITIC_NOISE * self.config.normalize_values
+            advantages = standardized(advantages, valid, comm, smallest_std) * valid
         targets = {"advantages": advantages, "returns": returns}
         batch |= {k: to_device(v.astype(np.float32).ravel(), device) for k, v in targets.items()}
 
@@ -189,6 +196,11 @@ class OnPolicy(Algorithm):
     def settings(self, progress: float) -> dict[str, float]:
         """The numbers that `loss` is given. They may change without its being compiled again."""
         return {}
+
+    def early_entropy_coef(self, progress: float) -> float:
+        """A continuous action's entropy has no bound, so a large bonus would only widen it."""
+        is_continuous = any(isinstance(each, Gaussian | Beta) for each in self.policy.modules())
+        return 0.0 if is_continuous else self.config.early_entropy_coef * max(1 - progress, 0) ** 4
 
     def forward(self, batch: Batch) -> Batch:
         """The outputs that `loss` is given."""

@@ -13,7 +13,9 @@ class PolicyGradient(OnPolicy):
     """The loss of A2C, ACKTR and REINFORCE: −log π(a|s)·A, the value loss and an entropy bonus."""
 
     def settings(self, progress: float) -> dict[str, float]:
-        return {name: getattr(self.config, name) for name in ("value_coef", "entropy_coef")}
+        settings = {name: getattr(self.config, name) for name in ("value_coef", "entropy_coef")}
+        settings["entropy_coef"] += self.early_entropy_coef(progress)
+        return settings
 
     def loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
         head, distribution = self.policy.head, outputs["distribution"]

@@ -29,5 +29,7 @@ class DDPGConfig(ActorCriticConfig):
     """The σ of the noise on the next action in a target."""
     target_noise_clip: Positive = 0.5
     """The bound on that noise."""
+    saturation_penalty: NonNegative = 0.0
+    """The weight of a loss that keeps the actor out of its tanh's flat ends."""
     noise: NoiseConfig = field(default_factory=NoiseConfig)
     """Exploration. The kinds add up, and 0 turns one off."""

@@ -10,10 +10,12 @@ from ...contracts import Array, Metrics, Spaces, derive_seed
 from ..actor_critic.learner import OffPolicyActorCritic
 from ..algorithm import Context
 from ..backend.updater import Batch
+from ..component import Component
 from ..functional.bellman import bellman_targets
 from .config import DDPGConfig
 from .noise import NoisyExplorer, ParameterNoise
 from .policy import DeterministicPolicy
+from .saturation import SaturationPenalty
 
 _UPDATES_PER_ADAPTATION = 50
 
@@ -47,6 +49,10 @@ class DDPG(OffPolicyActorCritic):
             target=self.target.pi,
         )
 
+    def built_in_components(self) -> list[Component]:
+        weight = self.config.saturation_penalty
+        return [*super().built_in_components(), *([SaturationPenalty(weight)] if weight else [])]
+
     def noise_columns(self, rng: np.random.Generator, count: int) -> dict[str, Array]:
         std, bound = self.config.target_noise, self.config.target_noise_clip
         if not std:
@@ -68,9 +74,11 @@ class DDPG(OffPolicyActorCritic):
 
     def actor_forward(self, batch: Batch) -> Batch:
         features = self.policy.input(batch["observations"])
-        actions = self.policy.mode(features)
+        unsquashed = self.policy.pi[:-1](features)
+        actions = unsquashed.tanh()
         values = self.actor_values(features, actions)
-        return {"features": features, "actions": actions, "values": values}
+        outputs = {"features": features, "actions": actions, "values": values}
+        return outputs | {"unsquashed_actions": unsquashed}
 
     def actor_loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
         return {"loss": -outputs["values"].mean()}

@@ -19,7 +19,7 @@ from .planner import planner_rollout
 from .spaces import agent_count
 from .team import Team
 
-_UNUSED_IN_CLONING = ("policy_loss", "value_loss", "kl", "clip_fraction")
+_UNUSED_IN_CLONING = ("policy_loss", "value_loss", "kl", "approx_kl", "clip_fraction")
 
 
 class IPPO(PPO):

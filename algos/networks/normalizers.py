@@ -98,11 +98,11 @@ class StandardizeImages(Standardize):
         return (4**2 * variance.mean()).clamp(min=1).expand_as(variance)
 
 
-def standardized(values: Array, valid: Array, comm: Communicator) -> Array:
+def standardized(values: Array, valid: Array, comm: Communicator, smallest_std: float = 0) -> Array:
     """Values with mean 0 and standard deviation 1 over the valid ones of all ranks."""
     mean = pooled_mean(values[valid], comm)
     variance = pooled_mean(np.square(values[valid] - mean), comm)
-    return (values - mean) / (variance**0.5 + 1e-8)  # type: ignore[no-any-return]
+    return (values - mean) / max(variance**0.5 + 1e-8, smallest_std)  # type: ignore[no-any-return]
 
 
 def pooled_mean(values: Array, comm: Communicator) -> float:

@@ -26,7 +26,7 @@ class PPOConfig(OnPolicyConfig):
     stop_kl: Positive | None = None
     """End an iteration's updates at the first minibatch whose KL divergence is above this."""
     max_kl: Positive | None = None
-    """After an epoch whose KL divergence is above this, brake the learning rate for a while."""
+    """An epoch whose KL divergence is above this is the last, and lowers the rate for a while."""
 
     optimizer: Literal["adam", "muon"] = "adam"
     """`muon` orthogonalises each weight matrix's step. It takes about the same `lr`."""
@@ -47,6 +47,11 @@ class PPOConfig(OnPolicyConfig):
                 "an iteration's first update meets the old policy, so it takes a second to see "
                 "a divergence. Raise algo.epochs, or lower algo.minibatch_size.",
                 "algo.desired_kl",
+            )
+        if self.max_kl and self.watches_kl:
+            raise ConfigError(
+                "algo.desired_kl or algo.stop_kl already steers by the divergence. Set it to null.",
+                "algo.max_kl",
             )
         if self.desired_kl and self.schedule != "constant":
             raise ConfigError(

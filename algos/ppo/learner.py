@@ -5,7 +5,6 @@ advantages by GAE, and `learn`, in epochs of minibatches on the `loss` below.
 """
 
 from collections.abc import Sequence
-from statistics import fmean
 
 import torch
 from torch import Tensor
@@ -19,6 +18,7 @@ from ..backend.updater import Batch
 from ..config import scheduled
 from ..functional.surrogates import approximate_kl, clipped_surrogate, clipped_value_loss
 from ..on_policy import OnPolicy
+from ..q_learning.trainer import mean_metrics
 from .config import PPOConfig
 
 _SMALLEST_LR, _LARGEST_LR = 1e-5, 1e-2
@@ -46,11 +46,12 @@ class PPO(OnPolicy):
 
     def settings(self, progress: float) -> dict[str, float]:
         config = self.config
+        entropy_coef = scheduled(config.entropy_coef, config.entropy_schedule, progress)
         return {
             "clip": scheduled(config.clip, config.clip_schedule, progress),
             "value_clip": config.value_clip or 0.0,
             "value_coef": config.value_coef,
-            "entropy_coef": scheduled(config.entropy_coef, config.entropy_schedule, progress),
+            "entropy_coef": entropy_coef + self.early_entropy_coef(progress),
         }
 
     def loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
@@ -65,10 +66,9 @@ class PPO(OnPolicy):
         else:
             value_loss = (values - batch["returns"]).square()
 
+        kl = approx_kl = approximate_kl(ratio, log_ratio)
         if self.config.watches_kl:
             kl = head.kl(batch["old_distribution"], distribution)
-        else:
-            kl = approximate_kl(ratio, log_ratio)
 
         entropy = head.entropy(distribution)
         loss = policy_loss + settings["value_coef"] * value_loss
@@ -78,35 +78,32 @@ class PPO(OnPolicy):
             "value_loss": value_loss,
             "entropy": entropy,
             "kl": kl,
+            "approx_kl": approx_kl,
             "clip_fraction": ((ratio < 1 - clip) | (ratio > 1 + clip)).float(),
         }
 
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         run = self._run_epochs_watching_kl if self.config.watches_kl else self.run_epochs
-        if self.config.max_kl:
-            run = self._run_braked
+        run = self._run_epochs_braked if self.config.max_kl else run
         return run(batch, rows, progress, **self.settings(progress))
 
-    def _run_braked(
+    def _run_epochs_braked(
         self, batch: Batch, rows: Tensor, progress: float, **settings: float
     ) -> Metrics:
-        config, steps = self.config, []
-        lr = scheduled(config.lr, config.schedule, progress)
+        """An epoch that ends above `max_kl` is the last, and the learning rate is then lower."""
+        config, epochs = self.config, []
+        assert config.max_kl
+        lr = self.brake * scheduled(config.lr, config.schedule, progress)
         minibatches, share = self.draw_minibatches(rows)
         settings |= self.components.settings(progress)
-        step = self.updater.prepare(batch, minibatches, lr * self.brake, share, settings)
+        step = self.updater.prepare(batch, minibatches, lr, share, settings)
         for _ in range(config.epochs):
             run_in_order(step * (len(minibatches) // config.epochs))
-            steps.append(self.updater.metrics())
-            kl = steps[-1]["kl"]
-            if kl > config.max_kl:
-                self.brake *= max(config.max_kl / kl, 0.3)
+            epochs.append(self.updater.metrics())
+            if epochs[-1]["kl"] > config.max_kl:
                 break
-        else:
-            self.brake = min(self.brake * 1.15, 1)
-        return {name: fmean(each[name] for each in steps) for name in steps[0]} | {
-            "lr": lr * self.brake
-        }
+        self.brake = braked(self.brake, epochs[-1]["kl"], config.max_kl)
+        return mean_metrics(epochs) | {"lr": lr}
 
     def _run_epochs_watching_kl(
         self, batch: Batch, rows: Tensor, progress: float, **settings: float
@@ -129,7 +126,7 @@ class PPO(OnPolicy):
                 self.updater.lr.fill_(lr)
             if config.stop_kl and steps[-1]["kl"] > config.stop_kl:
                 break
-        return {name: fmean(each[name] for each in steps) for name in steps[0]} | {"lr": lr}
+        return mean_metrics(steps) | {"lr": lr}
 
     def _make_optimizer(self, parameters: Sequence[Tensor]) -> Optimizer:
         config, adam = self.config, Adam(eps=self.config.adam_eps)
@@ -146,3 +143,8 @@ def adapted_lr(lr: float, kl: float, desired_kl: float) -> float:
     if kl > 2 * desired_kl:
         return max(lr / 1.5, _SMALLEST_LR)
     return min(lr * 1.5, _LARGEST_LR) if kl < desired_kl / 2 else lr
+
+
+def braked(brake: float, kl: float, max_kl: float) -> float:
+    """The next factor on the learning rate: at once lower above the limit, and slowly back to 1."""
+    return brake * max(max_kl / kl, 0.3) if kl > max_kl else min(1.15 * brake, 1.0)

@@ -82,7 +82,7 @@ class OffPolicyConfig(AlgoConfig):
     iteration_key = "algo.collect_steps"
     structural = (
         *AlgoConfig.structural,
-        *("network", "normalize_observations", "her.info_keys"),
+        *("network", "normalize_observations", "normalize_rewards", "her.info_keys"),
         *("replay.size", "replay.stacked_frames", "replay.priority"),
     )
 
@@ -99,6 +99,11 @@ class OffPolicyConfig(AlgoConfig):
         if bounds is not None and (len(bounds) != 2 or bounds[0] > bounds[1]):
             raise ConfigError(
                 f"{bounds} is no range. Give the least and the greatest reward, as in [-1,0].",
+                "algo.reward_bounds",
+            )
+        if bounds and self.normalize_rewards:
+            raise ConfigError(
+                "the rewards' scale moves with algo.normalize_rewards. Set that to false.",
                 "algo.reward_bounds",
             )
         if bounds and self.gamma == 1:

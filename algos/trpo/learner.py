@@ -25,7 +25,7 @@ _FISHER_COLUMNS = ("observations", "hidden_states", "padding_weights")
 class TRPO(OnPolicy):
     Config = TRPOConfig
     config: TRPOConfig
-    transient = ("_layers", "_parameters", "_weights", "_fisher_products")
+    transient = ("_layers", "_parameters", "_weights", "_fisher_products", "_entropy_coef")
 
     def __init__(self, config: TRPOConfig, context: Context) -> None:
         super().__init__(config, context)
@@ -35,10 +35,12 @@ class TRPO(OnPolicy):
         self._weights = flatten_parameters(self._parameters)
         self.updater = self.make_updater(self.policy.value_parameters())
         self._fisher_products = FisherProducts(self.policy, self._layers, context.compiler)
+        self._entropy_coef = config.entropy_coef
         self.past_gradients = PastGradients(config.reuse, self.policy, context)
 
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         max_kl = scheduled(self.config.max_kl, self.config.max_kl_schedule, progress)
+        self._entropy_coef = self.config.entropy_coef + self.early_entropy_coef(progress)
         metrics = self._step_policy(batch, rows, max_kl)
         fit = super().learn(batch, rows, progress)
         del fit["loss"], fit["grad_norm"]
@@ -120,7 +122,7 @@ class TRPO(OnPolicy):
         head, actions = self.policy.head, batch["actions"][rows]
         ratio = (head.log_prob(new, actions) - head.log_prob(old, actions)).exp()
         entropy = head.entropy(new)
-        objective = ratio * batch["advantages"][rows] + self.config.entropy_coef * entropy
+        objective = ratio * batch["advantages"][rows] + self._entropy_coef * entropy
         terms = torch.stack([objective, head.kl(old, new), entropy])
         return weighted(terms, _rows_of(batch, "padding_weights", rows)).sum(1)
 

@@ -8,18 +8,19 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from ...contracts import ConfigError
+from ...contracts import ConfigError, Spaces
 from .defaults import defaults_of
 from .folders import choices, short_path
-from .layers import Layer
+from .general import GENERAL, keys_that_give_way, kind_of_env
+from .layers import Layer, merge
 from .naming import Subject
 from .overrides import override_line
 from .registry import BUILT_IN, REGISTERED, learner_class
 from .schema import Recipes
-from .trees import Keys, leaves
+from .trees import Keys, leaves, merged
 from .yaml_files import Tree
 
-GENERAL, ONLY = "general", "only"
+ONLY = "only"
 _NAMING_KEYS = ("name", "entry_point")
 
 
@@ -40,6 +41,7 @@ class Inheritance:
     imports_learners: bool
     # Whether an env may be made, to see its spaces.
     opens_envs: bool = False
+    _spaces: dict[str, Spaces] = dataclasses.field(default_factory=dict)
 
     def applied(self, layers: list[Layer], tree: Tree, algo: Subject, env: Subject) -> list[Layer]:
         """The layers with the recipes that fit, and with what a user's config class sets."""
@@ -55,17 +57,28 @@ class Inheritance:
                 more.insert(next(later, _end_of("algo", more)), layer)
         if not (wanted := _wanted_recipes(tree)):
             return more
+        envs = self._lineage("env", env)
         targets = {str(tree["env"].get("family")): set[Keys]()}
-        targets |= _with_keys_of_descendants(self._lineage("env", env))
+        targets |= _with_keys_of_descendants(envs)
         recipes = [] if wanted == GENERAL else self._recipes(algos, targets)
         if wanted != ONLY and all(each.tree.get("use_recipes") != ONLY for each in recipes):
-            set_by_env = {
-                key for _, own in self._lineage("env", env) if own for key in leaves(own.tree)
-            }
-            recipes[:0] = self._recipes(algos, {GENERAL: set_by_env})
+            recipes[:0] = self._general(algos, tree, merged(merge(recipes), tree), envs)
         at = _end_of("launcher", more)
         more[at:at] = [each.without([("use_recipes",)]) for each in recipes]
         return more
+
+    def _general(
+        self, algos: list[Generation], tree: Tree, with_recipes: Tree, envs: list[Generation]
+    ) -> list[Layer]:
+        """A file that only names a learner, as `her` does, builds on that one's settings too."""
+        if not any(each.name in BUILT_IN for each in algos):
+            algos = [Generation(str(tree["algo"].get("name"))), *algos]
+        left = keys_that_give_way(with_recipes)
+        left |= {key for _, own in envs if own for key in leaves(own.tree)}
+        layers = self._recipes(algos, {GENERAL: left})
+        if layers and self.opens_envs and (kind := kind_of_env(tree, self._spaces)):
+            return self._recipes(algos, {GENERAL: left, kind: left})
+        return layers
 
     def _recipes(
         self, algos: Sequence[Generation], targets: Mapping[str, set[Keys]]

@@ -45,7 +45,10 @@ class Layer:
 
 
 Found = tuple[list[Layer], dict[str, str | None]]
-_INITIAL_VALUES = (("algo", "network", "log_std"), ("algo", "temperature"))
+_INITIAL_VALUES = (
+    *(("algo", "network", key) for key in ("log_std", "output_init")),
+    ("algo", "temperature"),
+)
 _PARTS = ("algo", "env", "launcher")
 
 
