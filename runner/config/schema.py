@@ -16,6 +16,7 @@ from ...contracts import (
     derive_seed,
 )
 from ...envs.config import EnvConfig
+from .data_schema import DataConfig
 from .launcher_schema import LauncherConfig
 from .training_schema import CheckpointConfig, CurriculumConfig, EvalConfig, LogConfig, StopConfig
 from .trees import merged
@@ -30,7 +31,8 @@ class RunConfig(Section):
     seed: CountOrZero = 0
     """All randomness follows from it."""
     steps: Count | None = 1_000_000
-    """The budget in env steps over all envs and ranks, rounded up to whole iterations."""
+    """The budget in env steps over all envs and ranks, rounded up to whole iterations.
+    For `bc`, `td3_bc` and `iql` it counts updates."""
     episodes: Count | None = None
     """A budget in episodes, which replaces `steps`."""
     iterations: Count | None = None
@@ -56,6 +58,8 @@ class RunConfig(Section):
     """The algorithm, chosen with `algo=`."""
     env: EnvConfig
     """The env, chosen with `env=`."""
+    data: DataConfig = field(default_factory=DataConfig)
+    """A log of steps, for `bc`, `td3_bc` and `iql`, or for an off-policy learner beside its own."""
     launcher: LauncherConfig = field(default_factory=LauncherConfig)
     """Where the run is placed, chosen with `launcher=`."""
     eval: EvalConfig = field(default_factory=EvalConfig)
@@ -81,6 +85,7 @@ class RunConfig(Section):
                 "use stop.episodes or stop.seconds.",
                 others[1],
             )
+        object.__setattr__(self, "device", self.device.lower())
         if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]{0,2}))?", self.device):
             raise ConfigError("write auto, cpu, cuda, or one GPU as cuda:1.", "device")
         if self.steps is None and not others:

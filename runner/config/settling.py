@@ -10,10 +10,12 @@ from ...algos.q_learning.config import OffPolicyConfig
 from ...envs.stacks import stacked_frames
 from ...envs.tasks.pathfinding import FILE_ARGUMENTS, is_pathfinding
 from .schema import RunConfig
+from .without_training import settle_without_training
 
 
 def settle(config: RunConfig) -> RunConfig:
     """Settling twice changes nothing."""
+    config = settle_without_training(config)
     algo = config.algo.starting(is_trained=bool(config.init_from))
     frames = stacked_frames(config.env)
     if isinstance(algo, OffPolicyConfig) and frames > 1:
