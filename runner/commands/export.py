@@ -23,8 +23,9 @@ def run(args: argparse.Namespace) -> int:
 
     path = args.out or args.folder / "policy.onnx"
     folder = RunFolder(args.folder)
-    steps, wrappers = export_run(folder, args.best, args.checkpoint, path, args.bare, args.trust)
-    holds = f", with {', '.join(wrappers)} inside" if wrappers else ""
+    steps, stages = export_run(folder, args.best, args.checkpoint, path, args.bare, args.trust)
+    holds = f", with {', '.join(stages.names)} inside" if stages.names else ""
+    holds += f", without {', '.join(stages.left_out)}" if stages.left_out else ""
     holds += ", without any wrappers" if args.bare else ""
     print(
         f"Wrote {path}: the policy of step {steps:,}{holds}. "

@@ -20,28 +20,33 @@ from ..storage.run_folder import RunFolder
 from ..stored_policy import open_policy, policy_code, stored_wrappers
 from ..user_code.named import code_in, within
 from ..user_code.trust import code_of_run
+from .model_card import describe_run
 from .onnx_file import write_model
 from .outputs import check_output, keeping_earlier
 from .settings import playback_config
-from .stages import Stages, cannot_hold, is_transparent
+from .wrapper_stages import Stages, cannot_hold, is_transparent
 
 _CONVERTERS = (ObservationWrapper, ActionWrapper, VectorObservationWrapper, VectorActionWrapper)
 
 
 def export_run(
     folder: RunFolder, best: bool, checkpoint: int | None, path: Path, bare: bool, trust: bool
-) -> tuple[int, list[str]]:
-    """Returns the step of the checkpoint, and the wrappers that the model holds."""
+) -> tuple[int, Stages]:
+    """Returns the step of the checkpoint, and what became of the wrappers."""
     if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise missing_extra("export")
-    folder.read_info()
+    info = folder.read_info()
     check_output(path, ".onnx", "--out")
     stored = open_policy(folder, best, checkpoint, trust)
     stages = Stages() if bare else _stages_of(folder, stored.wrappers, trust)
-    notes = {"wrappers": json.dumps(stored.wrappers, default=_as_plain)} if bare else {}
+    notes = describe_run(info, folder.read_config(), stored.steps)
+    if bare:
+        notes["wrappers"] = json.dumps(stored.wrappers, default=_as_plain)
+    else:
+        notes["wrappers_inside"] = json.dumps(stages.names)
     with keeping_earlier(path) as draft:
         write_model(stored.policy, stages, notes, draft)
-    return stored.steps, stages.names
+    return stored.steps, stages
 
 
 def _stages_of(folder: RunFolder, state: State, trust: bool) -> Stages:

@@ -1,125 +1,144 @@
 """Wrappers as torch functions of a batch, so that an exported model can hold them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
-import gymnasium
 import numpy as np
 import torch
-from gymnasium import wrappers
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
-from gymnasium.vector import VectorRewardWrapper, VectorWrapper
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from torch import Tensor
 
 from ...algos.spaces import part_at, parts_of
-from ...contracts import ConfigError, Space
-from ...envs.factory import spaces_of
-from ...envs.wrappers.observations import DropKeys
-from ...envs.wrappers.rewards import FallPenalty
+from ...contracts import MASK, Space, dtype_of, from_records
 
-_NORMALIZERS = (wrappers.NormalizeObservation, wrappers.vector.NormalizeObservation)
-_BASES = (gymnasium.Wrapper, gymnasium.RewardWrapper, VectorWrapper, VectorRewardWrapper)
-_TRANSPARENT = (
-    *(FallPenalty, wrappers.NormalizeReward, wrappers.vector.NormalizeReward, wrappers.TimeLimit),
-    *(wrappers.RecordEpisodeStatistics, wrappers.vector.RecordEpisodeStatistics),
-    *(wrappers.OrderEnforcing, wrappers.PassiveEnvChecker, wrappers.RecordVideo),
-)
+Path = tuple[str, ...]
+# A batch of observations or of actions, by the paths of `parts_of`.
+Parts = dict[Path, Tensor]
+# Where the mask comes from that `ActionMask` lifts into the observation.
+MASK_IN_INFO = ("<info>", MASK)
 
 
-@dataclass(frozen=True)
 class Stage:
-    in_torch: Callable[[Any], Tensor]
-    # The wrapper's own function, of one value.
-    original: Callable[[Any], Any]
+    """One wrapper, or its work on one part of the observation. This one changes nothing."""
+
+    def needs(self, read: set[Path]) -> set[Path] | None:
+        """The parts that go into those that are read after it, or None if it can be left out."""
+        return read
+
+    def observation(self, parts: Parts) -> Parts:
+        return parts
+
+    def action(self, parts: Parts) -> Parts:
+        return parts
+
+    def original(self) -> "Stage":
+        """The same by the wrapper's own code, where that is not drillbook's."""
+        return self
 
 
-@dataclass
-class Stages:
-    """Each list is in the order in which its values pass through."""
+class OnPart(Stage):
+    """`function` takes a batch, and the wrapper's `own` function one value."""
 
-    names: list[str] = field(default_factory=list)
-    observations: list[Stage] = field(default_factory=list)
-    actions: list[Stage] = field(default_factory=list)
-    # What the first of `observations` takes.
-    observation_space: "Space | None" = None
+    def __init__(
+        self,
+        path: Path,
+        function: Callable[[Tensor], Tensor],
+        own: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self._path, self._function, self._own = path, function, own
 
-    def add(self, layer: Any) -> None:
-        """A wrapper around those so far."""
-        kind = type(layer)
-        if kind in (wrappers.FilterObservation, DropKeys):
-            pass  # A model's inputs go by name, so the other keys just are none.
-        elif kind in (wrappers.ClipAction, wrappers.RescaleAction):
-            self.actions.insert(0, _action_stage(layer))
-        else:
-            if not self.observations:
-                self.observation_space = spaces_of(layer.env).observation
-            self.observations.append(_observation_stage(layer))
-        self.names.append(kind.__name__)
+    def needs(self, read: set[Path]) -> set[Path] | None:
+        return read if self._path in read else None
+
+    def observation(self, parts: Parts) -> Parts:
+        return parts | {self._path: self._function(parts[self._path])}
+
+    def original(self) -> Stage:
+        own = self._own
+        return OnPart(self._path, lambda batch: _each(own, batch.numpy())) if own else self
 
 
-def is_transparent(kind: Any) -> bool:
-    """Whether a wrapper is known to leave observations and actions alone."""
-    methods = [getattr(kind, name, None) for name in ("step", "reset")]
-    return kind in _TRANSPARENT or any(methods == [base.step, base.reset] for base in _BASES)
+class OnAction(Stage):
+    def __init__(self, function: Callable[[Tensor], Tensor], own: Callable[[Any], Any]) -> None:
+        self._function, self._own = function, own
+
+    def action(self, parts: Parts) -> Parts:
+        return {(): self._function(parts[()])}
+
+    def original(self) -> Stage:
+        return OnAction(lambda batch: _each(self._own, batch.numpy(force=True)), self._own)
 
 
-def cannot_hold(name: str) -> ConfigError:
-    return ConfigError(
-        f"{name} may change observations or actions, and an ONNX model cannot hold it. Add --bare "
-        "for the network alone, and apply the wrappers yourself, as policy.wrap(env) does.",
-        "env.wrappers",
-    )
+class Flatten(Stage):
+    def __init__(self, space: Space, own: Callable[[Any], Any], by_own: bool = False) -> None:
+        self._space, self._own, self._by_own = space, own, by_own
+
+    def needs(self, read: set[Path]) -> set[Path]:
+        return read - {()} | parts_of(self._space).keys()
+
+    def observation(self, parts: Parts) -> Parts:
+        whole = self._by_wrapper(parts) if self._by_own else flattened(parts, self._space)
+        return parts | {(): whole}
+
+    def original(self) -> Stage:
+        return Flatten(self._space, self._own, by_own=True)
+
+    def _by_wrapper(self, parts: Parts) -> Tensor:
+        size = len(next(iter(parts.values())))
+        records = np.zeros((size, *(self._space.shape or ())), dtype_of(self._space))
+        for path in parts_of(self._space):
+            part_at(path, records)[...] = parts[path].numpy()
+        return _each(self._own, [from_records(each, self._space) for each in records])
 
 
-def _observation_stage(layer: Any) -> Stage:
-    kind = type(layer)
-    if kind in _NORMALIZERS:
-        mean, std = _tensor(layer.obs_rms.mean), _tensor((layer.obs_rms.var + layer.epsilon) ** 0.5)
-        original = (
-            layer.observation if kind is wrappers.NormalizeObservation else layer.observations
-        )
-        return Stage(lambda seen: (seen.float() - mean) / std, original)
-    if kind is wrappers.RescaleObservation:
-        return _affine(layer.observation, layer.env.observation_space)
-    if kind is not wrappers.FlattenObservation:
-        raise cannot_hold(kind.__name__)
-    parts = parts_of(layer.env.observation_space)
-    if not all(isinstance(e, Box | Discrete | MultiBinary | MultiDiscrete) for e in parts.values()):
-        raise cannot_hold(f"{kind.__name__} of {layer.env.observation_space}")
+class LiftMask(Stage):
+    """`ActionMask`, which also puts what is no dictionary under "observation"."""
 
-    def flatten(seen: Any) -> Tensor:
-        return torch.cat([_flat(part_at(path, seen), part) for path, part in parts.items()], 1)
+    def __init__(self, is_dict: bool) -> None:
+        self._is_dict = is_dict
 
-    return Stage(flatten, layer.observation)
+    def needs(self, read: set[Path]) -> set[Path]:
+        return {self._source_of(path) for path in read}
+
+    def observation(self, parts: Parts) -> Parts:
+        prefix = () if self._is_dict else ("observation",)
+        return {(MASK,) if at == MASK_IN_INFO else (*prefix, *at): parts[at] for at in parts}
+
+    def _source_of(self, path: Path) -> Path:
+        return MASK_IN_INFO if path == (MASK,) else path if self._is_dict else path[1:]
 
 
-def _action_stage(layer: Any) -> Stage:
-    kind = type(layer)
-    if kind is wrappers.RescaleAction:
-        return _affine(layer.action, layer.action_space)
-    low, high = _tensor(layer.env.action_space.low), _tensor(layer.env.action_space.high)
-    return Stage(lambda actions: actions.clamp(low, high), layer.action)
-
-
-def _affine(function: Callable[[Any], Any], space: Box) -> Stage:
+def affine(function: Callable[[Any], Any], space: Box) -> Callable[[Tensor], Tensor]:
     """Through the function's values at the bounds."""
     is_bounded = np.isfinite(space.low) & np.isfinite(space.high) & (space.low < space.high)
     low, high = np.where(is_bounded, space.low, 0.0), np.where(is_bounded, space.high, 1.0)
-    slope = _tensor((function(high) - function(low)) / (high - low))
-    start, offset = _tensor(low), _tensor(function(low))
-    return Stage(lambda values: (values.float() - start) * slope + offset, function)
+    slope = floats((function(high) - function(low)) / (high - low))
+    start, offset = floats(low), floats(function(low))
+    return lambda values: (values.float() - start) * slope + offset
+
+
+def flattened(parts: Parts, space: Space) -> Tensor:
+    """As Gymnasium's `flatten` does it, with choices one-hot."""
+    return torch.cat([_flat(parts[path], part) for path, part in parts_of(space).items()], 1)
+
+
+def columns(values: Tensor) -> Tensor:
+    return values.unsqueeze(-1).flatten(1)
+
+
+def floats(values: Any) -> Tensor:
+    return torch.tensor(np.asarray(values), dtype=torch.float32)
 
 
 def _flat(values: Tensor, space: Space) -> Tensor:
-    columns = values.unsqueeze(-1).flatten(1)
+    values = columns(values)
     if not isinstance(space, Discrete | MultiDiscrete):
-        return columns.float()
+        return values.float()
     sizes = np.ravel(space.n if isinstance(space, Discrete) else space.nvec).tolist()
     choices = zip(np.ravel(space.start).tolist(), sizes, strict=True)
-    hot = [columns[:, i : i + 1] == start + torch.arange(n) for i, (start, n) in enumerate(choices)]
+    hot = [values[:, i : i + 1] == start + torch.arange(n) for i, (start, n) in enumerate(choices)]
     return torch.cat(hot, 1).float()
 
 
-def _tensor(values: Any) -> Tensor:
-    return torch.tensor(np.asarray(values), dtype=torch.float32)
+def _each(function: Callable[[Any], Any], values: Any) -> Tensor:
+    return floats([function(each) for each in values])

@@ -12,7 +12,7 @@ from running import ROOT, train
 import drillbook
 from drillbook.runner.cli import main
 from drillbook.runner.playback.onnx_file import check_against
-from drillbook.runner.playback.stages import Stages
+from drillbook.runner.playback.wrapper_stages import Stages
 
 
 def assert_acts_like(policy, path, dtype):
@@ -42,7 +42,7 @@ def test_continuous_actions_with_the_normaliser_inside():
 
     policy.input[0].mean.add_(1)
     with pytest.raises(drillbook.RunError, match="not the torch policy's"):
-        check_against(policy, Stages(), run / "policy.onnx", np.zeros((4, 3), np.float32))
+        check_against(policy, Stages(), run / "policy.onnx")
 
 
 def test_images(pong):
