@@ -55,7 +55,7 @@ class Stack(Remembering):
 class Differences(Remembering):
     """`History`: the last observations, newest first, and then the actions between them."""
 
-    def __init__(self, path: Path, space: Space, steps: int, actions: Space | None) -> None:
+    def __init__(self, path: Path, space: Space, steps: int, actions: "Space | None") -> None:
         self._steps, self._width, self._actions = steps, flatdim(space), actions
         self._seen = (steps - 1) * self._width
         super().__init__(path, self._seen + (steps - 1) * (flatdim(actions) if actions else 0))

@@ -61,7 +61,7 @@ def _described(port: Port, model: Controller, dtype: np.dtype[Any]) -> dict[str,
     return common | {"path": _keys(port.path, whole), "low": low, "high": high}
 
 
-def _keys(path: Path, space: Space | None) -> list[str | int]:
+def _keys(path: Path, space: "Space | None") -> list[str | int]:
     """What leads to a part in the env's own values, where a tuple takes numbers."""
     if not path or space is None:
         return [*path]

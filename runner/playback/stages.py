@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete, flatten_space
 from torch import Tensor
 
-from ...algos.spaces import part_at, parts_of
+from ...algos.spaces import part_at, parts_of, storage_dtype
 from ...contracts import MASK, Space, dtype_of, from_records
 
 Path = tuple[str, ...]
@@ -72,13 +72,14 @@ class OnAction(Stage):
 class Flatten(Stage):
     def __init__(self, space: Space, own: Callable[[Any], Any], by_own: bool = False) -> None:
         self._space, self._own, self._by_own = space, own, by_own
+        self._dtype = torch.from_numpy(np.zeros(0, storage_dtype(flatten_space(space)))).dtype
 
     def needs(self, read: set[Path]) -> set[Path]:
         return read - {()} | parts_of(self._space).keys()
 
     def observation(self, parts: Parts) -> Parts:
         whole = self._by_wrapper(parts) if self._by_own else flattened(parts, self._space)
-        return parts | {(): whole}
+        return parts | {(): whole.to(self._dtype)}
 
     def original(self) -> Stage:
         return Flatten(self._space, self._own, by_own=True)
