@@ -78,6 +78,14 @@ class ActionLog:
         actions[row], rewards[row], samples[row] = self._sources
         self.clock += 1
 
+    def record_some(self, slots: slice) -> None:
+        """For envs that go at their own pace, whose caller has set the clock to theirs."""
+        if self.clock >= self._full_at:
+            self._make_room()
+        for column, source in zip(self._columns, self._sources, strict=True):
+            column[self.clock % self._size, slots] = source[slots]
+        self.clock += 1
+
     def tick(self) -> None:
         """Count a step of envs that are never replayed."""
         self.clock += 1

@@ -6,13 +6,13 @@ import os
 import select
 import signal
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import partialmethod
 from multiprocessing import Pipe
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..common.processes import child_environment, describe_exit, python_command
 from ..contracts import RunError, shard
@@ -77,14 +77,23 @@ class _Worker:
         self.connection.close()
 
 
+def _nameless_file() -> IO[bytes]:
+    """It is gone with its last user. On Linux it is memory that /dev/shm's limit does not count."""
+    if sys.platform == "linux":
+        return os.fdopen(os.memfd_create("envs"), "r+b")
+    return tempfile.TemporaryFile()
+
+
 class WorkerPool:
     def __init__(self, spec: GroupSpec, workers: int) -> None:
         self._spec = spec
-        # A file without a name is gone with its last user, however that one ends.
-        folder = "/dev/shm" if Path("/dev/shm").is_dir() else None
-        self._memory = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        shards = [shard(spec.indices, part, workers) for part in range(workers)]
-        self._workers = [self._start(indices) for indices in shards if indices]
+        self._memory = _nameless_file()
+        shards = (shard(spec.indices, part, workers) for part in range(workers))
+        self.shards = [indices for indices in shards if indices]
+        self._workers = [self._start(indices) for indices in self.shards]
+        # The workers that `start` has asked, by their connections' descriptors.
+        self._started: dict[int, _Worker] = {}
+        self._poller, self._next_patrol = select.poll(), 0.0
         try:
             made = {worker.spec.indices.start: worker.receive() for worker in self._workers}
             check_alike(spec.config, {index: spaces for index, (spaces, _) in made.items()})
@@ -113,6 +122,26 @@ class WorkerPool:
         if hung:
             raise EnvsLostError(hung, lost, endings)
         return endings
+
+    def start(self, shard: range, method: str, *args: Any) -> None:
+        """Have one worker run a method of its group, without waiting for it."""
+        worker = self._workers[self.shards.index(shard)]
+        worker.send((method, args, {}))
+        self._started[worker.connection.fileno()] = worker
+        self._poller.register(worker.connection, select.POLLIN)
+
+    def answers(self) -> dict[range, Any]:
+        """Of at least one of the workers that have been started."""
+        events: list[tuple[int, int]] = []
+        while not events:
+            events = self._poller.poll(1000 * _POLL_SECONDS)
+            if time.monotonic() > self._next_patrol:
+                self._patrol(self._started.values())
+                self._next_patrol = time.monotonic() + _POLL_SECONDS
+        done = [self._started.pop(descriptor) for descriptor, _ in events]
+        for worker in done:
+            self._poller.unregister(worker.connection)
+        return {worker.spec.indices: worker.receive() for worker in done}
 
     def close(self) -> None:
         for worker in self._workers:
@@ -166,11 +195,15 @@ class WorkerPool:
 
     def _await(self, worker: _Worker) -> Any:
         while not worker.is_ready(_POLL_SECONDS):
-            for each in self._workers:  # A slow worker must not hide another's end.
-                if each.process.poll() is not None:
-                    while each.is_ready(0):  # Its last words may be the env's traceback.
-                        each.receive()
-                    raise each.death()
-            if (slot := find_overdue(self._rows_of(worker).deadline)) is not None:
-                raise StepTimeoutError(worker.spec.indices[slot], self._spec.config.step_timeout)
+            self._patrol([worker])
         return worker.receive()
+
+    def _patrol(self, awaited: Iterable[_Worker]) -> None:
+        for each in self._workers:  # A slow worker must not hide another's end.
+            if each.process.poll() is not None:
+                while each.is_ready(0):  # Its last words may be the env's traceback.
+                    each.receive()
+                raise each.death()
+        for each in awaited:
+            if (slot := find_overdue(self._rows_of(each).deadline)) is not None:
+                raise StepTimeoutError(each.spec.indices[slot], self._spec.config.step_timeout)

@@ -3,8 +3,7 @@
 import dataclasses
 import logging
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import partial
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from ..contracts import Array, Episode, EpisodeStart, RunError, State, Step
 from .action_log import ActionLog, History
 from .batched import BatchedGroup
 from .buffers import Buffers
+from .finiteness import Finiteness
 from .group import Endings, EnvGroup, GroupSpec
 from .outcomes import Outcome
 from .pool import EnvsLostError, WorkerPool
@@ -24,18 +24,28 @@ log = logging.getLogger(__name__)
 
 _RESTARTED = "Env %d passed env.step_timeout: restarted, its episode truncated."
 _SHAPED_RETURN = "shaped_return"  # `log.info` has this also where no `info` does.
-_FEW_NUMBERS = 64  # Python adds up this many before NumPy has started.
+
+
+class _Shard:
+    """A worker's envs, while they go at their own pace."""
+
+    def __init__(self, indices: range, first: int, buffers: Buffers) -> None:
+        self.slots = slice(indices.start - first, indices.stop - first)
+        self.finiteness = Finiteness(buffers.rows(self.slots.start, self.slots.stop))
+        self.steps = 0
+        # Those of a reset that is under way.
+        self.starts: Mapping[int, EpisodeStart] | None = None
 
 
 class VectorEnvs:
-    """Implements `Envs`. It keeps the episodes' scores and histories, and refuses NaN."""
+    """Implements `PacedEnvs`. It keeps the episodes' scores and histories, and refuses NaN."""
 
     def __init__(self, spec: GroupSpec, workers: int = 0) -> None:
         self._config = spec.config
         self._group: EnvGroup | BatchedGroup | WorkerPool
         if workers:
-            self._group = pool = WorkerPool(spec, workers)
-            self._buffers = pool.buffers
+            self._group = self._pool = WorkerPool(spec, workers)
+            self._buffers = self._pool.buffers
         else:
             self._group = group = make_group(spec)
             self._buffers = Buffers.allocate(group.spaces, len(spec.indices))
@@ -59,24 +69,17 @@ class VectorEnvs:
         self._scores = np.zeros(len(self.indices))
         self._began = [0] * len(self.indices)
         self._games_going_on: set[int] = set()
-        self._floats = _floats_in(self._buffers.observation, "observation")
-        self._sums = [_sum_of(each) for each in (self._buffers.reward, *self._floats.values())]
+        self._finiteness = Finiteness(out)
+        # To restart a worker, all envs must be at the same step.
+        self.shards = self._pool.shards if workers and not self._may_restart else []
+        self._shards = {each: _Shard(each, self.indices.start, out) for each in self.shards}
+        # The log's clock is that of the shard which answered last. This is that one's `steps`.
+        self._shard_steps = 0
 
     def reset(self, starts: Mapping[int, EpisodeStart]) -> None:
-        out = self._buffers
-        for index, carried in self._group.reset(starts).items():
-            slot = index - self.indices.start
-            self._log.open(slot, carried, starts[index])
-            if index in self._games_going_on:
-                self._games_going_on.remove(index)
-            else:
-                self._scores[slot], out.raw_return[slot] = 0, math.nan
-                self._began[slot] = self._log.clock
-            if out.autoreset[slot]:
-                self._began[slot] += 1
-        for total in self._sums:
-            if not math.isfinite(total()):
-                self._refuse_nonfinite("reset")
+        self._note_reset(starts, self._group.reset(starts))
+        if fault := self._finiteness.first_fault():
+            raise self._nonfinite(*fault, "reset")
 
     def set_goal(self, index: int, goal: Array) -> None:
         self._group.set_goals({index: goal})
@@ -92,10 +95,21 @@ class VectorEnvs:
         endings = self._step_or_restart(only) if self._may_restart else self._group.step(only)
         self._record()
         self._scores += out.reward
-        for total in self._sums:
-            if not math.isfinite(total()):
-                self._refuse_nonfinite("step")
+        if fault := self._finiteness.first_fault():
+            raise self._nonfinite(*fault, "step")
         return {i: self._close_episode(i, end) for i, end in endings.items()} if endings else {}
+
+    def start_step(self, shard: range, actions: Array) -> None:
+        self._buffers.action[self._shards[shard].slots] = actions
+        self._pool.start(shard, "step")
+
+    def start_reset(self, shard: range, starts: Mapping[int, EpisodeStart]) -> None:
+        self._shards[shard].starts = starts
+        self._pool.start(shard, "reset", starts)
+
+    def finish_some(self) -> dict[range, dict[int, Episode | None]]:
+        answers = self._pool.answers().items()
+        return {shard: self._finish(self._shards[shard], answer) for shard, answer in answers}
 
     def infos(self) -> list[dict[str, Array]]:
         return list(self._group.infos().values())
@@ -156,6 +170,33 @@ class VectorEnvs:
             WATCHDOG.forget(self.indices)
         self._group.close()
 
+    def _finish(self, shard: _Shard, answer: dict[int, Any]) -> dict[int, Episode | None]:
+        slots, starts, shard.starts = shard.slots, shard.starts, None
+        self._log.clock += shard.steps - self._shard_steps
+        if starts:
+            self._note_reset(starts, answer)
+        else:
+            self._log.record_some(slots)
+            self._scores[slots] += self._buffers.reward[slots]
+            shard.steps += 1
+        self._shard_steps = shard.steps
+        if fault := shard.finiteness.first_fault():
+            raise self._nonfinite(slots.start + fault[0], fault[1], "reset" if starts else "step")
+        return {} if starts else {i: self._close_episode(i, end) for i, end in answer.items()}
+
+    def _note_reset(self, starts: Mapping[int, EpisodeStart], carried: Mapping[int, State]) -> None:
+        out = self._buffers
+        for index, state in carried.items():
+            slot = index - self.indices.start
+            self._log.open(slot, state, starts[index])
+            if index in self._games_going_on:
+                self._games_going_on.remove(index)
+            else:
+                self._scores[slot], out.raw_return[slot] = 0, math.nan
+                self._began[slot] = self._log.clock
+            if out.autoreset[slot]:
+                self._began[slot] += 1
+
     def _close_episode(self, index: int, outcome: Outcome) -> Episode | None:
         if outcome.game_goes_on:
             self._games_going_on.add(index)
@@ -176,16 +217,11 @@ class VectorEnvs:
         length = self._log.clock - self._began[slot]
         return Episode(shaped if math.isnan(raw) else raw, length, info, totals=outcome.totals)
 
-    def _refuse_nonfinite(self, call: str) -> None:
-        checked = {"reward": self._buffers.reward} if call == "step" else {}
-        for name, values in (checked | self._floats).items():
-            if not (finite := np.isfinite(values)).all():
-                slot, *element = where = np.argwhere(~finite)[0].tolist()
-                raise RunError(
-                    f"env {self.indices[slot]} ({self._config.label}) gave a non-finite "
-                    f"{name}{element or ''}, {values[tuple(where)]}, in {call}() at step "
-                    f"{self._log.clock - self._began[slot]} of its episode."
-                )
+    def _nonfinite(self, slot: int, value: str, call: str) -> RunError:
+        return RunError(
+            f"env {self.indices[slot]} ({self._config.label}) gave a non-finite {value}, "
+            f"in {call}() at step {self._log.clock - self._began[slot]} of its episode."
+        )
 
     def _histories(self, indices: Iterable[int]) -> dict[int, History]:
         with_steps, first = not self._config.batched, self.indices.start
@@ -242,17 +278,3 @@ def _history_in(state: State) -> History:
         **{key: episode[key] for key in kept_as_they_are},
         present=present | {"totals": episode["totals"]},
     )
-
-
-def _floats_in(array: Array, name: str) -> dict[str, Array]:
-    """Views of the parts that could hold a NaN, each under a name for a message."""
-    parts = [_floats_in(array[key], f"{name}[{key!r}]") for key in array.dtype.names or ()]
-    own = {name: array} if array.dtype.kind == "f" else {}
-    return own | {label: values for part in parts for label, values in part.items()}
-
-
-def _sum_of(values: Array) -> Callable[[], Any]:
-    """Gives one cheap number that is not finite if one of the values is not."""
-    if values.size <= _FEW_NUMBERS and values.flags.c_contiguous and values.dtype.char in "fd":
-        return partial(sum, values.reshape(-1).data)
-    return partial(np.vdot, values, values)

@@ -27,13 +27,16 @@ def on_arrays(
     if not compiler.enabled or device.type != "cpu":
         return partial(_eagerly, function, device)
     if (key := (name, batch_size)) not in compiler.kept:
-        is_eager = any(batch_size >= getattr(m, "eager_from", math.inf) for m in network.modules())
-        compiler.kept[key] = _Compiled(
-            function, partial(Stage, compiler=compiler, is_eager=is_eager)
-        )
+        stage = partial(Stage, compiler=compiler, is_eager=is_eager_on(network, batch_size))
+        compiler.kept[key] = _Compiled(function, stage)
     compiled: _Compiled = compiler.kept[key]
     compiled.stage.begin()
     return compiled.call
+
+
+def is_eager_on(network: nn.Module, batch_size: int) -> bool:
+    """Whether a layer chooses its work by what such a batch holds."""
+    return any(batch_size >= getattr(m, "eager_from", math.inf) for m in network.modules())
 
 
 @torch.inference_mode()

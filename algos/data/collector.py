@@ -4,13 +4,15 @@ import dataclasses
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from ...contracts import Array, Envs, Episode, EpisodeStart, RunError, State, derive_seed
 from ..policy import Policy
 from ..spaces import storage_dtype
+from .pacing import PacedEnvs, acts_row_by_row, fill_at_own_pace
 from .rollout import Ending, Rollout
 
 _NOISE_BLOCK = 1024
@@ -19,6 +21,10 @@ _NOISE_BLOCK = 1024
 StartHook = Callable[[int, EpisodeStart], EpisodeStart]
 # Given the same after the reset, chooses the episode's goal, or leaves it with None.
 GoalHook = Callable[[int, EpisodeStart], "Array | None"]
+
+
+def _unchanged(index: int, start: EpisodeStart) -> EpisodeStart:
+    return start
 
 
 @dataclass
@@ -40,12 +46,14 @@ class Collector:
 
     def __init__(self, envs: Envs, seed: int) -> None:
         self.envs = envs
-        self.on_episode_start: StartHook = lambda index, start: start
+        self.on_episode_start: StartHook = _unchanged
         self.choose_goal: GoalHook | None = None
         # The curriculum's present lesson and its reset options, which a default start has.
         self.lesson: int | None = None
         self.options: dict[str, Any] | None = None
         self._seed = seed
+        is_paced = isinstance(envs, PacedEnvs) and envs.can_pause and len(envs.shards) > 1
+        self._paced_envs = cast(PacedEnvs, envs) if is_paced else None
         self._clock = 0
         self._resets = dict.fromkeys(envs.indices, 0)
         self._starts: dict[int, EpisodeStart] = {}
@@ -68,45 +76,29 @@ class Collector:
         its last episode, and rests when it has.
         """
         began = time.perf_counter()
-        envs, latest, restarts = self.envs, self.envs.latest, self.envs.restarts
+        envs, restarts = self.envs, self.envs.restarts
         if self._hidden_states.shape[1] != policy.hidden_state_size:
             self._hidden_states = policy.initial_hidden_state(len(envs.indices))
         self._reset(sorted(self._awaiting_reset))
         self._awaiting_reset.clear()
         env_seconds = time.perf_counter() - began
 
-        hidden_states, is_recurrent = self._hidden_states, bool(policy.hidden_state_size)
-        act, to_env = policy.actor_with(hidden_states), policy.to_env
         rollout = self._empty_rollout(policy, length + finishing_steps)
-        rollout.hidden_states[0], running = hidden_states, None
-        for t, noise in enumerate(self._noise(policy, length + finishing_steps)):
-            observations = rollout.observations[t]
-            observations[...] = latest.observation
-            rollout.actions[t] = actions = act(observations, noise)
-            if is_recurrent:
-                rollout.hidden_states[t + 1] = hidden_states
-            if envs.has_autoreset_steps:
-                rollout.valid[t] &= ~latest.autoreset
-                hidden_states[latest.autoreset] = 0
-            env_actions = to_env(actions)
-            stepping = time.perf_counter()
-            ended = envs.step(env_actions, running)
-            rollout.rewards[t] = latest.reward
-            if self._info_keys:
-                self._store_infos(rollout, t)
-            if ended:
-                self._close_episodes(
-                    rollout, t, ended, rest=finishing_steps > 0 and t + 1 >= length
-                )
-                if self._awaiting_reset and envs.can_pause:
-                    running = [i for i in envs.indices if i not in self._awaiting_reset]
-            env_seconds += time.perf_counter() - stepping
-            if finishing_steps and len(self._awaiting_reset) == len(envs.indices):
-                break
-        rollout.observations[t + 1] = latest.observation
+        rollout.hidden_states[0] = self._hidden_states
+        if self._paced_envs and not finishing_steps and self._is_free_of_order(policy):
+            noise = np.stack([*self._noise(policy, length)])
+            close = partial(self._close_and_choose_starts, rollout)
+            env_seconds += fill_at_own_pace(
+                rollout, self._paced_envs, policy, self._hidden_states, noise, close
+            )
+            taken = length
+        else:
+            taken, seconds = self._fill_in_step(rollout, policy, length, finishing_steps)
+            env_seconds += seconds
+        rollout.observations[taken] = envs.latest.observation
         self._clock += length + finishing_steps
         if finishing_steps:
-            rollout = rollout.head(t + 1)
+            rollout = rollout.head(taken)
             self._reset(envs.indices)
             self._awaiting_reset.clear()
 
@@ -170,6 +162,51 @@ class Collector:
             self._starts[index] = EpisodeStart(**states[index]["episode"]["start"])
         return sorted(under_way - exact)
 
+    def _is_free_of_order(self, policy: Policy) -> bool:
+        """Whether nothing would notice in which order the envs take their steps."""
+        has_hooks = self.on_episode_start is not _unchanged or self.choose_goal or self._info_keys
+        return not has_hooks and acts_row_by_row(policy, len(self.envs.indices))
+
+    def _fill_in_step(
+        self, rollout: Rollout, policy: Policy, length: int, finishing_steps: int
+    ) -> tuple[int, float]:
+        """All envs step together. Returns the number of steps, and the seconds that they took."""
+        envs, latest, running, env_seconds = self.envs, self.envs.latest, None, 0.0
+        hidden_states, is_recurrent = self._hidden_states, bool(policy.hidden_state_size)
+        act, to_env = policy.actor_with(hidden_states), policy.to_env
+        for t, noise in enumerate(self._noise(policy, length + finishing_steps)):
+            observations = rollout.observations[t]
+            observations[...] = latest.observation
+            rollout.actions[t] = actions = act(observations, noise)
+            if is_recurrent:
+                rollout.hidden_states[t + 1] = hidden_states
+            if envs.has_autoreset_steps:
+                rollout.valid[t] &= ~latest.autoreset
+                hidden_states[latest.autoreset] = 0
+            env_actions = to_env(actions)
+            stepping = time.perf_counter()
+            ended = envs.step(env_actions, running)
+            rollout.rewards[t] = latest.reward
+            if self._info_keys:
+                self._store_infos(rollout, t)
+            if ended:
+                rest = finishing_steps > 0 and t + 1 >= length
+                self._close_episodes(rollout, t, ended, rest)
+                if not (rest and envs.can_pause):
+                    self._reset(ended)
+                if self._awaiting_reset and envs.can_pause:
+                    running = [i for i in envs.indices if i not in self._awaiting_reset]
+            env_seconds += time.perf_counter() - stepping
+            if finishing_steps and len(self._awaiting_reset) == len(envs.indices):
+                break
+        return t + 1, env_seconds
+
+    def _close_and_choose_starts(
+        self, rollout: Rollout, t: int, ended: Mapping[int, Episode | None]
+    ) -> dict[int, EpisodeStart]:
+        self._close_episodes(rollout, t, ended, rest=False)
+        return self._choose_starts(ended)
+
     def _close_episodes(
         self, rollout: Rollout, t: int, ended: Mapping[int, Episode | None], rest: bool
     ) -> None:
@@ -189,10 +226,8 @@ class Collector:
             if rest:
                 self._awaiting_reset.add(index)
                 rollout.valid[t + 1 :, slot] = False
-        if not (rest and self.envs.can_pause):
-            self._reset(ended)
 
-    def _reset(self, indices: Iterable[int]) -> None:
+    def _choose_starts(self, indices: Iterable[int]) -> dict[int, EpisodeStart]:
         starts = {}
         for index in indices:
             if self.envs.can_pause:
@@ -203,14 +238,17 @@ class Collector:
             starts[index] = self.on_episode_start(index, default)
             self._resets[index] += 1
             self._hidden_states[index - self.envs.indices.start] = 0
-        if starts:
+        self._starts |= starts
+        return starts
+
+    def _reset(self, indices: Iterable[int]) -> None:
+        if starts := self._choose_starts(indices):
             self.envs.reset(starts)
         if self.choose_goal:
             for index, start in starts.items():
                 if (goal := self.choose_goal(index, start)) is not None:
                     self.envs.set_goal(index, goal)
-                    starts[index] = dataclasses.replace(start, goal=goal)
-        self._starts |= starts
+                    self._starts[index] = dataclasses.replace(start, goal=goal)
 
     def _store_infos(self, rollout: Rollout, t: int) -> None:
         for slot, info in enumerate(self.envs.infos()):
