@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box
 
-from ..contracts import ConfigError, Space, Spaces
+from ..contracts import ConfigError, Space, Spaces, children_of
 from .config import EnvConfig
 
 
@@ -30,6 +30,6 @@ def check_alike(config: EnvConfig, spaces: Mapping[int, Spaces]) -> None:
 
 
 def _layout(space: Space) -> Any:
-    if isinstance(space, Dict):
-        return [(key, _layout(part)) for key, part in space.items()]
+    if children := children_of(space):
+        return [(key, _layout(part)) for key, part in children.items()]
     return (space.shape, space.dtype) if isinstance(space, Box) else space

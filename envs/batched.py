@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
-from ..contracts import Array, EpisodeStart, RunError, State, derive_seed, from_records
+from ..contracts import Array, EpisodeStart, RunError, State, child_at, derive_seed, from_records
 from .action_log import History
 from .buffers import Buffers
 from .conformance import (
@@ -125,7 +125,8 @@ class BatchedGroup:
     def _step_and_copy(self) -> bool:
         out, shape = self._buffers, (self._count,)
         with self._running("step"):
-            result = step_result(self._env.step(from_records(out.action.copy())))
+            actions = from_records(out.action.copy(), self.spaces.action)
+            result = step_result(self._env.step(actions))
             observation, reward, terminated, truncated, self._info = result
             out.observation[:] = self._observe(observation)
             out.reward[:] = as_reward(reward, shape)
@@ -259,8 +260,8 @@ class BatchedGroup:
 
 
 def _as_array(batch: Any, layout: np.dtype[Any]) -> Array:
-    """A dictionary of batches becomes a batch of records."""
+    """A dictionary or a tuple of batches becomes a batch of records."""
     if not layout.names:
         return np.asarray(batch)
-    columns = [_as_array(batch[name], layout[name]) for name in layout.names]
+    columns = [_as_array(child_at(batch, name), layout[name]) for name in layout.names]
     return np.rec.fromarrays(columns, layout, shape=len(columns[0]))

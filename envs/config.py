@@ -28,6 +28,8 @@ class EnvConfig(Section):
     """Arguments that follow an env's global index: a number to add it to, or a list."""
     wrappers: list[Target] = field(default_factory=list)
     """Wrappers, innermost first: a short name or an import path, or `_target_` and arguments."""
+    seat: str | None = None
+    """In a turn-based PettingZoo game, the player to train against random ones, or `any`."""
     batched: bool = False
     """Whether the env is a vector env itself. It is then given `num_envs`."""
     step_timeout: Positive | None = None
@@ -53,6 +55,12 @@ class EnvConfig(Section):
         if self.library in ("minigrid", "robotics", "pettingzoo") and self.batched:
             raise ConfigError(
                 f"{self.library} has no batched envs. Set it to false.", "env.batched"
+            )
+        if self.seat is not None and (self.library != "gymnasium" or self.batched):
+            raise ConfigError(
+                "it makes an env for one player. Use env=gym, with the game's factory as "
+                "env.entry_point.",
+                "env.seat",
             )
         if self.per_env and self.batched:
             raise ConfigError(

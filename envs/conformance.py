@@ -97,7 +97,7 @@ def observation_check(
     if isinstance(space, Dict):
         return _dict_check(space, name, rows, records)
     if isinstance(space, Tuple):
-        return _tuple_check(space, name, rows)
+        return _tuple_check(space, name, rows, records)
     if not isinstance(space, Box | Discrete | MultiDiscrete | MultiBinary):
         return lambda value: value
     shape, dtype = (*rows, *(space.shape or ())), np.dtype(space.dtype)
@@ -186,9 +186,10 @@ def _dict_check(space: Dict, name: str, rows: tuple[int, ...], records: bool) ->
     return check
 
 
-def _tuple_check(space: Any, name: str, rows: tuple[int, ...]) -> Check:
+def _tuple_check(space: Any, name: str, rows: tuple[int, ...], records: bool) -> Check:
     checks = [
-        observation_check(part, f"{name}[{at}]", rows) for at, part in enumerate(space.spaces)
+        observation_check(part, f"{name}[{at}]", rows, records)
+        for at, part in enumerate(space.spaces)
     ]
 
     def check(value: Any) -> Any:

@@ -18,6 +18,7 @@ from .conformance import refusing_exit
 from .legacy import modernize
 from .libraries import adapt, library_to_register, register_envs, register_plugins
 from .teams import JointEnv
+from .turns import OneSeat, is_turn_based, no_parallel_env
 from .wrapping import wrap, wrap_batched, wrap_team
 
 Env = gymnasium.Env[Any, Any]
@@ -36,7 +37,7 @@ def make_env(config: EnvConfig, index: int = 0) -> Env:
         check_arguments(Atari, config.kwargs, "env.kwargs", positional=1)
         env = Atari(config.label, **settings_of(config.label) | config.kwargs)
     elif config.library == "pettingzoo":
-        return JointEnv(wrap_team(_make_parallel(config), config.wrappers))
+        return JointEnv(_as_parallel(wrap_team(_make_parallel(config), config.wrappers), config))
     else:
         register_envs(config.library)
         env = adapt(_make_gymnasium(config), config.library)
@@ -94,7 +95,7 @@ def _make_parallel(config: EnvConfig) -> Any:
     if config.id and not all(map(importlib.util.find_spec, ("pettingzoo", "mpe2"))):
         raise missing_extra("pettingzoo", "env.library")
     key = "env.id" if config.id else "env.entry_point"
-    found = config.entry_point or _parallel_entry_point(config.label)
+    found = config.entry_point or _team_entry_point(config.label)
     create = found if callable(found) else import_path(found, key)
     check_arguments(create, config.kwargs, "env.kwargs")
     try:
@@ -105,16 +106,26 @@ def _make_parallel(config: EnvConfig) -> Any:
         raise ConfigError(f"{error}.", "env.kwargs") from None
 
 
-def _parallel_entry_point(name: str) -> Any:
+def _team_entry_point(name: str) -> Any:
+    """That of the parallel env, or else of the one whose agents are stepped in turns."""
     if "/" not in name:
-        return f"{name}:parallel_env"
+        module = import_path(f"{name}:", "env.id")
+        is_in_turns = hasattr(module, "env") and not hasattr(module, "parallel_env")
+        return f"{name}:{'env' if is_in_turns else 'parallel_env'}"
     import_path("mpe2:", "env.id")  # It registers its own.
-    known = import_path("pettingzoo:parallel_registry", "env.id")
+    known = import_path("pettingzoo:aec_registry", "env.id")
+    known = {**known, **import_path("pettingzoo:parallel_registry", "env.id")}
     if name not in known:
-        raise ConfigError(
-            f"PettingZoo has no parallel env {name}. {suggest(name, known)}", "env.id"
-        )
+        raise ConfigError(f"PettingZoo has no env {name}. {suggest(name, known)}", "env.id")
     return known[name].entry_point
+
+
+def _as_parallel(env: Any, config: EnvConfig) -> Any:
+    if not is_turn_based(env):
+        return env
+    if not env.metadata.get("is_parallelizable"):
+        raise no_parallel_env(config.entry_point or _team_entry_point(config.label), "env")
+    return import_path("pettingzoo.utils:aec_to_parallel", "env")(env)
 
 
 def _make_gymnasium(config: EnvConfig) -> Env:
@@ -126,7 +137,7 @@ def _make_gymnasium(config: EnvConfig) -> Env:
 
     def create_modern(**kwargs: Any) -> Env:
         check_arguments(create, kwargs, "env.kwargs")
-        return modernize(create(**kwargs))
+        return _for_one_agent(create(**kwargs), config)
 
     # With this, Gymnasium opens a window for an env that only draws into arrays.
     metadata = getattr(create, "metadata", None)
@@ -138,6 +149,18 @@ def _make_gymnasium(config: EnvConfig) -> Env:
     if "id" in kwargs:  # `make` has an argument of that name too.
         lean.kwargs = lean.kwargs | {"id": kwargs.pop("id")}
     return gymnasium.make(lean, **kwargs)
+
+
+def _for_one_agent(env: Any, config: EnvConfig) -> Env:
+    if is_turn_based(env):
+        if config.seat is None:
+            raise no_parallel_env(config.label, "env.seat")
+        return OneSeat(env, config.seat)
+    if config.seat is not None:
+        raise ConfigError("this is no turn-based PettingZoo game. Leave it out.", "env.seat")
+    if hasattr(env, "possible_agents"):
+        raise ConfigError("this env has several agents. Use env=pettingzoo algo=ippo.", "env")
+    return modernize(env)
 
 
 def _load_entry_point(spec: EnvSpec) -> Callable[..., Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from ..contracts import ConfigError, Space
+from ..contracts import ConfigError, Space, children_of
 
 
 def modernize(env: Any) -> gymnasium.Env[Any, Any]:
@@ -33,12 +33,42 @@ def _takes(function: Callable[..., Any], name: str) -> bool:
 
 
 def _convert_space(space: Any) -> Space:
-    match type(space).__name__:
-        case "Box":
-            return spaces.Box(space.low, space.high, dtype=space.dtype)
-        case "Discrete":
-            return spaces.Discrete(space.n, start=getattr(space, "start", 0))
-    raise ConfigError(f"an old Gym env may have Box and Discrete spaces, not {space}.", "env")
+    """By the name of its class, or of one that it derives from, as Gym may not be installed."""
+    if isinstance(space, spaces.Space):
+        return space
+    for kind in type(space).__mro__:
+        match kind.__name__:
+            case "Box":
+                return spaces.Box(space.low, space.high, dtype=space.dtype)
+            case "Discrete":
+                return spaces.Discrete(space.n, start=getattr(space, "start", 0))
+            case "MultiDiscrete":
+                return spaces.MultiDiscrete(space.nvec)
+            case "MultiBinary":
+                return spaces.MultiBinary(space.n)
+            case "Dict":
+                return spaces.Dict([(k, _convert_space(v)) for k, v in space.spaces.items()])
+            case "Tuple":
+                return spaces.Tuple(map(_convert_space, space.spaces))
+            case "Sequence":
+                return spaces.Sequence(_convert_space(space.feature_space))
+            case "Text":
+                letters = space.character_set
+                return spaces.Text(space.max_length, min_length=space.min_length, charset=letters)
+    return _Foreign(space)
+
+
+class _Foreign(spaces.Space[Any]):
+    """One that Gymnasium has no like of. A wrapper may still drop or convert it."""
+
+    is_np_flattenable = False
+
+    def __init__(self, space: Any) -> None:
+        super().__init__()
+        self._text = repr(space)
+
+    def __repr__(self) -> str:
+        return self._text
 
 
 class OldGymAdapter(gymnasium.Env[Any, Any]):
@@ -74,8 +104,14 @@ class OldGymAdapter(gymnasium.Env[Any, Any]):
             if seed is not None and hasattr(self.env, "seed"):
                 self.env.seed(seed)
             result = self.env.reset(**given)
-        has_info = isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)
-        return result if has_info else (result, {})
+        return result if self._has_info(result) else (result, {})
+
+    def _has_info(self, result: Any) -> bool:
+        """A pair that ends in a dictionary may also be the observation itself."""
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
+            return False
+        last = children_of(self.observation_space).get("1")
+        return not (isinstance(last, spaces.Dict) and last.keys() == result[1].keys())
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, reward, *flags, info = self.env.step(action)

@@ -32,9 +32,9 @@ class JointEnv(gymnasium.Env[Any, Any]):
     """Its reward is the mean of the agents', and its episode ends when no agent is left."""
 
     def __init__(self, env: Any) -> None:
-        if not hasattr(env, "possible_agents") or hasattr(env, "agent_iter"):
+        if not hasattr(env, "possible_agents"):
             raise ConfigError(
-                "this is no parallel PettingZoo env with possible_agents. Name its parallel_env.",
+                "this is no PettingZoo env with possible_agents. For one agent, use env=gym.",
                 "env",
             )
         self._env, self._names = env, list(env.possible_agents)

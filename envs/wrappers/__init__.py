@@ -5,6 +5,7 @@ _MODULES = {
         *("DropKeys", "FrameStack", "History", "ObservationNoise", "SelectFeatures"),
     ),
     f"{__name__}.masks": ("ActionMask",),
+    f"{__name__}.sequences": ("PadSequences",),
     f"{__name__}.rewards": ("AddReturn", "FallPenalty", "ScaleReward"),
     "gymnasium.wrappers": (
         *("ClipAction", "ClipReward", "FilterObservation", "FlattenObservation"),
