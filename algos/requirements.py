@@ -2,32 +2,31 @@
 
 import math
 
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Discrete, MultiBinary
 
-from ..contracts import MASK, ConfigError, Space, Spaces
+from ..contracts import MASK, ConfigError, Space, Spaces, children_of
 from .networks.config import ActionsConfig, NetworkConfig, PhasesConfig
-from .networks.requirements import check_observations
+from .networks.requirements import ARRAYS, check_observations
 from .options import MirrorConfig
-from .spaces import bounded_dimensions, parts_of
-
-_CHOICES = (Discrete, MultiDiscrete, MultiBinary)
+from .spaces import MOST_JOINT, as_choices, bounded_dimensions, mask_parts, parts_of
 
 
 def check_spaces(
     name: str, spaces: Spaces, network: NetworkConfig, actions: ActionsConfig, mirror: MirrorConfig
 ) -> None:
-    for action in parts_of(spaces.action).values():
-        if not (isinstance(action, (Box, *_CHOICES))):
-            raise ConfigError(
-                f"{name} takes Discrete, MultiDiscrete, MultiBinary and Box "
-                f"action spaces, or a Dict of them, and this env has {action}. Convert it with "
-                "one of env.wrappers.",
-                "algo",
-            )
+    """For the on-policy learners."""
+    parts = _action_parts(name, spaces.action)
     check_observations(name, spaces.observation, network)
     _check_distribution(actions, spaces.action)
-    if mask := parts_of(spaces.observation).get((MASK,)):
-        _check_mask(mask, spaces.action)
+    if mask_parts(spaces.observation):
+        others = MultiBinary if actions.distribution == "gaussian" else (MultiBinary, Box)
+        if any(isinstance(each, others) or as_choices(each) is None for each in parts):
+            raise ConfigError(
+                f"{MASK} needs Discrete or MultiDiscrete actions, not {spaces.action}. Declare "
+                "them so, or rename the key, which makes it an input like any other.",
+                "env",
+            )
+        _check_mask(spaces)
     if network.phases.starts:
         _check_phases(network.phases, spaces.observation)
     if mirror.actions:
@@ -36,28 +35,49 @@ def check_spaces(
 
 def check_bounded_box(name: str, action: Space, discrete_algo: str) -> None:
     """For the off-policy learners that have an actor."""
-    if not isinstance(action, Box):
-        fix = f"Use algo={discrete_algo}." if isinstance(action, Discrete) else "Use algo=ppo."
+    parts = _action_parts(name, action)
+    boxes = [each for each in parts if isinstance(each, Box)]
+    if len(boxes) < len(parts):
+        fix = f"Use algo={discrete_algo}." if _are_choices(parts) else "Use algo=ppo."
         raise ConfigError(f"{name} takes Box actions, and this env has {action}. {fix}", "algo")
-    if not bounded_dimensions(action).all():
+    if not all(bounded_dimensions(each).all() for each in boxes):
         raise ConfigError(
             f"{name} needs bounds on every action, and this env has {action}. "
-            "Give its action_space some, in the env or in one of env.wrappers.",
+            "Give its action_space some, in the env or in one of env.wrappers, or use algo=ppo.",
             "algo",
         )
 
 
 def check_choices(name: str, spaces: Spaces, continuous_algos: str) -> None:
     """For the learners that value each action."""
-    if not isinstance(action := spaces.action, Discrete):
-        fix = f"Use {continuous_algos}." if isinstance(action, Box) else "Use algo=ppo."
+    parts = _action_parts(name, spaces.action)
+    if not _are_choices(parts):
+        suits = all(isinstance(each, Box) and bounded_dimensions(each).all() for each in parts)
         raise ConfigError(
-            f"{name} takes Discrete actions, and this env has {action}. {fix}", "algo"
+            f"{name} takes choices, or whole numbers of at most {MOST_JOINT} values each, and this "
+            f"env has {spaces.action}. Use {continuous_algos if suits else 'algo=ppo'}.",
+            "algo",
         )
-    if (MASK,) in parts_of(spaces.observation):
-        raise ConfigError(
-            f"dqn would ignore this env's {MASK}. Use ppo, or remove it with DropKeys.", "algo"
-        )
+    if mask_parts(spaces.observation):
+        _check_mask(spaces)
+
+
+def _action_parts(name: str, space: Space) -> list[Space]:
+    for path, part in parts_of(space).items():
+        if not all(isinstance(key, str) for key in path):
+            raise ConfigError(f"the action has keys that are no text, {path}. Quote them.", "env")
+        if not isinstance(part, ARRAYS):
+            raise ConfigError(
+                f"{name} gives arrays of a fixed size, and the {'/'.join(('action', *path))} is "
+                f"{part}. Add a gymnasium.ActionWrapper of your own that makes it from a Box or "
+                "a MultiDiscrete.",
+                "env.wrappers",
+            )
+    return [*parts_of(space).values()]
+
+
+def _are_choices(parts: list[Space]) -> bool:
+    return all(as_choices(each, MOST_JOINT) is not None for each in parts)
 
 
 def _is_continuous(space: Space) -> bool:
@@ -78,13 +98,13 @@ def _check_distribution(config: ActionsConfig, space: Space) -> None:
         )
 
 
-def _check_mask(mask: Space, action: Space) -> None:
-    if not isinstance(action, Discrete | MultiDiscrete):
-        raise ConfigError(f"{MASK} needs Discrete or MultiDiscrete actions, not {action}.", "env")
-    choices = int(action.n if isinstance(action, Discrete) else action.nvec.sum())
-    if mask.shape != (choices,):
+def _check_mask(spaces: Spaces) -> None:
+    parts = (as_choices(each, MOST_JOINT) for each in parts_of(spaces.action).values())
+    choices = sum(int(each.nvec.sum()) for each in parts if each is not None)
+    size = sum(math.prod(each.shape or ()) for each in mask_parts(spaces.observation).values())
+    if size != choices:
         raise ConfigError(
-            f"{MASK} has the shape {mask.shape}, and the actions have {choices} choices in all. "
+            f"{MASK} has {size} entries, and the actions have {choices} choices in all. "
             "Give it one entry for each.",
             "env",
         )
@@ -93,7 +113,8 @@ def _check_mask(mask: Space, action: Space) -> None:
 def _check_phases(config: PhasesConfig, space: Space) -> None:
     part = parts_of(space).get((config.key,) if config.key else ())
     if part is None:
-        fix = f"Choose from: {', '.join(space)}." if isinstance(space, Dict) else "Leave it out."
+        keys = ", ".join(children_of(space))
+        fix = f"Choose from: {keys}." if keys else "Leave it out."
         raise ConfigError(
             f"the observation has no part {config.key}. {fix}", "algo.network.phases.key"
         )

@@ -5,6 +5,10 @@ it is written. An episode begins with rows that hold only its first observation,
 row is a step from the row before it.
 """
 
+import contextlib
+import math
+import mmap
+import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -17,6 +21,8 @@ from .frames import FrameStack, frame_stack, stored_layout
 from .rollout import Rollout
 
 _CHECKED_ROWS = 1000
+_MAP_NORESERVE = 0x4000 if sys.platform == "linux" else 0  # Python names it from 3.13 on.
+_LARGE = 2**30
 
 
 class Indices(NamedTuple):
@@ -56,7 +62,7 @@ class Replay:
         flags = [(name, bool) for name in ("is_step", "terminated", "ended")]
         shape = (len(self.indices), self.capacity)
         self.layout = np.dtype([*self._fields, *numbers, *flags])
-        self._rows = np.zeros(shape, self.layout)
+        self._rows = _untouched_zeros(shape, self.layout)
         self._buffers = [CircularBuffer(rows) for rows in self._rows]
         self._written = np.zeros(len(self.indices), int)
         # The times of each episode's first and last step, at its number modulo the capacity.
@@ -222,6 +228,17 @@ class Replay:
     def _positions(self, at: Indices) -> Array:
         positions: Array = at.slots * self.capacity + at.times % self.capacity
         return positions
+
+
+def _untouched_zeros(shape: tuple[int, ...], layout: np.dtype[Any]) -> Array:
+    """Only the rows that get written take memory, and the whole may exceed the machine's."""
+    if (size := math.prod(shape) * layout.itemsize) < _LARGE:
+        return np.zeros(shape, layout)
+    memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | _MAP_NORESERVE)
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # As NumPy does. They speed up random reads.
+            memory.madvise(mmap.MADV_HUGEPAGE)
+    return np.ndarray(shape, layout, memory)
 
 
 def _sums_by_env(values: Array, slots: Array) -> Array:

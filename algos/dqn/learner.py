@@ -1,6 +1,5 @@
 """DQN (Mnih et al., 2015, "Human-level control through deep reinforcement learning")."""
 
-import torch
 from torch import Tensor
 
 from ...contracts import Metrics, Spaces, derive_seed
@@ -43,24 +42,18 @@ class DQN(OffPolicy):
         return metrics
 
     def q_values(self, features: Tensor, actions: Tensor) -> Tensor:
-        return _of_actions(self.policy.values(features), actions)[None]
+        return self.policy.branches.values_of(self.policy.values(features), actions)[None]
 
     def targets(self, batch: Batch) -> Tensor:
         """With `double`, the trained network picks the next action (van Hasselt et al., 2016)."""
         config, features = self.config, self.policy.input(batch["next_observations"])
         all_values = self.target.values(features)
-        greedy = (self.policy.values(features) if config.double else all_values).argmax(1)
-        values = _of_actions(all_values, greedy)
+        ranked = self.policy.values(features) if config.double else all_values
+        greedy = self.policy.greedy(ranked, batch["next_observations"])
+        values = self.policy.branches.values_of(all_values, greedy)
         return bellman_targets(batch["rewards"], batch["discounts"], values, config.return_bounds)
 
     def critic_loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
         td_errors = outputs["values"][0] - outputs["targets"]
         loss = huber_td_loss(td_errors, batch["weights"], self.config.huber)
         return {"loss": loss, "value": outputs["values"].mean()}
-
-
-def _of_actions(values: Tensor, actions: Tensor) -> Tensor:
-    # A mask rather than `gather`, whose gradient is a scatter that does not fuse.
-    choices = torch.arange(values.shape[1], device=values.device)
-    mask = actions[:, None] == choices
-    return (values * (mask if values.ndim == 2 else mask[..., None])).sum(1)

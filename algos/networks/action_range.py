@@ -1,20 +1,22 @@
 """Between the actions of a network, whose bounds are ±1, and those of a `Box`."""
 
+import math
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium.spaces import Box
 
-from ...contracts import Array
-from ..spaces import bounded_dimensions
+from ...contracts import Array, Space
+from ..spaces import Assembler, bounded_dimensions, part_at, parts_of
 
 
 class Range:
     """Scales ±1 to a space's bounds, and clips. Whole numbers each get an equal share of ±1."""
 
     def __init__(self, space: Box) -> None:
-        self._shape = (-1, *space.shape)
+        self.size, self._shape = math.prod(space.shape), (-1, *space.shape)
         low, high = space.low.reshape(1, -1), space.high.reshape(1, -1)
         self._rounds = low.dtype.kind != "f"
         if self._rounds:
@@ -45,3 +47,24 @@ class Range:
 
     def __repr__(self) -> str:
         return f"Range({[each.tolist() for each in self._numbers]})"
+
+
+class Ranges:
+    """The same for a `Dict` or a `Tuple` of `Box`es, whose actions lie side by side."""
+
+    def __init__(self, space: Space) -> None:
+        boxes: dict[tuple[str, ...], Any] = parts_of(space)
+        self._ranges = {path: Range(box) for path, box in boxes.items()}
+        self._ends = [*accumulate(each.size for each in self._ranges.values())]
+        self.size, self._assemble = self._ends[-1], Assembler(space)
+
+    def __call__(self, actions: Any) -> Any:
+        ranges = zip(self._ranges.values(), self._ends, strict=True)
+        return self._assemble([each(actions[:, end - each.size : end]) for each, end in ranges])
+
+    def undone(self, actions: Array) -> Array:
+        return np.hstack([each.undone(part_at(at, actions)) for at, each in self._ranges.items()])
+
+
+def range_of(space: Space) -> Range | Ranges:
+    return Range(space) if isinstance(space, Box) else Ranges(space)

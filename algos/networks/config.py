@@ -1,8 +1,8 @@
 """The config of the networks and of the action distribution. Nothing here imports torch."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, Literal
+from dataclasses import dataclass, field, replace
+from typing import Annotated, ClassVar, Literal, Self
 
 from annotated_types import Ge, Le
 
@@ -132,6 +132,21 @@ class NetworkConfig(Section):
         """Which of `encoder`, `actor` and `critic` name a module of the user's."""
         whole = [role for role in ("actor", "critic") if getattr(self, role) is not None]
         return whole if self.encoder in ENCODERS else ["encoder", *whole]
+
+    def for_critics_of(self, critic_only: list[str]) -> Self:
+        """With the hidden keys among `algo.critic_only` unhidden. Actors still go without them."""
+        if critic_only and self.shared:
+            raise ConfigError(
+                "with algo.critic_only, the critic needs a torso of its own. Set it to false.",
+                "algo.network.shared",
+            )
+        if self.phases.starts and self.phases.key in critic_only:
+            raise ConfigError(
+                "the phase picks the actor, so algo.critic_only cannot name it. Choose another.",
+                "algo.network.phases.key",
+            )
+        hidden = [key for key in critic_only if "/_" in f"/{key}" and key not in self.unhidden]
+        return replace(self, unhidden=[*self.unhidden, *hidden]) if hidden else self
 
     def initializers(self) -> dict[str, object]:
         """The keys that only shape the initial weights, each with None unless it has been set."""

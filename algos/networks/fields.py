@@ -1,4 +1,4 @@
-"""Layers that read the parts of a dictionary observation."""
+"""Layers that read the parts of a `Dict` or `Tuple` observation."""
 
 import math
 from collections.abc import Mapping
@@ -10,8 +10,8 @@ import torch
 from gymnasium.spaces import Discrete, MultiDiscrete
 from torch import Tensor, nn
 
-from ...contracts import MASK, Space
-from ..spaces import part_at, parts_of, storage_dtype
+from ...contracts import Space
+from ..spaces import mask_parts, part_at, parts_of, storage_dtype
 from .context import Contextual, ForwardContext
 from .heads.discrete import IMPOSSIBLE
 
@@ -123,12 +123,24 @@ class Merge(nn.ModuleList):
         return torch.cat([branch(each) for branch, each in zip(self, inputs, strict=True)], 1)
 
 
+class Allowed(nn.ModuleList):
+    """The action mask of some observations, as booleans [n, choices]."""
+
+    def __init__(self, space: Space) -> None:
+        super().__init__(Field(space, path) for path in mask_parts(space))
+
+    def forward(self, observations: Any) -> Tensor:
+        parts = [field(observations) for field in self]
+        rows = [each.reshape(each.shape[0], -1) != 0 for each in parts]
+        return torch.cat(rows, 1) if len(rows) > 1 else rows[0]
+
+
 class Mask(Contextual):
     """Takes the logits of the actions that are not allowed out of the choice."""
 
     def __init__(self, space: Space) -> None:
         super().__init__()
-        self.allowed = Field(space, (MASK,))
+        self.allowed = Allowed(space)
 
     def forward(self, logits: Tensor, context: ForwardContext) -> Tensor:
-        return logits.masked_fill(self.allowed(context.observations) == 0, IMPOSSIBLE)
+        return logits.masked_fill(~self.allowed(context.observations), IMPOSSIBLE)

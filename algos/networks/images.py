@@ -35,9 +35,6 @@ class SparseImages:
 class ImageInput(StandardizeImages):
     """Standardises images, with channels last in memory, where convolution is quickest."""
 
-    # On so many images, acting is quicker in eager torch.
-    eager_from = _FEWEST_SPARSE
-
     def __init__(self, shape: tuple[int, ...], channels_first: bool) -> None:
         super().__init__(shape)
         self.channels_first = channels_first
@@ -100,6 +97,9 @@ def _pick(blocks: Array, rows: Array, columns: Array) -> Array:
 class FirstConvolution(nn.Conv2d):
     """An 8×8 convolution of stride 4 that takes `SparseImages` too."""
 
+    # On so many images, acting is quicker in eager torch.
+    eager_from = _FEWEST_SPARSE
+
     def __init__(self, channels: int, filters: int) -> None:
         super().__init__(channels, filters, 2 * _BLOCK, _BLOCK)
 
@@ -153,6 +153,8 @@ class AsGrid(nn.Module):
 
 
 def _channels_second(images: Tensor, channels_first: bool) -> Tensor:
+    if images.ndim == 5:  # A stack of frames.
+        images = images.flatten(1, 2) if channels_first else images.movedim(1, -2).flatten(-2)
     if channels_first:
         return images.contiguous(memory_format=torch.channels_last)
     return images.reshape(*images.shape[:3], -1).permute(0, 3, 1, 2)

@@ -3,16 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from torch import Tensor, nn
 
-from ...contracts import Communicator, Space
-from ..spaces import channels_first, grid_shape, holds_flags, image_shape, visible_parts
+from ...contracts import Communicator, Space, children_of
+from ..spaces import (
+    channels_first,
+    grid_shape,
+    holds_bytes,
+    holds_flags,
+    image_shape,
+    visible_parts,
+)
 from .config import NetworkConfig
 from .fields import Branches, Concatenate, Field, OneHot, OneHots, vector_size
 from .images import AsGrid, ImageInput
 from .normalizers import Standardize, StandardizeImages
-from .standardizers import StandardizeAmounts
+from .standardizers import StandardizeAmounts, StandardizeChannels
 
 _MOST_ONE_HOTS = 4096
 
@@ -39,14 +46,18 @@ def as_read(space: Space, config: NetworkConfig) -> Space:
     return Box(space.start, space.start + space.nvec - 1)
 
 
+def is_image(space: Space, config: NetworkConfig) -> bool:
+    return bool(image_shape(space)) if config.reading == "by_kind" else holds_bytes(space)
+
+
 def uses_cnn(space: Space, config: NetworkConfig) -> bool:
     if config.encoder == "mlp" or "encoder" in config.user_modules:
         return False
-    return (grid_shape if config.encoder == "cnn_grid" else image_shape)(space) is not None
+    return bool(grid_shape(space)) if config.encoder == "cnn_grid" else is_image(space, config)
 
 
-def input_fields(space: Dict, config: NetworkConfig) -> list[Field]:
-    """The parts of a `Dict` that networks read."""
+def input_fields(space: Space, config: NetworkConfig) -> list[Field]:
+    """The parts of a `Dict` or a `Tuple` that networks read."""
     fields = [Field(space, path) for path in visible_parts(space, config.unhidden)]
     for each in fields:
         each.space = as_read(each.space, config)
@@ -55,7 +66,7 @@ def input_fields(space: Dict, config: NetworkConfig) -> list[Field]:
     return fields
 
 
-def split_fields(space: Dict, config: NetworkConfig) -> tuple[list[Field], list[Field]]:
+def split_fields(space: Space, config: NetworkConfig) -> tuple[list[Field], list[Field]]:
     """The parts that stay apart, and those that are joined into one vector.
 
     A CNN's image stays apart. A user's module is given every part apart, in its own shape.
@@ -66,9 +77,12 @@ def split_fields(space: Dict, config: NetworkConfig) -> tuple[list[Field], list[
 
 
 def make_input(space: Space, config: NetworkConfig, clip: float | None) -> nn.Sequential:
-    """Layers with no weights that standardise observations. Parts that stay apart give a list."""
+    """Layers with no weights that standardise observations. Parts that stay apart give a list.
+
+    `clip` is None where their statistics will not be updated.
+    """
     bound = [nn.Hardtanh(-clip, clip)] if clip else []
-    if isinstance(space, Dict):
+    if children_of(space):
         apart, joined = split_fields(space, config)
         branches = [nn.Sequential(each, *make_input(each.space, config, clip)) for each in apart]
         if joined:
@@ -80,16 +94,18 @@ def make_input(space: Space, config: NetworkConfig, clip: float | None) -> nn.Se
     if isinstance(space := as_read(space, config), MultiDiscrete):
         return nn.Sequential(OneHots(space))
     shape = space.shape or ()
-    layers: list[nn.Module] = [Standardize(shape), *bound]
+    layers: list[nn.Module]
     if _stays(space, config):
         layers = [AsFloats()]
-    elif image_shape(space):
-        layers = [StandardizeImages(shape)]
-    if config.user_modules:
-        return nn.Sequential(*layers)
-    if uses_cnn(space, config) and config.encoder != "cnn_grid":
+    elif not is_image(space, config):
+        layers = [Standardize(shape), *bound]
+    elif not holds_bytes(space):
+        layers = [StandardizeChannels(space, will_update=clip is not None)]
+    elif uses_cnn(space, config) and config.encoder != "cnn_grid" and not config.user_modules:
         return nn.Sequential(ImageInput(shape, channels_first(space)))
-    return nn.Sequential(*layers, reshaping(space, config))
+    else:
+        layers = [StandardizeImages(shape)]
+    return nn.Sequential(*layers, *([] if config.user_modules else [reshaping(space, config)]))
 
 
 def _stays(space: Space, config: NetworkConfig) -> bool:

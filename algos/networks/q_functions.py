@@ -1,23 +1,26 @@
 """The off-policy learners' networks: built in, or the user's."""
 
+from collections.abc import Collection
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ...contracts import Spaces
+from .action_range import range_of
 from .config import NetworkConfig
-from .fields import vector_size
+from .critic_only import actors_view
 from .torsos import ACTOR_GAIN, make_mlp, make_network, make_output, make_torso
 from .user_modules import UserModule
 
 
-def make_actor(spaces: Spaces, config: NetworkConfig, outputs: int) -> nn.Sequential:
+def make_actor(
+    spaces: Spaces, config: NetworkConfig, outputs: int, critic_only: Collection[str] = ()
+) -> nn.Sequential:
+    space, config, first = actors_view(spaces.observation, config, critic_only)
     if config.actor:
-        return nn.Sequential(
-            UserModule("actor", config, spaces.observation, spaces.action, outputs)
-        )
-    return make_network(spaces.observation, config, outputs, gain=ACTOR_GAIN)
+        return nn.Sequential(*first, UserModule("actor", config, space, spaces.action, outputs))
+    return nn.Sequential(*first, *make_network(space, config, outputs, gain=ACTOR_GAIN))
 
 
 def make_discrete_q(spaces: Spaces, config: NetworkConfig, outputs: int) -> nn.Sequential:
@@ -34,7 +37,7 @@ class Critic(nn.Module):
     def __init__(self, spaces: Spaces, config: NetworkConfig, outputs: int | None = None) -> None:
         super().__init__()
         self._is_scalar = outputs is None
-        action_size = vector_size(spaces.action)
+        action_size = range_of(spaces.action).size
         self.whole: UserModule | None = None
         if config.critic:
             sizes = (outputs or 1, action_size)

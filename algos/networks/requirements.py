@@ -1,20 +1,38 @@
 """Refuses observations that the networks cannot read, and says why."""
 
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+from collections.abc import Collection
+
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, OneOf, Sequence, Text
 
 from ...common.images import SMALLEST_GRID, SMALLEST_IMAGE
-from ...contracts import ConfigError, Space
-from ..spaces import grid_shape, image_shape, parts_of, visible_parts
+from ...common.imports import suggest
+from ...contracts import MASK, ConfigError, Space, children_of
+from ..spaces import (
+    grid_shape,
+    has_images,
+    image_shape,
+    is_under,
+    mask_parts,
+    parts_of,
+    visible_parts,
+)
 from .config import NetworkConfig
+
+ARRAYS = (Box, Discrete, MultiDiscrete, MultiBinary)
 
 
 def check_observations(algo: str, space: Space, config: NetworkConfig) -> None:
-    for part in parts_of(space).values():
-        if not isinstance(part, Box | Discrete | MultiDiscrete | MultiBinary):
+    for path, part in parts_of(space).items():
+        if not all(isinstance(key, str) for key in path):
             raise ConfigError(
-                f"{algo} cannot take the observation space {part}. "
-                "Add env.wrappers=[gymnasium.wrappers.FlattenObservation].",
-                "algo",
+                f"the observation has keys that are no text, {path}. Quote them.", "env"
+            )
+        if not isinstance(part, ARRAYS):
+            name = "/".join(("observation", *path))
+            raise ConfigError(
+                f"{algo} reads arrays of a fixed size, and the {name} is {part}. "
+                f"{_advice(space, path, part)}",
+                "env.wrappers",
             )
     parts = visible_parts(space, config.unhidden)
     discrete = ["/".join(at) for at, part in parts.items() if at and isinstance(part, Discrete)]
@@ -23,7 +41,7 @@ def check_observations(algo: str, space: Space, config: NetworkConfig) -> None:
             f"networks read no Discrete part {name}. They read {', '.join(discrete) or 'none'}.",
             "algo.network.numeric",
         )
-    suits, wanted = image_shape, f"uint8 images of at least {SMALLEST_IMAGE} pixels a side"
+    suits, wanted = image_shape, f"images of at least {SMALLEST_IMAGE} pixels a side"
     if config.encoder == "cnn_grid":
         suits, wanted = grid_shape, f"grids of at least {SMALLEST_GRID} cells a side"
     is_cnn = "encoder" not in config.user_modules and str(config.encoder).startswith("cnn")
@@ -33,3 +51,33 @@ def check_observations(algo: str, space: Space, config: NetworkConfig) -> None:
             f"Use {'cnn_grid' if any(map(grid_shape, parts.values())) else 'mlp'}.",
             "algo.network.encoder",
         )
+
+
+def _advice(space: Space, path: tuple[str, ...], part: Space) -> str:
+    flattens = space.is_np_flattenable and not has_images(space) and not mask_parts(space)
+    if isinstance(part, Sequence) and part.feature_space.is_np_flattenable:
+        fix = "Add {_target_: PadSequences, length: N}, with its greatest length for N"
+    elif flattens and isinstance(part, Text | OneOf):
+        fix = "Add FlattenObservation"
+    else:
+        fix = "Add a gymnasium.ObservationWrapper of your own that turns it into a Box"
+    if isinstance(space, Dict) and len(space) > 1:
+        return f"{fix}, or leave it out with {{_target_: DropKeys, keys: [{path[0]}]}}."
+    return f"{fix}."
+
+
+def check_critic_only(keys: Collection[str], space: Space, config: NetworkConfig) -> None:
+    if not keys:
+        return
+    known = {"/".join(path[: end + 1]) for path in parts_of(space) for end in range(len(path))}
+    if not children_of(space):
+        cause = f"it names keys of a Dict, and this env observes {space}. Make that a Dict."
+    elif unknown := [key for key in keys if key not in known]:
+        cause = f"the observation has no {unknown[0]}. {suggest(unknown[0], known)}"
+    elif any(is_under(path, keys) for path in mask_parts(space)):
+        cause = f"the actor must heed the {MASK}. Leave it out."
+    elif all(is_under(path, keys) for path in visible_parts(space, config.unhidden)):
+        cause = "the actor would see nothing. Leave it a key."
+    else:
+        return
+    raise ConfigError(cause, "algo.critic_only")

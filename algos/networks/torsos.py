@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 
 import torch
-from gymnasium.spaces import Dict
 from torch import nn
 
-from ...contracts import Space
+from ...contracts import Space, children_of
 from ..spaces import grid_shape
 from .config import Init, NetworkConfig
 from .fields import Merge, vector_size
@@ -73,7 +72,7 @@ def _encoder(space: Space, config: NetworkConfig) -> tuple[list[nn.Module], int]
     if "encoder" in config.user_modules:
         encoder = UserModule("encoder", config, space)
         return [encoder], encoder.size
-    if not isinstance(space, Dict):
+    if not children_of(space):
         return _first_layers(space, config), vector_size(as_read(space, config))
     apart, joined = split_fields(space, config)
     torsos = [make_torso(each.space, config, hidden=()) for each in apart]

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box
 from torch import Tensor, nn
 
-from ...contracts import ConfigError, Space, keys_of
+from ...contracts import ConfigError, Space, children_of, keys_of
 from ..backend.transfer import as_tensor
 from ..spaces import part_at, parts_of, storage_dtype
 from .config import NetworkConfig
@@ -40,7 +40,7 @@ class UserModule(nn.Module):
         kwargs = keys_of(getattr(config, role))
         self._role, self._path = role, str(kwargs.pop("_target_"))
         self._config, self._space, self._action_size = config, space, action_size
-        fields = input_fields(space, config) if isinstance(space, Dict) else []
+        fields = input_fields(space, config) if children_of(space) else []
         self._keys = ["/".join(each.path) for each in fields]
         arguments = (space, action_space, outputs) if outputs else (space,)
         zeros = as_tensor(np.zeros((2, *(space.shape or ())), storage_dtype(space)))

@@ -39,6 +39,10 @@ class ReplayPolicy(Policy):
     @abstractmethod
     def uniform_actions(self, rng: np.random.Generator, steps: int) -> Array: ...
 
+    def drawn_actions(self, observations: Array, draws: Array) -> Array:
+        """The actions that rows of `uniform_actions` stand for, on these observations."""
+        return draws.reshape(-1, *self.action_layout.shape)
+
     def actor(self, batch_size: int) -> Actor:
         return self.with_uniform_actions(self.own_actor(batch_size), self._epsilon)
 
@@ -52,13 +56,12 @@ class ReplayPolicy(Policy):
 
     def with_uniform_actions(self, own: Actor, epsilon: float) -> Actor:
         """`own` gets the noise behind the uniform action. A coin of 0 never picks that."""
-        layout = self.action_layout
-        split = 1 + math.prod(layout.shape)
+        split = 1 + math.prod(self.action_layout.shape)
 
         def act(observations: Array, noise: Array) -> Array:
             actions = own(observations, noise[:, split:])
             if epsilon and (picked := noise[:, 0] > 1 - epsilon).any():
-                actions[picked] = noise[picked, 1:split].reshape(-1, *layout.shape)
+                actions[picked] = self.drawn_actions(observations[picked], noise[picked, 1:split])
             return actions
 
         return act

@@ -1,8 +1,8 @@
 """Spaces as the plain data that a checkpoint holds."""
 
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
-from ...contracts import Space, State
+from ...contracts import Space, State, children_of
 
 _MARKS = ("channels_first",)  # Attributes that our wrappers give a Box.
 
@@ -20,6 +20,9 @@ def space_to_state(space: Space) -> State:
             return {"kind": "multi_binary", "n": space.n}
         case Dict():
             return {"kind": "dict", "parts": [[k, space_to_state(v)] for k, v in space.items()]}
+        case Tuple():
+            parts = children_of(space).items()
+            return {"kind": "tuple", "parts": [[k, space_to_state(v)] for k, v in parts]}
     raise TypeError(f"cannot store {space}")
 
 
@@ -35,4 +38,6 @@ def space_from_state(state: State) -> Space:
             return MultiDiscrete(state["n"], start=state["start"])
         case "dict":
             return Dict([(key, space_from_state(part)) for key, part in state["parts"]])
+        case "tuple":
+            return Tuple([space_from_state(part) for _, part in state["parts"]])
     return MultiBinary(state["n"])

@@ -1,8 +1,8 @@
 """Action distributions. A head turns a network's outputs into a distribution's parameters."""
 
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 
-from ....contracts import Space
+from ....contracts import Space, children_of
 from ...spaces import as_choices
 from ..config import ActionsConfig
 from .base import Head
@@ -21,8 +21,9 @@ def make_head(space: Space, log_std: float, config: ActionsConfig) -> Head:
             return MultiCategorical(space)
         case MultiBinary(), _:
             return Bernoulli(space)
-        case Dict(), _:
-            return Composite(space, [make_head(part, log_std, config) for part in space.values()])
+        case Dict() | Tuple(), _:
+            parts = children_of(space).values()
+            return Composite(space, [make_head(part, log_std, config) for part in parts])
         case Box(), "beta":
             return Beta(space, config.beta_floor)
         case Box(), "bernoulli":

@@ -1,4 +1,4 @@
-"""The distribution over a dictionary of actions."""
+"""The distribution over a `Dict` or a `Tuple` of actions."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Dict
+from gymnasium.spaces import Tuple
 from torch import Tensor, nn
 
-from ....contracts import Array, dtype_of
+from ....contracts import Array, Space, dtype_of
 from .base import Head
 
 
@@ -43,11 +43,11 @@ def _joined(parts: Sequence[Any]) -> Any:
 class Composite(Head):
     """The parts are independent. An action is all of theirs as one row of floats."""
 
-    def __init__(self, space: Dict, heads: list[Head]) -> None:
+    def __init__(self, space: Space, heads: list[Head]) -> None:
         super().__init__()
         self.parts = nn.ModuleList(heads)
         self.size = sum(head.size for head in heads)
-        self._layout = dtype_of(space)
+        self._layout, self._is_tuple = dtype_of(space), isinstance(space, Tuple)
         outputs = [torch.zeros(1, head.size) for head in heads]
         modes = [head.mode(each) for head, each in zip(heads, outputs, strict=True)]
         self._outputs, self._actions = _Columns(outputs), _Columns(modes)
@@ -84,11 +84,12 @@ class Composite(Head):
         return actions
 
     def to_env(self, actions: Any) -> Any:
-        """Records from an array, and a dictionary from a tensor."""
+        """Records from an array, and a dictionary or a tuple from a tensor."""
         parts = self._actions.split(actions)
         if isinstance(actions, Tensor):
             parts = [p.long() if w else p for p, w in zip(parts, self._are_whole, strict=True)]
-            return dict(zip(self._layout.names or (), self._each("to_env", parts), strict=True))
+            own = tuple(self._each("to_env", parts))
+            return own if self._is_tuple else dict(zip(self._layout.names or (), own, strict=True))
         records = np.zeros(len(actions), self._layout)
         for key, part in zip(self._layout.names or (), self._each("to_env", parts), strict=True):
             records[key] = part
