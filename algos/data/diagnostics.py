@@ -36,7 +36,7 @@ def q_against_returns(
     Where a time limit cut an episode short, Q of its last step stands for the rest.
     """
     sums = np.zeros(3)
-    ends = fresh.only(np.flatnonzero(replay._field("ended", fresh))[-_MOST_EPISODES:])
+    ends = fresh.only(np.flatnonzero(replay.field("ended", fresh))[-_MOST_EPISODES:])
     if count := len(ends.times):
         firsts = replay.episode_bounds(ends)[0]
         values = q_values(Indices(np.tile(ends.slots, 2), np.concatenate([firsts, ends.times])))
@@ -45,8 +45,8 @@ def q_against_returns(
         ):
             times = np.arange(first, last + 1)
             steps = Indices(np.full_like(times, slot), times)
-            rewards = replay._field("reward", steps)
-            rewards[-1] = rewards[-1] if replay._field("terminated", steps)[-1] else last_value
+            rewards = replay.field("reward", steps)
+            rewards[-1] = rewards[-1] if replay.field("terminated", steps)[-1] else last_value
             sums[2] += rewards @ gamma ** (times - first)
         sums[:2] = count, values[:count].sum()
     episodes, q, actual = comm.sum(sums).tolist()

@@ -100,7 +100,7 @@ class Replay:
             slots = bounds.searchsorted(numbers, side="right")
             at = Indices(slots, numbers + (start + sizes - bounds)[slots])
             drawn.slots[missing], drawn.times[missing] = at
-            missing = missing[~self._field("is_step", at)]
+            missing = missing[~self.field("is_step", at)]
         return drawn
 
     def rows(self, at: Indices) -> Array:
@@ -117,7 +117,7 @@ class Replay:
 
     def episode_bounds(self, at: Indices) -> tuple[Array, Array]:
         """The times of the first and the last stored step of each step's episode."""
-        episodes = at.slots, self._field("episode", at) % self.capacity
+        episodes = at.slots, self.field("episode", at) % self.capacity
         first = np.maximum(self._first[episodes], self._usable_from()[at.slots])
         return first, self._last[episodes]
 
@@ -142,7 +142,7 @@ class Replay:
             self._rows[slot, : len(buffer.rows)] = buffer.rows  # No copy if they are the same.
             self._written[slot] = buffer.written
         kept = self._steps_between(np.zeros_like(self._written), self._written)
-        episodes = kept.slots, self._field("episode", kept) % self.capacity
+        episodes = kept.slots, self.field("episode", kept) % self.capacity
         self._first[episodes] = self._last[episodes] = kept.times
         np.minimum.at(self._first, episodes, kept.times)
         np.maximum.at(self._last, episodes, kept.times)
@@ -156,7 +156,7 @@ class Replay:
             slots[heads], rollout.observations[ts[heads], slots[heads]]
         )
         newest = Indices(self._slots, self._written - 1)
-        episodes = self._field("episode", newest)[slots] + _sums_by_env(starts, slots)
+        episodes = self.field("episode", newest)[slots] + _sums_by_env(starts, slots)
 
         counts = 1 + self.depth * starts
         rows, steps = np.zeros(counts.sum(), self._rows.dtype), counts.cumsum() - 1
@@ -186,7 +186,7 @@ class Replay:
         """An episode may also be cut off unannounced, by an evaluation or an inexact resume."""
         newest = Indices(slots, self._written[slots] - 1)
         same = (self.observations(newest) == observations).reshape(len(slots), -1).all(axis=1)
-        continues: Array = same & self._field("is_step", newest) & ~self._field("ended", newest)
+        continues: Array = same & self.field("is_step", newest) & ~self.field("ended", newest)
         return continues
 
     def _check_stacks(self, stack: FrameStack, rollout: Rollout) -> None:
@@ -213,15 +213,15 @@ class Replay:
             return self._written.copy()
         newest = Indices(self._slots, self._written - 1)
         began = self.episode_bounds(newest)[0] - self.depth
-        return np.where(self._field("ended", newest), self._written, began)
+        return np.where(self.field("ended", newest), self._written, began)
 
     def _steps_between(self, start: Array, stop: Array) -> Indices:
         start = np.maximum(start, self._usable_from())
         slots = self._slots.repeat(np.maximum(stop - start, 0))
         at = Indices(slots, start[slots] + _sums_by_env(np.ones_like(slots), slots) - 1)
-        return at.only(self._field("is_step", at))
+        return at.only(self.field("is_step", at))
 
-    def _field(self, name: str, at: Indices) -> Array:
+    def field(self, name: str, at: Indices) -> Array:
         values: Array = self._rows[name].reshape(-1)[self._positions(at)]
         return values
 
