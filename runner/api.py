@@ -139,13 +139,14 @@ def _arguments_of(config: Config) -> list[str]:
 
 def _path_of(target: Any, key: str) -> str:
     """For a class or a function in a config, which holds only its name."""
-    if key in ("env", "env.entry_point") and not (key != "env" and import_path_of(target)):
+    path = import_path_of(target)
+    if key == "env" or (key == "env.entry_point" and not path):
         raise ConfigError(
             "give a factory beside the config, as in train(config, env=factory).", key
         )
-    name = getattr(target, "__name__", "")
-    if path := import_path_of(target):
+    if path:
         return path
+    name = getattr(target, "__name__", "")
     if getattr(sys.modules["__main__"], name, None) is target:
         return f"__main__:{name}"
     raise ConfigError(
@@ -160,7 +161,8 @@ def _stored_entry_point(run_dir: str | os.PathLike[str]) -> str | None:
         record = sweep.read()
         document = record.search.tree if record.search else record.jobs[0].config
     else:
-        document = RunFolder(run_dir).read_config()
+        (folder := RunFolder(run_dir)).read_info()  # It says so if there is no run.
+        document = folder.read_config()
     return (document.get("env") or {}).get("entry_point")
 
 

@@ -8,7 +8,6 @@ import contextlib
 import dis
 import functools
 import hashlib
-import random
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +19,7 @@ from ...common.imports import is_users_module
 from .sources import digest_sources, find_top, top_name
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
+_GENERATORS = (("random", "Random"), ("numpy.random", "Generator"), ("numpy.random", "RandomState"))
 _FILLERS = ("NOP", "PUSH_NULL", "EXTENDED_ARG")
 # What Python and cloudpickle put into a class, or that says nothing of what it does.
 _NOT_BEHAVIOUR = {
@@ -35,7 +35,10 @@ def fingerprint(target: Any) -> str:
     seen: dict[int, tuple[int, Any]] = {}
     modules = set()
     while waiting:
-        if type(value := waiting.pop()) in _PLAIN:
+        value = waiting.pop()
+        if type(value) not in _PLAIN and any(_is_a(value, *kind) for kind in _GENERATORS):
+            value = None  # It changes with each draw, and a space has none before its first.
+        if type(value) in _PLAIN:
             digest.update(value if isinstance(value, bytes) else ascii(value).encode())
             waiting += _registered_as(value) if isinstance(value, str) else ()
         elif path := import_path_of(value):
@@ -132,16 +135,20 @@ def _parts_of(value: Any) -> list[Any]:
             return list(value)
         case set() | frozenset():
             return sorted(value, key=ascii)
-    if isinstance(value, random.Random) or type(value).__module__.startswith("numpy.random"):
-        return []  # Its state is another after each run.
     try:
-        if isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ())):
-            value = value.numpy(force=True)  # Its pickle has its address in it.
-        return [
-            list(each) if isinstance(each, Iterator) else each for each in value.__reduce_ex__(4)
-        ]
+        if _is_a(value, "torch", "Tensor"):
+            return [value.numpy(force=True)]  # Its pickle has its address in it.
+        if _is_a(value, "numpy", "ndarray") and not value.dtype.hasobject:
+            content = hashlib.sha256(value.ravel().view("u1"))  # Without a copy of a large one.
+            return [str(value.dtype), value.shape, content.digest()]
+        parts = value.__reduce_ex__(4)
+        return [list(each) if isinstance(each, Iterator) else each for each in parts]
     except Exception:  # Such as a lock or a connection.
         return [type(value)]
+
+
+def _is_a(value: Any, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def _instructions(code: CodeType) -> list[tuple[str, Any]]:

@@ -112,7 +112,7 @@ def test_a_reference_reaches_a_default(job_of):
         ("algo.lr=true", "algo.lr: true is not valid. It should be a number"),
         ("launcher.num_cpu=0", "launcher.num_cpu: 0 is not valid"),
         ("steps=1.5", "steps: 1.5 is not valid"),
-        ("device=tpu", "'auto', 'cpu' or 'cuda'"),
+        ("device=tpu", "auto, cpu, cuda"),
         ("algo.network.hidden=[8,0]", "algo.network.hidden.1: 0 is not valid"),
         ("algo.batch_size=8 algo.minibatch_size=16", "algo.minibatch_size: 16 is more than"),
         ("eval=3", "eval: it is a section"),

@@ -134,7 +134,8 @@ def test_a_fingerprint_follows_what_the_code_does():
         return fingerprint(functools.partial(defined(cell), *args))
 
     moved = "\n# A comment.\n" + CELL.replace("Env):", 'Env):\n    """Words."""')
-    assert of() == of(moved)
+    sampled = CELL + "Walk.action_space.sample()"
+    assert of() == of(moved) == of(sampled)
     edits = [("1.0", "2.0"), ("length=5", "length=6"), ("== self", ">= self"), ("-50", "-40")]
     others = [of(CELL.replace(*each)) for each in edits]
     others += [of(CELL, np.arange(2000)), of(CELL, np.arange(2000) % 1999)]

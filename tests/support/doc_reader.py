@@ -8,10 +8,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+import types
 from pathlib import Path
 
+import pytest
 import yaml
-from doc_shrinking import shrunk
+from doc_shrinking import shrunk, shrunk_resume, shrunk_train
 from running import ROOT
 
 import drillbook
@@ -53,7 +55,7 @@ class Reader:
         self._run, self._search = run, search
         shutil.copytree(ROOT / "tests/docs/reader", ".", dirs_exist_ok=True)
         shutil.copytree(ROOT / "examples", "examples")
-        self._variables = {"__name__": "__main__"}
+        self._notebook = types.ModuleType("__main__")
 
     def follow(self, snippet):
         text = snippet.text
@@ -142,13 +144,12 @@ class Reader:
 
     def _program(self, snippet, text):
         if not snippet.is_block:
-            self._variables["drillbook"] = drillbook
-        train = drillbook.train
-        drillbook.train = lambda overrides=(): train(shrunk(["train", *overrides])[1:])
-        try:
-            exec(compile(text, snippet.place, "exec"), self._variables)
-        finally:
-            drillbook.train = train
+            self._notebook.drillbook = drillbook
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(sys.modules, "__main__", self._notebook)
+            patch.setattr(drillbook, "train", shrunk_train)
+            patch.setattr(drillbook, "resume", shrunk_resume)
+            exec(compile(text, snippet.place, "exec"), vars(self._notebook))
 
 
 def _context_of(snippet):

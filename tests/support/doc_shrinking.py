@@ -3,13 +3,11 @@
 import re
 import sys
 
+from drillbook.runner import api
 from drillbook.runner.cli import main, parse
-from drillbook.runner.config.compose import Composer
-from drillbook.runner.config.folders import config_folders
+from drillbook.runner.commands import composer_for
 from drillbook.runner.config.trees import flat
 from drillbook.runner.planning.jobs import make_plan
-from drillbook.runner.storage.config_file import read_config_file
-from drillbook.runner.user_code.importing import find_users_modules
 
 STEPS = 64
 # A key is lowered where every job has it, and any has more.
@@ -49,12 +47,20 @@ def shrunk(arguments):
     return arguments
 
 
+def shrunk_train(config=(), env=None):
+    with api._calling([config], env) as arguments:
+        arguments = shrunk(["train", *arguments])[1:]
+    return api.train(arguments, env)
+
+
+def shrunk_resume(run_dir, overrides=(), **options):
+    return api.resume(run_dir, shrunk(["resume", *api._arguments_of(overrides)])[1:], **options)
+
+
 def _training_limits(arguments):
     """Planning also validates the command as it is written."""
-    find_users_modules()
     args = parse(arguments)
-    composer = Composer(config_folders(args.config_dir), args.config, read_config_file)
-    plan = make_plan(composer, args.overrides, args.multirun)
+    plan = make_plan(composer_for(args), args.overrides, args.multirun)
     jobs = [flat(job.document) for job in plan.jobs]
     limits = ONE_BUDGET | {"compile": "false"}
     for key, cap in CAPS.items():

@@ -94,7 +94,7 @@ def search(space, more=""):
 @pytest.mark.parametrize(
     ("text", "typed", "message"),
     [
-        ("", ["-m", "algo=trpo,ppo", "algo.max_kl=0.01"], "algo.max_kl: there is no such key"),
+        ("", ["-m", "algo=trpo,ppo", "algo.damping=0.1"], "algo.damping: there is no such key"),
         ("", ["-m", "algo.gamma=0.9,1.5"], "job with algo.gamma=1.5"),
         ("", ["-m", "seed=range(101)", "steps=range(1,101)"], "at most 10,000 jobs"),
         ("", ["-m", "seed=range(1000000000)"], "at most 10,000 jobs"),
