@@ -112,6 +112,7 @@ def _values(composer: Composer, before: Sequence[str]) -> dict[str, object]:
     ]
     tree = composer.compose(lines).tree
     name = tree["algo"].get("name")
-    defaults = defaults_of(schema_with(config_class(name if name in BUILT_IN else "ppo", None)))
+    algo: type = config_class(name if name in BUILT_IN else "ppo", None)
+    defaults = defaults_of(schema_with(algo))
     folders = dict.fromkeys(("hydra.run.dir", "hydra.sweep.dir", "hydra.sweep.subdir"))
     return flat(merged(defaults, tree)) | folders

@@ -29,6 +29,7 @@ from .hydra_limits import refuse_if_unused
 from .hydra_loader import HydraLoader
 from .inheritance import Inheritance
 from .layers import Layer, Layers, merge, without_initial_values
+from .logged_data import wants_no_env, with_source_data
 from .naming import Subject, algo_of, env_of, refuse_overruled_choice, without_replaced_preset
 from .overrides import apply_values, override_line, parse_overrides
 from .references import refuse_unbounded
@@ -113,7 +114,10 @@ class Composer:
             with _placed(layers, typed):
                 more = self._inheritance.applied(layers, composition.tree, algo, env)
                 more = with_source_networks(more, composition.tree, self._read)
+                more = with_source_data(more, composition.tree, self._read)
             composition = composition if more == layers else composed(more)[0]
+            if wants_no_env(composition.tree, layers, [*picks, *typed], self._read):
+                return self.compose([*lines, "env=none"])
         if self._whole_config and "launcher.num_cpu" in typed and "launcher.threads" not in typed:
             # They were settled for the old ranks.
             composition.tree["launcher"].pop("threads", None)

@@ -19,7 +19,7 @@ from .yaml_files import Tree
 # These define the experiment, or the layout of what is stored. So do `algo.fixed_keys()`.
 _FIXED = (
     *("seed", "num_envs", "init_from", "init_checkpoint", "overwrite", "use_recipes"),
-    *("log.info", "curriculum.lessons"),
+    *("log.info", "curriculum.lessons", "data.holdout"),
     *("env.id", "env.entry_point", "env.library", "env.family", "env.wrappers", "env.batched"),
     *("wandb.project", "wandb.entity"),
 )

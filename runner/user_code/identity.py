@@ -21,7 +21,7 @@ from .factories import fingerprints_of
 from .named import code_in, import_paths
 from .sources import digest_sources
 
-_MAY_NAME_DATA = ("algo", "env", "eval", "curriculum")
+_MAY_NAME_DATA = ("algo", "env", "eval", "curriculum", "data")
 
 
 def describe_identity(

@@ -18,7 +18,7 @@ Code = set[tuple[str, str]]
 
 _PACKAGE = Path(__file__).parents[2]
 # Each of these keys may also stand at the end of a longer one, as in a search space.
-_TARGETS = r"env\.wrappers|callbacks|algo\.components|encoder|network\.(actor|critic)"
+_TARGETS = r"env\.wrappers|callbacks|algo\.(components|policy)|encoder|network\.(actor|critic)"
 _IMPORTS = re.compile(rf"(^|\.)(entry_point|_target_|env\.id|algo\.name|{_TARGETS})$")
 _PROGRAMS = re.compile(r"(^|\.)(launcher\.(mpiexec(_args)?|hostfile|setup)|allow_pickle)(\.|$)")
 # A reference here could stand for a mapping that holds any of the above.
