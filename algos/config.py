@@ -135,6 +135,10 @@ class AlgoConfig(Section):
         """The key that sets the size of the largest buffer, and that size over all ranks."""
         return "algo", 0
 
+    def buffer_bytes_within(self, spaces: Spaces, steps: int | None) -> tuple[str, int]:
+        """The same for as much of that buffer as a budget of `steps` fills."""
+        return self.buffer_bytes(spaces)
+
     def per_env_buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         """The same for a buffer that each env has on top of that."""
         return "algo", 0
@@ -181,6 +185,8 @@ class OnPolicyConfig(AlgoConfig):
     """Exploration that pushes one way for many steps."""
     network: NetworkConfig = field(default_factory=NetworkConfig)
     """The policy and value networks."""
+    critic_only: list[str] = field(default_factory=list)
+    """Keys of a `Dict` observation that critics see and the actor does not, as in `arm/mass`."""
 
     sequence_length: Count = 32
     """For a recurrent policy, the steps in a row that gradients flow through."""
@@ -193,13 +199,16 @@ class OnPolicyConfig(AlgoConfig):
 
     structural = (
         *AlgoConfig.structural,
-        *("network", "actions", "normalize_observations", "normalize_values"),
+        *("network", "actions", "normalize_observations", "normalize_values", "critic_only"),
     )
     # Why the learner cannot train a recurrent network, or None if it can.
     refuses_memory: ClassVar[str | None] = "its loss would have to pass the hidden states on"
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "network", self.network.for_critics_of(self.critic_only))
+        if self.critic_only and not self.learns_values:
+            raise ConfigError("no value function is learned. Leave it out.", "algo.critic_only")
         if self.samples_per_step > self.batch_size:
             raise ConfigError(
                 f"{self.minibatch_size} is more than algo.batch_size={self.batch_size}. "
@@ -292,9 +301,11 @@ class OnPolicyConfig(AlgoConfig):
         return "algo.hard_seeds" if self.hard_seeds.probability else None
 
     def check(self, spaces: Spaces) -> None:
+        from .networks.requirements import check_critic_only
         from .requirements import check_spaces
 
         check_spaces(self.name, spaces, self.network, self.actions, self.mirror)
+        check_critic_only(self.critic_only, spaces.observation, self.network)
 
     def starting(self, is_trained: bool) -> Self:
         if is_trained or self.network.log_std is not None:

@@ -30,7 +30,7 @@ from .functional.returns import explained_variance, generalized_advantages
 from .networks.actor_critic import ActorCritic
 from .networks.context import ForwardContext
 from .networks.heads.continuous import Beta, Gaussian
-from .networks.images import ImageInput
+from .networks.images import FirstConvolution
 from .networks.inputs import normalizers
 from .networks.noisy import redraw_noise
 from .networks.normalizers import pooled_mean, standardized
@@ -52,7 +52,7 @@ class OnPolicy(Algorithm):
     def __init__(self, config: OnPolicyConfig, context: Context) -> None:
         super().__init__(config, context)
         sequence = self.policy.sequence_length = config.steps_in_sequence(context.num_envs)
-        images = any(isinstance(layer, ImageInput) for layer in self.policy.modules())
+        images = any(isinstance(layer, FirstConvolution) for layer in self.policy.modules())
         chunk = _IMAGE_CHUNK if images and context.device.type == "cpu" else _CHUNK
         self.layout = BatchLayout(
             context.env_indices,

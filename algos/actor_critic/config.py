@@ -37,16 +37,22 @@ class ActorCriticConfig(OffPolicyConfig):
     """Rescale the critics as those statistics move, so that their values stay."""
     network: ContinuousNetworkConfig = field(default_factory=ContinuousNetworkConfig)
     """The actor and the critics."""
+    critic_only: list[str] = field(default_factory=list)
+    """Keys of a `Dict` observation that critics see and the actor does not, as in `arm/mass`."""
     demonstrations: DemonstrationsConfig = field(default_factory=DemonstrationsConfig)
     """Learning from demonstrations too."""
 
     vds: DisagreementConfig = field(default_factory=DisagreementConfig)
     """Value disagreement sampling."""
 
-    structural = (*OffPolicyConfig.structural, "critics", "normalize_returns", "vds.members")
+    structural = (
+        *OffPolicyConfig.structural,
+        *("critics", "critic_only", "normalize_returns", "vds.members"),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "network", self.network.for_critics_of(self.critic_only))
         check_widths(self.network.hidden, "algo.network.hidden", self.critics + self.vds.members)
         if self.pop_art and not self.normalize_returns:
             raise ConfigError(
@@ -75,12 +81,14 @@ class ActorCriticConfig(OffPolicyConfig):
         return "algo.vds.freeze_policy" if self.vds.freeze_policy else None
 
     def check(self, spaces: Spaces) -> None:
+        from ..networks.requirements import check_critic_only
         from ..requirements import check_bounded_box
 
         check_bounded_box(self.name, spaces.action, "her_dqn" if self.her.enabled else "dqn")
         if self.vds.members:
             check_goals(spaces.observation, "choosing goals", "algo.vds.members", "0")
         super().check(spaces)
+        check_critic_only(self.critic_only, spaces.observation, self.network)
         self.read_demonstrations(spaces)
 
     def read_demonstrations(self, spaces: Spaces) -> "list[Demonstration]":

@@ -1,21 +1,22 @@
 """The policy of the off-policy learners that have an actor and critics."""
 
 import functools
-import math
 from abc import abstractmethod
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from ...contracts import Array, Communicator, Spaces, State
-from ..networks.action_range import Range
+from ..networks.action_range import range_of
+from ..networks.critic_only import blanked
 from ..networks.normalizers import Standardize
 from ..networks.q_functions import Critic
 from ..policy import Policy
 from ..q_learning.policy import ReplayPolicy
+from ..spaces import is_under
 from .config import ActorCriticConfig
 
 
@@ -31,11 +32,9 @@ class ContinuousPolicy(ReplayPolicy):
         self, config: ActorCriticConfig, spaces: Spaces, critic_outputs: int | None = None
     ) -> None:
         super().__init__(config, spaces)
-        action = spaces.action
-        assert isinstance(action, Box)
-        self.action_size = self.own_noise = math.prod(action.shape)
+        self._range, self._critic_only = range_of(spaces.action), config.critic_only
+        self.action_size = self.own_noise = self._range.size
         self.action_layout = np.dtype((np.float32, (self.action_size,)))
-        self._range = Range(action)
         self.critics = nn.ModuleList(
             Critic(spaces, config.network, critic_outputs) for _ in range(config.critics)
         )
@@ -49,9 +48,12 @@ class ContinuousPolicy(ReplayPolicy):
     def mode(self, features: Tensor) -> Tensor:
         """The deterministic actions."""
 
-    def forward(self, observations: Tensor | Mapping[str, Tensor]) -> Tensor:
-        actions: Tensor = self._range(self.mode(self.input(observations)))
-        return actions
+    def forward(self, observations: Tensor | Mapping[str, Tensor]) -> Any:
+        observations = blanked(observations, self.observation_space, self._critic_only)
+        return self._range(self.mode(self.input(observations)))
+
+    def reads(self, path: tuple[str, ...]) -> bool:
+        return not is_under(path, self._critic_only) and super().reads(path)
 
     def values(self, features: Tensor, actions: Tensor, critics: int | None = None) -> Tensor:
         """Q-values in the units of the returns: [critics, n], or [critics, n, critic_outputs].

@@ -17,7 +17,7 @@ class DeterministicPolicy(ContinuousPolicy):
         self, config: DDPGConfig, spaces: Spaces, critic_outputs: int | None = None
     ) -> None:
         super().__init__(config, spaces, critic_outputs)
-        self.pi = make_actor(spaces, config.network, self.action_size)
+        self.pi = make_actor(spaces, config.network, self.action_size, config.critic_only)
         self.pi.append(nn.Tanh())
         self._normal = config.noise.normal
 

@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...contracts import MASK, Array, ConfigError, Space, Spaces, State
+from ...contracts import Array, ConfigError, Space, Spaces, State
 from ..policy import Actor, Policy
-from ..spaces import parts_of
+from ..spaces import is_under, mask_parts
 from .config import ActionsConfig, NetworkConfig, PhasesConfig
 from .context import ForwardContext, run
+from .critic_only import actors_view, blanked
 from .fields import Mask
 from .heads import make_head
 from .inputs import make_input, reads
@@ -38,6 +39,8 @@ class Settings(Protocol):
     def observation_clip(self) -> float: ...
     @property
     def learns_values(self) -> bool: ...
+    @property
+    def critic_only(self) -> list[str]: ...
 
 
 @dataclass(frozen=True)
@@ -89,9 +92,12 @@ class ActorCritic(Policy):
                 for _ in range(len(phases.starts) + 1)
             ]
 
-        actor = ("actor", space, network, branching.policies)
+        self._critic_only, self._seen = config.critic_only, space
+        actors_space, actors_network, withholding = actors_view(space, network, self._critic_only)
+        actor = ("actor", actors_space, actors_network, branching.policies)
         critic = ("critic", value_space or space, plain, branching.values)
         pis, vfs = torsos(*actor), torsos(*critic) if config.learns_values else []
+        pis = [(nn.Sequential(*withholding, *torso), size) for torso, size in pis]
         # For actor and critic: the index of the output layer, and how many features reach it.
         self._features = [
             (len(each[0][0]), each[0][1]) if len(each) == 1 else (0, width if each else 0)
@@ -100,7 +106,7 @@ class ActorCritic(Policy):
         self.pi = self._with_outputs(pis, *actor, self.head.size + branching.side_outputs)
         if branching.side_outputs:
             self.pi.append(_FirstColumns(self.head.size))
-        if (MASK,) in parts_of(space):
+        if mask_parts(space):
             self.pi.append(Mask(space))
         self.vf = self._with_outputs(vfs, *critic, 1) if vfs else nn.Sequential()
         self.second_vf = nn.Sequential()
@@ -126,6 +132,7 @@ class ActorCritic(Policy):
 
     def modes(self, observations: Any, hidden_state: Tensor | None) -> tuple[Tensor, Tensor | None]:
         """The head's deterministic actions, and the next hidden state."""
+        observations = blanked(observations, self._seen, self._critic_only)
         if not self.hidden_state_size:
             context = ForwardContext(observations)
             return self.head.mode(run(self.acting_layers(), observations, context)), None
@@ -218,7 +225,7 @@ class ActorCritic(Policy):
     def reads(self, path: tuple[str, ...]) -> bool:
         # A recurrent critic's hidden state is part of the policy's, so it is run as well.
         layers = [*self.acting_layers(), *([self.vf] if self.hidden_state_size else [])]
-        return any(reads(layer, path) for layer in layers)
+        return not is_under(path, self._critic_only) and any(reads(each, path) for each in layers)
 
     def _matching_weights(self, other: Policy) -> State | None:
         """Each phase can also start from a policy that has no phases."""

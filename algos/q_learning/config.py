@@ -201,6 +201,14 @@ class OffPolicyConfig(AlgoConfig):
             row + 4 * math.prod(spaces.action.shape or ()) + 32
         )
 
+    def buffer_bytes_within(self, spaces: Spaces, steps: int | None) -> tuple[str, int]:
+        """Rows take memory only once they are written, but their index is made whole."""
+        size = self.replay.size
+        rows = min(size, round(1.1 * (steps or size)))  # Episodes' first observations take some.
+        filled = dataclasses.replace(self, replay=dataclasses.replace(self.replay, size=rows))
+        key, needed = filled.buffer_bytes(spaces)
+        return key, needed + 16 * (size - rows)
+
 
 def check_goals(space: Space, purpose: str, key: str, off: str) -> None:
     parts = space if isinstance(space, Mapping) else {}

@@ -20,7 +20,7 @@ class SquashedPolicy(ContinuousPolicy):
         self, config: SACConfig, spaces: Spaces, critic_outputs: int | None = None
     ) -> None:
         super().__init__(config, spaces, critic_outputs)
-        self.pi = make_actor(spaces, config.network, 2 * self.action_size)
+        self.pi = make_actor(spaces, config.network, 2 * self.action_size, config.critic_only)
         start = torch.tensor(math.log(config.temperature or 1))
         self._is_temperature_given = config.temperature is not None
         self.log_temperature = nn.Parameter(start, requires_grad=config.learn_temperature)

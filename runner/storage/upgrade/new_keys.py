@@ -10,8 +10,11 @@ from .algos import our_network
 def upgrade_config(document: State) -> None:
     document.setdefault("init_checkpoint", "latest")
     document.get("algo", {}).setdefault("components", [])
+    document.get("env", {}).setdefault("seat", None)
     if not (network := our_network(document)):
         return
+    if {"gae_lambda", "critics"} & document["algo"].keys():
+        document["algo"].setdefault("critic_only", [])
     of_both: State = {"actor": None, "critic": None, "numeric": [], "unhidden": []}
     on_policy: State = {"action_layer": 0, "layer_norm": False, "output_init": None}
     off_policy: State = {"init": "torch", "log_std": None, "noisy": False, "shared": False}
