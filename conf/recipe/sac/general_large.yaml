@@ -1,0 +1,6 @@
+# @package _global_
+# For an observation and an action of 12 or more numbers together.
+algo:
+  lr: 2e-3
+  network:
+    hidden: [128, 128]
