@@ -10,8 +10,9 @@ from typing import Any
 from gymnasium import ActionWrapper, ObservationWrapper
 from gymnasium.vector import VectorActionWrapper, VectorObservationWrapper
 
+from ...algos.baselines.policy import BaselinePolicy
 from ...common.imports import import_path, missing_extra
-from ...contracts import State, keys_of
+from ...contracts import ConfigError, State, keys_of
 from ...envs.config import EnvConfig
 from ...envs.factory import make_batched, make_env
 from ...envs.wrappers import SHORT_NAMES
@@ -38,6 +39,8 @@ def export_run(
     info = folder.read_info()
     check_output(path, ".onnx", "--out")
     stored = open_policy(folder, best, checkpoint, trust)
+    if isinstance(stored.policy, BaselinePolicy):
+        raise ConfigError("a baseline has no network to export.")
     stages = Stages() if bare else _stages_of(folder, stored.wrappers, trust)
     notes = describe_run(info, folder.read_config(), stored.steps)
     if bare:

@@ -1,20 +1,21 @@
 """Plays a stored policy."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...algos.backend.compiler import Compiler
-from ...algos.evaluation import ScoredEpisode, StepObserver, play_episodes
+from ...algos.evaluation import StepObserver, play_episodes
 from ...algos.policy import Policy
 from ...algos.spaces import parts_of, spaces_fit
-from ...contracts import Array, ConfigError, Space, Spaces, State
+from ...contracts import Array, ConfigError, Space, Spaces
 from ...envs.factory import probe_spaces
 from ...envs.group import GroupSpec
 from ...envs.vector import VectorEnvs
 from ..config.overrides import parse_overrides
 from ..config.schema import RunConfig
+from ..config.without_training import has_env
 from ..config.yaml_files import Tree
 from ..rendering.setup import (
     RenderMode,
@@ -59,6 +60,19 @@ class Outputs:
             check_output(self.trace, ".jsonl", "--trace")
 
 
+@dataclass(frozen=True)
+class Playback:
+    """A stored policy in the env that it is to play."""
+
+    config: RunConfig
+    policy: Policy
+    # One env, whose wrappers have their trained state.
+    envs: VectorEnvs
+    seeds: range
+    # The step of the checkpoint.
+    steps: int
+
+
 def score_run(
     folder: RunFolder,
     overrides: Sequence[str],
@@ -69,20 +83,67 @@ def score_run(
 ) -> Scores:
     info, document = folder.read_info(), folder.read_config()
     outputs.check()
-    typed = {each.key_or_group for each in parse_overrides(overrides)}
-    env_code = _env_code(document, typed)
-    check_trust(folder, trust, env_code | policy_code(folder))
+    with playing(folder, overrides, best, checkpoint, trust, outputs.drawing) as playback:
+        config, scoring = playback.config, playback.config.eval
+        with contextlib.ExitStack() as stack:
+            episodes = play_episodes(
+                *(playback.envs, playback.policy, playback.seeds),
+                *(scoring.deterministic, scoring.max_steps),
+                _open_outputs(outputs, playback.envs, stack),
+            )
+        drift = drift_since(info, playback.steps, config, for_playback(document), _keys(overrides))
+    warn_of_capped(episodes, scoring.max_steps)
+    label = config.env.label
+    return Scores(label, playback.steps, scoring.deterministic, episodes, config.log.info, drift)
+
+
+def settings_of(
+    folder: RunFolder, overrides: Sequence[str], trust: bool
+) -> tuple[RunConfig, range]:
+    """The config to play with, and the episodes' seeds. It refuses what can be without an env."""
+    info, document = folder.read_info(), folder.read_config()
+    check_trust(folder, trust, _env_code(document, _keys(overrides)) | policy_code(folder))
     with code_of_run(folder, trust, needed=policy_code(folder)):
         config, seeds = playback_config(document, overrides, info["status"] == "running")
+    if not has_env(config):
+        raise ConfigError(
+            "this run learned from data alone. Name an env to play on, as in env=pendulum.", "env"
+        )
+    return config, seeds
+
+
+@contextlib.contextmanager
+def playing(
+    folder: RunFolder,
+    overrides: Sequence[str],
+    best: bool,
+    checkpoint: int | None,
+    trust: bool,
+    drawing: tuple[RenderMode, str] | None = None,
+) -> Iterator[Playback]:
+    config, seeds = settings_of(folder, overrides, trust)
     stored = open_policy(folder, best, checkpoint, trust)
     # As in the run's own evaluations, whose scores would otherwise differ by rounding.
-    stored.policy.compiler = Compiler(bool(info.get("compiled")))
-    with code_of_run(folder, trust, overrides, env_code | policy_code(folder)):
-        episodes = _play(config, stored.policy, stored.wrappers, seeds, outputs)
-        drift = drift_since(info, stored.steps, config, for_playback(document), typed)
-    warn_of_capped(episodes, config.eval.max_steps)
-    label, deterministic = config.env.label, config.eval.deterministic
-    return Scores(label, stored.steps, deterministic, episodes, config.log.info, drift)
+    stored.policy.compiler = Compiler(bool(folder.read_info().get("compiled")))
+    needed = _env_code(folder.read_config(), _keys(overrides)) | policy_code(folder)
+    with code_of_run(folder, trust, overrides, needed), contextlib.ExitStack() as stack:
+        _check_spaces(config, stored.policy)
+        env = config.env
+        if drawing:
+            check_env_draws(env, *drawing)
+            env = rendering_env(env, drawing[0])
+            if drawing[0] == "rgb_array":
+                stack.enter_context(headless_if_needed())
+        # The index and the seed of the run's own evaluation env, so that the scores are the same.
+        indices = range(config.num_envs, config.num_envs + 1)
+        spec = GroupSpec(env, indices, config.env_seed, tuple(config.log.info))
+        envs = stack.enter_context(contextlib.closing(VectorEnvs(spec)))
+        envs.adopt_wrappers(stored.wrappers)
+        yield Playback(config, stored.policy, envs, seeds, stored.steps)
+
+
+def _keys(overrides: Sequence[str]) -> set[str]:
+    return {each.key_or_group for each in parse_overrides(overrides)}
 
 
 def _env_code(document: Tree, typed: set[str]) -> Code:
@@ -92,29 +153,6 @@ def _env_code(document: Tree, typed: set[str]) -> Code:
         return set()
     names = {"env.id", "env.entry_point"}
     return code - within(code, *typed, *(names if typed & names else ()))
-
-
-def _play(
-    config: RunConfig, policy: Policy, wrappers: State, seeds: range, outputs: Outputs
-) -> list[ScoredEpisode]:
-    _check_spaces(config, policy)
-    env = config.env
-    if outputs.drawing:
-        check_env_draws(env, *outputs.drawing)
-        env = rendering_env(env, outputs.drawing[0])
-
-    # The index and the seed of the run's own evaluation env, so that the scores are the same.
-    indices = range(config.num_envs, config.num_envs + 1)
-    spec = GroupSpec(env, indices, config.env_seed, tuple(config.log.info))
-    with contextlib.ExitStack() as stack:
-        if outputs.video:
-            stack.enter_context(headless_if_needed())
-        envs = stack.enter_context(contextlib.closing(VectorEnvs(spec)))
-        envs.adopt_wrappers(wrappers)
-        observer = _open_outputs(outputs, envs, stack)
-        return play_episodes(
-            envs, policy, seeds, config.eval.deterministic, config.eval.max_steps, observer
-        )
 
 
 def _check_spaces(config: RunConfig, policy: Policy) -> None:

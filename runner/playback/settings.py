@@ -9,7 +9,7 @@ from ..config.env_indices import evaluation_indices
 from ..config.folders import config_folders
 from ..config.overrides import apply_values, parse_overrides, refuse_sweeps
 from ..config.schema import RunConfig
-from ..config.trees import merged
+from ..config.trees import is_below, merged
 from ..config.validation import validate
 from ..config.yaml_files import Tree
 from ..training.callbacks.evaluation import evaluation_seeds
@@ -44,12 +44,14 @@ def playback_config(
         if key == "env":
             chosen = [str(override.input_line), "use_recipes=false"]
             tree["env"] = Composer(config_folders()).compose(chosen).tree["env"]
-        elif key == "seed" or (key.startswith(("env.", "eval.")) and key not in _FOR_TRAINING_ONLY):
+        elif is_below(key, ("seed", "log.info")) or (
+            key.startswith(("env.", "eval.")) and key not in _FOR_TRAINING_ONLY
+        ):
             values.append(override)
         else:
             raise ConfigError(
-                "it has no effect on scoring a policy. Set seed, env, env.* or eval.episodes, "
-                "eval.deterministic, eval.max_steps.",
+                "it has no effect on scoring a policy. Set seed, env, env.*, log.info or "
+                "eval.episodes, eval.seed, eval.deterministic, eval.max_steps.",
                 key,
             )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from ...contracts import ConfigError, Spaces
 from ..config.folders import BUILT_IN_FOLDER, GIVEN_FILE, short_path
 from ..config.trees import dotted, leaves
+from ..config.without_training import NO_ENV
 from ..planning.jobs import Job
 from ..user_code.importing import find_users_modules
 from ..user_code.named import named_code
@@ -72,7 +73,7 @@ def _check_command(reviewer: Reviewer, command: str, path: Path | None, findings
         if file:
             _note_overruled(reviewer, job, file, findings)
         _note_unchecked(reviewer, job, file or command, findings)
-        if findings.envs is not None and job.config.env.id != ANY_ID:
+        if findings.envs is not None and job.config.env.id not in (ANY_ID, NO_ENV):
             try:
                 _check_envs(job, findings.envs, with_algo=not command.startswith("algo="))
             except ConfigError as error:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...algos.config import OnPolicyConfig
+from ...algos.q_learning.config import OffPolicyConfig
 from ..config.folders import BUILT_IN_FOLDER
 from ..config.registry import BUILT_IN, config_class
 from ..config.trees import dotted, is_below
@@ -81,8 +82,10 @@ def _algo_tables(schema: Tree) -> Iterator[str]:
 
 
 def _families() -> dict[str, list[str]]:
-    on_policy = [name for name in BUILT_IN if issubclass(config_class(name, None), OnPolicyConfig)]
-    return {"on-policy": on_policy, "off-policy": [n for n in BUILT_IN if n not in on_policy]}
+    return {
+        family: [name for name in BUILT_IN if issubclass(config_class(name, None), base)]
+        for family, base in {"on-policy": OnPolicyConfig, "off-policy": OffPolicyConfig}.items()
+    }
 
 
 def _named(algos: list[str]) -> str:

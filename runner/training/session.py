@@ -27,7 +27,7 @@ from ..config.yaml_files import Tree
 from ..messages import describe_failure, exits_as_failures
 from ..redaction import KNOWN_SECRETS, variables_in
 from ..storage.run_folder import RunFolder
-from ..stored_policy import initial_policy
+from ..stored_policy import open_source
 from ..user_code.identity import note_outputs
 from .callbacks.base import Callback, Run
 from .callbacks.curriculum import Curriculum
@@ -181,15 +181,16 @@ class _Session:
         if self._comm.broadcast(bool(state)):
             snapshots.restore(state)
         elif config.init_from:
-            self._start_from(RunFolder(config.init_from), loop)
+            self._start_from_source(loop)
 
-    def _start_from(self, source: RunFolder, loop: Loop) -> None:
+    def _start_from_source(self, loop: Loop) -> None:
         """Its weights, and the wrappers' statistics that their inputs are scaled by."""
         weights, wrappers, envs = None, {}, loop.collector.envs
         if self._leads:
-            weights = loop.run.policy.weights_from(initial_policy(self._config))
-            if manifest := source.checkpoints.find(with_replay=False):
-                wrappers = source.checkpoints.load(manifest, "envs")["envs"][0]["wrappers"]
+            source = open_source(self._config)
+            weights, wrappers = loop.run.policy.weights_from(source.policy), source.wrappers
+            parent = RunFolder(str(self._config.init_from)).read_info()["id"]
+            self._record(parent={"id": parent, "steps": source.steps})
         loop.run.policy.load_state_dict(self._comm.broadcast(weights or {}))
         if wrappers := self._comm.broadcast(wrappers):
             state: State = {"wrappers": wrappers, "cores": {}, "episode": None}
