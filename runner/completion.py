@@ -21,7 +21,7 @@ from .config.trees import flat, merged
 # Bash splits a word at `=`, and wants only what follows it.
 _BASH = """\
 _drillbook_complete() {
-    local line=${COMP_LINE:0:COMP_POINT} IFS=$'\\n'
+    local line=${COMP_LINE:0:$COMP_POINT} IFS=$'\\n'
     [[ $line == "%(typed)s "* ]] || return
     local word=${line##* }
     COMPREPLY=($(COMP_LINE=$line %(typed)s -sc query=bash 2>/dev/null | tr ' ' '\\n'))
