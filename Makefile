@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test bench reproduce torch
+.PHONY: demo test test-slurm test-lowest bench reproduce torch
 
 demo: $(VENV)/.base
 	$(BIN)/python run.py algo=trpo env=atari_pong launcher.num_cpu=16 steps=40960
@@ -18,6 +18,9 @@ test: $(VENV)/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy & types=$$!; $(BIN)/pytest -n 2 --dist worksteal; tests=$$?; wait $$types && exit $$tests
+
+test-slurm: $(VENV)/.dev
+	tests/slurm/slurm.sh run $(BIN)/pytest tests/slurm
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/speed.py

@@ -1,21 +1,17 @@
 """Settles the sizes that depend on each other: ranks, threads, envs, batch and budget."""
 
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
 from hydra.core.override_parser.types import Override
 
+from ...common.allocation import available_cores as available_cores
 from ...contracts import ConfigError
 from .env_indices import check_per_env
 from .launcher_schema import LauncherConfig
 from .schema import RunConfig
 from .settling import settle
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def fit(config: RunConfig, world_size: int | None = None) -> tuple[RunConfig, list[str]]:
@@ -75,6 +71,5 @@ def _fit_launcher(launcher: LauncherConfig, world_size: int | None) -> LauncherC
                 "launcher.num_cpu",
             )
     launcher = replace(launcher, num_cpu=launcher.num_cpu or world_size or 1)
-    return replace(
-        launcher, threads=launcher.threads or max(available_cores() // launcher.ranks, 1)
-    )
+    sharing = 1 if world_size else launcher.ranks  # In a world, the cores are already one rank's.
+    return replace(launcher, threads=launcher.threads or max(available_cores() // sharing, 1))

@@ -7,6 +7,7 @@ from ...contracts import (
     ConfigError,
     Count,
     CountOrZero,
+    Positive,
     Section,
 )
 
@@ -27,6 +28,8 @@ class LauncherConfig(Section):
     """What `mpiexec` binds each rank to."""
     hostfile: str | None = None
     """A host file for `mpiexec`. Its first host must see the run folder."""
+    host_timeout: Positive | None = 120
+    """Seconds of silence after which one of several hosts counts as lost, and the job ends."""
     mpiexec: str | None = None
     """The `mpiexec` to use. By default the one beside this Python, or else the one on PATH."""
     mpiexec_args: list[str] = field(default_factory=list)

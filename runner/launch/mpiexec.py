@@ -1,17 +1,22 @@
 """Starts MPI ranks on a run folder, and waits for them. This process never initialises MPI."""
 
 import functools
+import io
+import os
 import re
 import signal
 import subprocess
+from collections.abc import Iterable
 
 from ...common.processes import child_environment, describe_exit, die_with_parent, python_command
+from ...common.tasks import number_in
 from ...contracts import ConfigError, RunError
 from ..config.launcher_schema import LauncherConfig
 from ..config.mpiexec import find_mpiexec
-from ..messages import say
+from ..messages import in_notebook, say
 from ..storage.run_folder import RunFolder
 from ..training.loggers.terminal import COLUMNS_VARIABLE, terminal_columns
+from .world import HOST_LOST
 
 _MPICH_CHATTER = (
     "=" * 83,
@@ -21,10 +26,9 @@ _MPICH_CHATTER = (
     "Please see the FAQ",
 )
 _MPICH_CULPRIT = re.compile(r"PID (\d+) RUNNING AT.*?EXIT CODE: (\d+)", re.DOTALL)
-_PASSED_ON = (
-    *("PYTHONPATH", "PYTHONFAULTHANDLER"),
-    *("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"),
-)
+# Open MPI gives ranks on other hosts only the variables that it is told to.
+_OF_THIS_HOST = re.compile(r"HOSTNAME$|DISPLAY$|TMPDIR$|SSH_|SLURM|OMPI_|PMIX?_|.*\W")
+_MPICH_PLACEMENT = re.compile(r"--?(launcher|bootstrap|rmk|f|hostfile|machinefile|hosts?)(=|$)")
 
 
 @functools.cache
@@ -33,17 +37,33 @@ def _is_open_mpi(mpiexec: str) -> bool:
     return bool(re.search(r"Open ?(MPI|RTE)", version.stdout + version.stderr))
 
 
-def mpiexec_command(config: LauncherConfig) -> list[str]:
+def _stays_on_this_node(config: LauncherConfig) -> bool:
+    """In a Slurm job, `mpiexec` would start ranks with `srun`, which within a step gets no CPUs."""
+    if config.hostfile or "SLURMD_NODENAME" not in os.environ:
+        return False
+    return "SLURM_STEP_ID" in os.environ or number_in("SLURM_JOB_NUM_NODES") == 1
+
+
+def mpiexec_command(config: LauncherConfig, variables: Iterable[str] = ()) -> list[str]:
+    """`variables` are the names of those that every rank is to have."""
     if _is_open_mpi(mpiexec := find_mpiexec(config)):
         binding = (
             config.bind_to if config.bind_to == "none" else f"{config.bind_to}:overload-allowed"
         )
         options = ["--allow-run-as-root", "--oversubscribe", "--bind-to", binding]
         options += ["--hostfile", config.hostfile] if config.hostfile else []
-        options += [word for name in (*_PASSED_ON, COLUMNS_VARIABLE) for word in ("-x", name)]
+        options += ["--mca", "ras", "^slurm", "--mca", "plm", "^slurm"] * _stays_on_this_node(
+            config
+        )
+        passed_on = (name for name in variables if not _OF_THIS_HOST.match(name))
+        options += [word for name in passed_on for word in ("-x", name)]
     else:
         options = [] if config.bind_to == "none" else ["-bind-to", config.bind_to]
         options += ["-f", config.hostfile] if config.hostfile else []
+        if _stays_on_this_node(config) and not any(
+            map(_MPICH_PLACEMENT.match, config.mpiexec_args)
+        ):
+            options += ["-launcher", "fork", "-rmk", "user"]
     return [mpiexec, *options, *config.mpiexec_args, "-n", str(config.ranks)]
 
 
@@ -57,11 +77,13 @@ class Mpiexec:
     def run(self) -> None:
         program = [*python_command(f"{__package__}.rank_main"), str(self._folder.path)]
         environment = child_environment(self._config.threads or 1)
+        environment |= {COLUMNS_VARIABLE: str(terminal_columns()), "PYTHONUNBUFFERED": "1"}
         self._process = subprocess.Popen(
-            [*mpiexec_command(self._config), *program, str(self._config.ranks)],
-            env={**environment, COLUMNS_VARIABLE: str(terminal_columns()), "PYTHONUNBUFFERED": "1"},
+            [*mpiexec_command(self._config, environment), *program, str(self._config.ranks)],
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if in_notebook() else None,
             errors="replace",
             # On Ctrl-C Open MPI would kill the ranks before they have saved.
             start_new_session=True,
@@ -84,10 +106,14 @@ class Mpiexec:
 
     def _relay_output(self, process: "subprocess.Popen[str]") -> str:
         """Print the ranks' output, and return what MPICH added about a rank's death."""
+        assert isinstance(process.stdout, io.TextIOWrapper)
+        process.stdout.reconfigure(newline="")  # A progress bar's carriage returns stay.
         chatter = ""
-        for line in process.stdout or ():
+        for line in process.stdout:
             if line.startswith(_MPICH_CHATTER):
                 chatter += line
+            elif line.startswith(HOST_LOST):
+                raise RunError(line.removeprefix(HOST_LOST).strip())
             elif line.strip():
                 say(line, end="")
         return chatter

@@ -88,7 +88,9 @@ def _supervise(child: int, awaited: set[signal.Signals]) -> NoReturn:
         from ..storage.run_folder import RunFolder
 
         folder = RunFolder(notes["folder"])
-        if status > 128:
+        if folder.lock.is_held_by_successor(child):
+            pass  # The run is no longer ours to write.
+        elif status > 128:
             folder.record_stop(status - 128)
         else:
             folder.record_failure(str(error))

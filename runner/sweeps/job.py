@@ -14,8 +14,10 @@ from ...common.processes import (
     child_environment,
     collect_garbage_rarely,
     die_with_parent,
+    let_threads_spin,
     python_command,
 )
+from ...common.tasks import FIRST_GPU_VARIABLE
 from ...contracts import ConfigError, RunError
 from ..config.resumption import resumed_config
 from ..config.schema import RunConfig
@@ -25,6 +27,7 @@ from ..launch.world import World
 from ..messages import describe_failure, exits_as_failures, show_log
 from ..redaction import KNOWN_SECRETS, Secrets, variables_in
 from ..storage.sweep_folder import Record, StoredJob, SweepFolder
+from ..training.preflight import Preflight
 
 _SECONDS_FOR_LAST_WORDS = 2.0
 
@@ -36,6 +39,8 @@ class Task:
     number: int
     job: StoredJob
     config: RunConfig
+    # Its ranks take the GPUs in turn, from this one on.
+    first_gpu: int = 0
 
     @property
     def name(self) -> str:
@@ -51,6 +56,9 @@ def run_job(sweep: SweepFolder, record: Record, number: int, world: World) -> in
         return resume_run(run, record.overrides, None, world, in_sweep=True).exit_status
     size = world.size if world else None
     config, document, notes = resumed_config(job.config, record.overrides, size)
+    if record.submitit and record.submitit["cluster"] == "slurm":
+        let_threads_spin(config.launcher.spin)  # The checks may import torch.
+        Preflight(joined=False).check(config)  # Only now are its memory and GPUs known.
     all_notes = list(dict.fromkeys([*job.notes, *notes]))
     return start_run(run, config, document, all_notes, record.arguments, world).exit_status
 
@@ -62,13 +70,15 @@ class Order:
     number: int
     log_file: Path
     threads: int
+    first_gpu: int
     # The environment variables whose values must stay out of the log.
     variables: frozenset[str]
 
     @classmethod
     def of(cls, sweep: SweepFolder, task: Task) -> "Order":
         threads = task.config.launcher.threads or 1
-        return cls(task.number, sweep.log_of(task.job), threads, frozenset(KNOWN_SECRETS.names))
+        secrets = frozenset(KNOWN_SECRETS.names)
+        return cls(task.number, sweep.log_of(task.job), threads, task.first_gpu, secrets)
 
 
 class JobProcess:
@@ -78,7 +88,8 @@ class JobProcess:
         order.log_file.parent.mkdir(parents=True, exist_ok=True)
         self.process = subprocess.Popen(
             [*python_command(f"{__package__}.job"), str(sweep.path), str(order.number)],
-            env=child_environment(order.threads) | {"PYTHONUNBUFFERED": "1"},
+            env=child_environment(order.threads)
+            | {"PYTHONUNBUFFERED": "1", FIRST_GPU_VARIABLE: str(order.first_gpu)},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

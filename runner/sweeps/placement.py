@@ -3,8 +3,13 @@
 from collections.abc import Sequence
 from typing import Protocol
 
+from ...contracts import ConfigError
 from ..storage.sweep_folder import SweepFolder
 from .job import JobProcess, Order, Task
+
+
+class RefusedError(ConfigError):
+    """A cluster would not take the first jobs, so none has started."""
 
 
 class Running(Protocol):

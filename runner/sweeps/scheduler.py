@@ -1,18 +1,19 @@
 """Runs the jobs of a sweep within its budget of cores, until they end or a signal stops them."""
 
 import contextlib
+import dataclasses
 import math
 import os
 import signal
 import time
 from collections.abc import Iterator, Sequence
 
-from ..config.fitting import available_cores
+from ...common.allocation import available_cores
 from ..launch.closing import resume_command
 from ..launch.signals import StopRequest
 from ..launch.world import World
 from ..messages import describe_failure
-from ..planning.cores import cores_of
+from ..planning.cores import cores_of, first_free_gpu
 from ..storage.sweep_folder import Record, SweepFolder
 from .display import ProgressDisplay
 from .job import Task, run_job
@@ -78,17 +79,25 @@ class Scheduler:
         if self.stop.signal:
             return
         used = sum(cores_of(task.config) for task, _ in self._running)
-        starting, left = [], []
+        starting: list[Task] = []
+        left = []
         for task in waiting:
             # A job that is larger than the whole budget runs alone.
             if not used or used + cores_of(task.config) <= self._cores:
                 used += cores_of(task.config)
-                starting.append(task)
+                starting.append(self._with_gpus(task, starting))
                 self.display.starting(task)
             else:
                 left.append(task)
         waiting[:] = left
         self._running += zip(starting, self._placement.start(starting), strict=True)
+
+    def _with_gpus(self, task: Task, starting: Sequence[Task]) -> Task:
+        if not self._placement.is_local:  # The cluster gives each job GPUs of its own.
+            return task
+        others = [*(each for each, _ in self._running), *starting]
+        taken = [(each.first_gpu, each.config) for each in others]
+        return dataclasses.replace(task, first_gpu=first_free_gpu(task.config, taken))
 
     def _collect_ended(self) -> bool:
         polled = [(task, running, running.poll()) for task, running in self._running]

@@ -1,9 +1,11 @@
 """Starts a sweep, or continues a stored one."""
 
+import contextlib
 import importlib.util
 import logging
+import shutil
 import signal
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ...common.imports import missing_extra
@@ -20,9 +22,10 @@ from ..redaction import KNOWN_SECRETS, variables_in
 from ..storage.sweep_folder import Record, StoredJob, StoredSearch, SweepFolder
 from ..user_code.trust import claim_sweep
 from .job import Task
-from .placement import Placement, Processes
+from .placement import Placement, Processes, RefusedError
 from .resume_overrides import apply_resume_overrides
 from .scheduler import Scheduler
+from .slurm_queue import refuse_if_queued
 from .stored_jobs import check_tasks, unfinished, with_wandb_group
 
 log = logging.getLogger(__name__)
@@ -47,7 +50,7 @@ def start_sweep(plan: Plan, arguments: Sequence[str], world: World) -> Result:
     _check_folders(sweep, record, overwrite)
     placement = _checked_placement(sweep, record, tasks, world)
 
-    with sweep.lock.hold():
+    with _removed_if_refused(sweep), sweep.lock.hold():
         sweep.check_vacant(overwrite)
         if overwrite:
             sweep.clear(record.jobs)
@@ -62,6 +65,7 @@ def resume_sweep(sweep: SweepFolder, overrides: Sequence[str], world: World) -> 
     world_size = world.size if world else None
     with sweep.lock.hold():
         record = sweep.read()
+        refuse_if_queued(sweep)
         KNOWN_SECRETS.names |= variables_in(record, overrides)
         apply_resume_overrides(record, overrides, world_size)
         tasks = unfinished(sweep, record, range(len(record.jobs)), world_size)
@@ -69,6 +73,20 @@ def resume_sweep(sweep: SweepFolder, overrides: Sequence[str], world: World) -> 
         claim_sweep(sweep, record)
         sweep.write(record)
         return _run(sweep, record, tasks, placement, world)
+
+
+@contextlib.contextmanager
+def _removed_if_refused(sweep: SweepFolder) -> Iterator[None]:
+    """So that the corrected command finds the folder free."""
+    is_new = not sweep.path.exists()
+    try:
+        yield
+    except RefusedError as error:
+        if is_new:
+            shutil.rmtree(sweep.path)
+        else:
+            error.add_note(f"Give other values to: {resume_command(sweep.path)}")
+        raise
 
 
 def _run(
@@ -125,6 +143,7 @@ def _stored_search(config: SearchConfig, corners: Sequence[Job]) -> StoredSearch
 def _check_folders(sweep: SweepFolder, record: Record, overwrite: bool) -> None:
     sweep.check_vacant(overwrite)
     sweep.lock.check_free()
+    refuse_if_queued(sweep)
     try:
         for job in record.jobs:
             sweep.run_of(job).check_usable(overwrite)
@@ -144,8 +163,11 @@ def _checked_placement(
         raise ConfigError("it starts the jobs itself. Run it without mpiexec.", "hydra/launcher")
     try:
         from .cluster import Submitit
+        from .slurm import Slurm
     except ModuleNotFoundError:
         raise missing_extra("slurm", "hydra/launcher") from None
-    submitit = Submitit(sweep, record.submitit)
+    submitit = (Slurm if record.submitit["cluster"] == "slurm" else Submitit)(
+        sweep, record.submitit
+    )
     submitit.check(tasks)
     return submitit

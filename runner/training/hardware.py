@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
+from ...common.tasks import FIRST_GPU_VARIABLE, number_in, tasks_on_this_host
 from ...contracts import Spaces
 from ..config.schema import RunConfig
 
@@ -32,18 +33,40 @@ def choose(config: RunConfig, spaces: Spaces, recorded: dict[str, Any]) -> Choic
     heavy = config.algo.is_compute_bound(spaces)
     device: str = config.device
     if device == "auto":
-        device = recorded.get("device") or (
-            "cuda" if heavy and torch.cuda.is_available() else "cpu"
-        )
-        if device == "cuda" and not torch.cuda.is_available():
+        device = recorded.get("device") or automatic_device(config, _gpus() if heavy else 0)
+        if device != "cpu" and not _gpus():
             log.warning("This run began on a GPU and there is none here. It goes on on the CPU.")
             device = "cpu"
 
     compiled = recorded.get("compiled") if config.compile == "auto" else config.compile
+    if config.compile == "auto" and device != "cpu" and not recorded.get("device"):
+        compiled = True  # It starts on a GPU or moves to one, where graphs always pay.
     if compiled is None:
         is_outrun = heavy and (config.launcher.threads or 1) > _MOST_THREADS_FOR_LARGE_LAYERS
-        compiled = device == "cuda" or (_compiling_pays(config) and not is_outrun)
+        compiled = device != "cpu" or (_compiling_pays(config) and not is_outrun)
     return Choices(device, bool(compiled))
+
+
+def automatic_device(config: RunConfig, gpus: int) -> str:
+    """Ranks that share a GPU each pay for a CUDA context, and take turns with small batches."""
+    ranks = min(tasks_on_this_host() or config.launcher.ranks, config.launcher.ranks)
+    if 0 < gpus < ranks:
+        log.info(
+            "This host has more ranks (%d) than GPUs (%d), so they train on the CPU. For a GPU, "
+            "use launcher=subproc or device=cuda.",
+            *(ranks, gpus),
+        )
+    return "cuda" if ranks <= gpus else "cpu"
+
+
+def _gpus() -> int:
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def gpu_of(device: str, local_rank: int, gpus: int) -> int:
+    if (named := torch.device(device).index) is not None:
+        return named
+    return ((number_in(FIRST_GPU_VARIABLE) or 0) + local_rank) % gpus
 
 
 def _compiling_pays(config: RunConfig) -> bool:
@@ -57,8 +80,10 @@ def _compiling_pays(config: RunConfig) -> bool:
 
 
 def set_up_torch(device: str, threads: int, local_rank: int) -> torch.device:
+    # NumPy's products here are small, and its threads spin. A BLAS on OpenMP, as torch has on
+    # aarch64, shares torch's count of threads.
+    ThreadpoolController().select(threading_layer="pthreads").limit(limits=1)
     torch.set_num_threads(threads)
-    threadpool_limits(1, user_api="blas")  # NumPy's products here are small, and its threads spin.
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is a fresh mapping, whose pages all fault in again.
         libc = ctypes.CDLL(None)
@@ -67,5 +92,5 @@ def set_up_torch(device: str, threads: int, local_rank: int) -> torch.device:
     if device == "cpu":
         return torch.device("cpu")
     torch.backends.cudnn.deterministic = True
-    torch.cuda.set_device(local_rank % torch.cuda.device_count())
+    torch.cuda.set_device(gpu_of(device, local_rank, torch.cuda.device_count()))
     return torch.device("cuda", torch.cuda.current_device())

@@ -4,8 +4,6 @@ import contextlib
 import importlib.util
 from typing import Any
 
-import psutil
-
 from ...algos.multi_agent.spaces import agent_count
 from ...algos.spaces import spaces_fit
 from ...common.imports import missing_extra
@@ -25,6 +23,7 @@ from ..storage.run_folder import RunFolder
 from ..stored_policy import initial_policy
 from .callbacks.users import read_entry
 from .env_trial import check_batched_offers, check_offers, try_out
+from .machine_checks import check_machine, check_tasks_form_a_world
 
 
 class Preflight:
@@ -34,10 +33,11 @@ class Preflight:
         self._tried: set[str] = set()
 
     def check(self, config: RunConfig, from_start: bool = True) -> Spaces:
+        check_tasks_form_a_world(config, self._joined)
         spaces = self._check_env(config, from_start)
         self._check_listed_envs(config, spaces)
         if not self._on_other_machines:
-            _check_memory(config, spaces)
+            check_machine(config, spaces, self._joined)
         if config.eval.kwargs and (config.eval.enabled or config.wandb.wants_videos):
             self._check_evaluation_env(config, spaces)
         if config.wandb.wants_videos:
@@ -49,8 +49,6 @@ class Preflight:
             find_mpiexec(config.launcher)
         if config.log.tensorboard and not importlib.util.find_spec("tensorboard"):
             raise missing_extra("tensorboard", "log.tensorboard")
-        if config.device == "cuda" and not self._on_other_machines:
-            _check_gpu()
         if not config.init_from and (key := config.algo.key_that_needs_a_policy()) and from_start:
             raise ConfigError("it needs a trained policy. Name its run with init_from=DIR.", key)
         if config.init_from and from_start:
@@ -106,29 +104,6 @@ class Preflight:
             raise ConfigError(str(error).removeprefix("env.kwargs: "), "eval.kwargs") from None
         if not spaces_fit(other, spaces):
             raise ConfigError(f"they change the env's spaces, to {other}.", "eval.kwargs")
-
-
-def _check_memory(config: RunConfig, spaces: Spaces) -> None:
-    key, needed = config.algo.buffer_bytes(spaces)
-    other_key, each = config.algo.per_env_buffer_bytes(spaces)
-    if config.num_envs * each > needed:
-        key = other_key
-    needed += config.num_envs * each
-    if config.launcher.hostfile:
-        needed //= config.launcher.ranks  # How many ranks share a host is not known here.
-    if needed > (present := psutil.virtual_memory().total):
-        raise ConfigError(
-            f"the buffer would take {needed / 1e9:,.1f} GB, and this machine has "
-            f"{present / 1e9:,.1f} GB of memory. Lower it.",
-            key,
-        )
-
-
-def _check_gpu() -> None:
-    import torch
-
-    if not torch.cuda.is_available():
-        raise ConfigError("torch finds no CUDA GPU here. Use auto or cpu.", "device")
 
 
 def _check_user_modules(config: RunConfig, spaces: Spaces, from_start: bool) -> None:

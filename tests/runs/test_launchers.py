@@ -8,8 +8,8 @@ from running import TINY, command, episodes, info, rows, train
 from wandb_files import wandb_files
 
 import drillbook
+from drillbook.common.allocation import available_cores
 from drillbook.runner.config.compose import Composer
-from drillbook.runner.config.fitting import available_cores
 from drillbook.runner.config.folders import config_folders
 from drillbook.runner.config.launcher_schema import LauncherConfig
 from drillbook.runner.launch.mpiexec import mpiexec_command

@@ -1,74 +1,62 @@
-"""A job over two hosts, which are network namespaces of this machine joined by one link."""
+"""A job over two hosts that share neither memory nor the run folder."""
 
 import os
-import shutil
-import subprocess
+import signal
 from pathlib import Path
 
 import pytest
-from jobs import WANDER, Job
-from running import info
+from jobs import Job
+from namespaces import needs_namespaces
+from running import assert_same_run, info, train
+from two_hosts import ip, two_hosts
 
-ADDRESSES = ("10.77.0.1", "10.77.0.2")
+import drillbook
+from drillbook.runner.storage.run_folder import RunFolder
 
-# Stands in for ssh. The second host sees an empty folder where the first has the run.
-REMOTE_SHELL = """#!/bin/sh
-while [ "${{1#-}}" != "$1" ]; do shift; done
-if [ "$1" = {addresses[0]} ]; then space={spaces[0]}; hide=true
-else space={spaces[1]}; hide="mount -t tmpfs none {run}"; fi
-shift
-exec ip netns exec $space unshare --uts --mount sh -c "hostname $space; $hide; $*"
-"""
+pytestmark = needs_namespaces
 
-
-def ip(*arguments):
-    return subprocess.check_output(["ip", *arguments], text=True)
+SLOW = ["env=gym", "env.entry_point=toys:Slow", "checkpoint.every=64", "launcher.num_cpu=2"]
 
 
 @pytest.fixture
 def hosts():
-    spaces = [f"drillbook-{os.getpid()}-{side}" for side in "ab"]
-    if not shutil.which("ip") or subprocess.call(["ip", "netns", "add", spaces[0]]):
-        pytest.skip("needs iproute2 and the right to make network namespaces")
-    try:
-        ip("netns", "add", spaces[1])
-        ip(
-            "-n",
-            spaces[0],
-            "link",
-            "add",
-            "eth0",
-            "type",
-            "veth",
-            "peer",
-            "eth0",
-            "netns",
-            spaces[1],
-        )
-        for space, address in zip(spaces, ADDRESSES, strict=True):
-            ip("-n", space, "address", "add", f"{address}/24", "dev", "eth0")
-            for link in ("lo", "eth0"):
-                ip("-n", space, "link", "set", link, "up")
-        yield spaces
-    finally:
-        for space in spaces:
-            subprocess.call(["ip", "netns", "delete", space])
+    with two_hosts(hidden=Path("run").absolute()) as made:
+        yield made
 
 
-def test_a_job_runs_across_two_hosts_without_a_shared_run_folder(hosts, monkeypatch):
-    shell = Path("remote-shell").absolute()
-    shell.write_text(
-        REMOTE_SHELL.format(addresses=ADDRESSES, spaces=hosts, run=Path("run").absolute())
-    )
-    shell.chmod(0o755)
-    Path("hosts").write_text("".join(f"{address}:1\n" for address in ADDRESSES))
-    monkeypatch.setenv("UCX_TLS", "tcp,self")  # Or MPI would find the two hosts' common memory.
+def job_on(hosts, *overrides):
+    arguments = f"launcher.mpiexec_args=[{','.join(hosts.mpich_arguments)}]"
+    placement = [f"launcher.hostfile={hosts.hostfile}", arguments]
+    return Job(*SLOW, *placement, *overrides, prefix=hosts.on_the_first)
 
-    arguments = f"launcher.mpiexec_args=[-launcher,ssh,-launcher-exec,{shell},-iface,eth0]"
-    placement = ["launcher.num_cpu=2", "launcher.hostfile=hosts", arguments]
-    with Job(*WANDER, *placement, prefix=["ip", "netns", "exec", hosts[0]]) as job:
+
+def test_after_a_silent_host_has_ended_the_job_it_resumes_to_the_run_of_one_host(hosts):
+    Path("slow").touch()
+    with job_on(hosts, "steps=1024", "launcher.host_timeout=3") as job:
+        job.wait_for("run/checkpoints/step-000000000128.json")
+        sent = ip("netns", "exec", hosts.names[1], "cat", "/sys/class/net/eth0/statistics/tx_bytes")
+        ip("-n", hosts.names[1], "link", "set", "eth0", "down")
+        assert job.wait() == 1, job.output
+    assert int(sent) > 8 * 4 * info("run")["parameters"]  # 8 gradients in float32.
+    assert info("run")["ranks"][1]["host"] == hosts.names[1]
+    assert f"the host {hosts.names[1]} has not answered" in info("run")["error"]
+    assert info("run")["error"] in job.output
+
+    Path("slow").unlink()
+    ip("-n", hosts.names[1], "link", "set", "eth0", "up")
+    resume = ["resume", "run"]
+    with Job(prefix=hosts.on_the_first, command=resume) as job:
         assert job.wait() == 0, job.output
-    assert info("run")["status"] == "finished"
-    assert info("run")["ranks"][1]["host"] == hosts[1] != info("run")["ranks"][0]["host"]
-    sent = ip("netns", "exec", hosts[1], "cat", "/sys/class/net/eth0/statistics/tx_bytes")
-    assert int(sent) > 16 * 4 * info("run")["parameters"]  # 16 gradients in float32.
+    assert_same_run("run", train("one_host", *SLOW, "steps=1024"))
+
+
+def test_a_host_whose_processes_die_ends_the_job(hosts):
+    Path("slow").touch()
+    with job_on(hosts, "steps=1e6") as job:
+        job.wait_for("run/checkpoints/step-000000000064.json")
+        for pid in ip("netns", "pids", hosts.names[1]).split():
+            os.kill(int(pid), signal.SIGKILL)
+        assert job.wait() == 1, job.output
+    assert info("run")["status"] == "failed"
+    assert RunFolder("run").checkpoints.find().steps >= 64
+    drillbook.load_policy("run")

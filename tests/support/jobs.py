@@ -33,12 +33,12 @@ def placements(*names):
 class Job:
     """A tiny run in the folder `run`, in a process group of its own, as a shell would start it."""
 
-    def __init__(self, *overrides, prefix=()):
+    def __init__(self, *overrides, prefix=(), command=("train", *TINY, "hydra.run.dir=run")):
         self._log = Path("job.log")
         self._mark = str(self._log.absolute())
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*prefix, DRILLBOOK, "train", *TINY, "hydra.run.dir=run", *overrides],
+                [*prefix, DRILLBOOK, *command, *overrides],
                 stdout=log,
                 stderr=log,
                 env={**os.environ, "JOB_MARK": self._mark},
