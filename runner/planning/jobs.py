@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...common.allocation import available_cores
 from ...contracts import ConfigError
 from ..config.compose import COMMAND_LINE, Composer, Composition
-from ..config.fitting import available_cores, fit, refuse_second_budget
+from ..config.fitting import fit, refuse_second_budget
 from ..config.overrides import override_line, parse_overrides, refuse_sweeps, swept_lines
 from ..config.scalars import plain
 from ..config.schema import RunConfig

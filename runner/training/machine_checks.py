@@ -30,7 +30,7 @@ def check_tasks_form_a_world(config: RunConfig, joined: bool) -> None:
 
 
 def _check_memory(config: RunConfig, spaces: Spaces, joined: bool) -> None:
-    key, needed = config.algo.buffer_bytes(spaces)
+    key, needed = config.algo.buffer_bytes_within(spaces, config.steps)
     other_key, each = config.algo.per_env_buffer_bytes(spaces)
     if config.num_envs * each > needed:
         key = other_key
