@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 
 from ...contracts import MASK, Array, RunError, Space, Spaces, dtype_of, from_records, to_record
 from ..policy import Actor, Policy
@@ -22,7 +22,10 @@ class BaselinePolicy(Policy):
         seen, done = dtype_of(self.observation_space), dtype_of(self.action_space)
 
         def act(observations: Array, noise: Array) -> Array:
-            chosen = map(self.choose, map(from_records, observations.astype(seen)), noise)
+            given = (
+                from_records(each, self.observation_space) for each in observations.astype(seen)
+            )
+            chosen = map(self.choose, given, noise)
             return np.array([to_record(each, done) for each in chosen], done)
 
         return act
@@ -47,6 +50,9 @@ class RandomPolicy(BaselinePolicy):
         if noise.any():
             self._space.seed(int(noise[0]) << 16 | int(noise[1]))
         mask = observation.get(MASK) if isinstance(observation, Mapping) else None
+        if isinstance(mask, Mapping | tuple):  # Its parts lie end to end.
+            parts = mask.values() if isinstance(mask, Mapping) else mask
+            mask = np.concatenate([np.ravel(each) for each in parts])
         return self._space.sample(None if mask is None else _mask_for(self._space, mask != 0))
 
 
@@ -81,6 +87,9 @@ def _as_action(given: Any, space: Space) -> Any:
     if isinstance(space, Dict):
         if isinstance(given, Mapping) and given.keys() == space.keys():
             return {key: _as_action(given[key], part) for key, part in space.items()}
+    elif isinstance(space, Tuple):
+        if isinstance(given, tuple | list) and len(given) == len(space):
+            return tuple(map(_as_action, given, space))
     elif (values := _numbers(given, space)) is not None:
         if isinstance(space, Box):
             values = values.clip(space.low, space.high)
