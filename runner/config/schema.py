@@ -18,6 +18,7 @@ from ...contracts import (
 from ...envs.config import EnvConfig
 from .data_schema import DataConfig
 from .launcher_schema import LauncherConfig
+from .objective_schema import ObjectiveConfig, check_objective
 from .training_schema import CheckpointConfig, CurriculumConfig, EvalConfig, LogConfig, StopConfig
 from .trees import merged
 from .wandb_schema import WandbConfig
@@ -64,6 +65,8 @@ class RunConfig(Section):
     """Where the run is placed, chosen with `launcher=`."""
     eval: EvalConfig = field(default_factory=EvalConfig)
     """Evaluation during training."""
+    objective: ObjectiveConfig = field(default_factory=ObjectiveConfig)
+    """What makes one policy better than another: for the best checkpoint, stopping and a search."""
     stop: StopConfig = field(default_factory=StopConfig)
     """Rules that finish a run before its budget is used."""
     curriculum: CurriculumConfig = field(default_factory=CurriculumConfig)
@@ -92,8 +95,7 @@ class RunConfig(Section):
             raise ConfigError(f"the run has no budget. Set one of {', '.join(BUDGETS)}.", "steps")
         if self.init_checkpoint != "latest" and not self.init_from:
             raise ConfigError("no run is named. Set init_from=DIR.", "init_checkpoint")
-        if self.stop.patience and not self.eval.every:
-            raise ConfigError("it counts evaluations. Set eval.every.", "stop.patience")
+        check_objective(self.objective, self.stop, self.eval, self.log, bool(self.callbacks))
         if self.env.on_timeout == "restart" and not self.launcher.workers:
             raise ConfigError(
                 "only an env in a worker can be restarted. Use launcher=subproc, or set "

@@ -22,6 +22,8 @@ class EvalConfig(Section):
     """Evaluate the final policy even if `every` is 0. The training envs are closed first."""
     episodes: Count = 10
     """Episodes of one evaluation. Their seeds are the same each time."""
+    seed: CountOrZero | None = None
+    """The first episode's seed; the others count up from it. By default it follows from `seed`."""
     deterministic: bool = True
     """Take the deterministic (greedy) actions, or else sample them."""
     max_steps: Count = 30_000
@@ -47,6 +49,8 @@ class EvalConfig(Section):
 class StopConfig(Section):
     mean_return: float | None = None
     """Finish at this return: the evaluation's with `eval.every`, or else a full log window's."""
+    score: float | None = None
+    """Finish when `objective.metric` reaches this, within the objective's limits."""
     episodes: Count | None = None
     """Finish after this many training episodes."""
     seconds: Positive | None = None

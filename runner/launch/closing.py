@@ -2,7 +2,9 @@
 
 import shlex
 import signal
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ...common.handover import has_factory
 from ..messages import in_ipython
@@ -26,13 +28,21 @@ def describe_end(folder: RunFolder) -> str:
         if row.get(key) is not None:
             facts.append(f"{name} {row[key]:.5g}")
     if info["status"] == "stopped":
-        lines = [
-            f"Stopped by {signal.Signals(info['signal']).name} and saved: {', '.join(facts)}.",
-            f"Continue with: {resume_command(folder.path)}",
-        ]
+        how = f"Stopped by {signal.Signals(info['signal']).name} and saved"
+        where = f"Continue with: {resume_command(folder.path)}"
     else:
-        lines = [f"Finished, as {info['reason']}: {', '.join(facts)}.", f"Run: {folder.path}"]
+        how, where = f"Finished, as {info['reason']}", f"Run: {folder.path}"
+    lines = [f"{how}: {', '.join(facts)}.", *_scores(info), *info.get("advice", ()), where]
     if row:
         largest = max(ACTIVITIES, key=lambda name: row[f"time/{name}"])
         lines.append(f"Largest share of the time: {largest} ({row[f'time/{largest}']:.0%}).")
     return "\n".join(lines)
+
+
+def _scores(info: dict[str, Any]) -> Iterator[str]:
+    if returns := info.get("returns"):
+        some = f"{returns['episodes']} episodes" if returns["episodes"] > 1 else "episode"
+        first, last = returns["first"], returns["last"]
+        yield f"Return: {first:.5g} in the first {some}, and {last:.5g} in the last {some}."
+    if (best := info.get("best")) and best["steps"] != info["steps"]:
+        yield f"Best checkpoint: step {best['steps']:,}, with {best['metric']} {best['score']:.5g}."

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...algos.evaluation import ScoredEpisode
 from ..text import table
-from ..training.progress import summarize
+from ..training.episode_metrics import summarize
 from .drift import Drift
 
 _MOST_BINS = 10

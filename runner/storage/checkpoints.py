@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 FORMAT = 2
 
 # How far a checkpoint's iteration had come. A resume does the rest.
-Stage = Literal["learned", "called back", "logged", "finished"]
+Stage = Literal["new", "learned", "called back", "logged", "finished"]
 
 _INTERIM_KEPT = 2  # One to fall back to.
 
@@ -140,7 +140,10 @@ class Checkpoints:
         if best:
             steps = newest.best if (newest := self.find(with_replay=with_replay)) else None
             if steps is None:
-                raise ConfigError("this run has no best checkpoint, because it had no evaluation.")
+                raise ConfigError(
+                    "this run has no best checkpoint, because it had no evaluation, or none "
+                    "within the objective's limits."
+                )
         if steps is not None:
             if steps not in (stored := self.steps()):
                 raise ConfigError(

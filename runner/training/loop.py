@@ -1,5 +1,6 @@
 """The one loop: iterate, call back, report, save."""
 
+import logging
 import math
 import random
 import time
@@ -11,16 +12,21 @@ import numpy as np
 
 from ...algos.algorithm import Algorithm
 from ...algos.data.collector import Collector
+from ...common.imports import suggest
 from ...contracts import Communicator, Metrics, RunError, derive_seed
 from ..storage.checkpoints import Stage
 from .callbacks.base import Callback, CutShortError, Run
 from .loggers.base import Logger
 from .loggers.files import LogFiles
+from .slow_envs import advice_for_slow_envs
+
+log = logging.getLogger(__name__)
 
 # Saves a checkpoint. The argument tells whether it is only to last until the next one.
 Save = Callable[[bool], None]
 
 _SECONDS_OF_GRACE = 5.0  # For an evaluation to end by itself after a signal.
+_SHARE_TO_AWAIT_A_METRIC = 0.25  # Of the budget. Episodes must end first, and learning begin.
 
 
 def seed_global_generators(seed: int, rank: int, steps: int) -> None:
@@ -42,17 +48,25 @@ class Loop:
     # The number of a signal that asks to stop, or 0.
     stop_signal: Callable[[], int]
     # How far the latest iteration has come, and whether it has a row to log.
-    stage: Stage = "logged"
+    stage: Stage = "new"
     has_row: bool = False
     # When a checkpoint is next due by rank 0's clock.
     save_by: float = math.inf
     # The signal and the clock, as all ranks have agreed on them.
     signal: int = 0
+    # Which key would speed the run up. It is said as soon as it is known.
+    speed_advice: str | None = None
     _is_save_due: bool = False
     _saved_steps: int | None = None
+    _has_checked_objective: bool = False
     _grace_ends: float = math.inf
     # Seconds by activity that the other ranks have not been told of yet.
     _spent: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    @property
+    def logged_steps(self) -> int:
+        """Rows up to this step have been logged. That of a checkpoint's own may be yet to come."""
+        return self.run.steps - (self.stage not in ("logged", "finished"))
 
     def train(self, save: Save) -> None:
         """Until the stage is `finished`, or a signal has stopped the run."""
@@ -60,16 +74,32 @@ class Loop:
         run.is_cut_short = self._is_cut_short
         self.save_by = min(self.save_by, self._next_save_time())
         try:
-            if self.stage in ("learned", "called back"):
+            if self.stage == "new":
+                self._begin(save)
+            elif self.stage in ("learned", "called back"):
                 self._conclude(save)
             while self.stage != "finished" and not self.signal:
                 seed_global_generators(run.config.seed, self.comm.rank, run.steps)
                 learned = self._iterate()
                 self._pool_progress()
                 run.metrics, self.stage = run.progress.metrics(run.config) | learned, "learned"
+                run.progress.signs.note_row(run.metrics)
                 self._conclude(save)
         except CutShortError:
             self.signal = self.comm.broadcast(max(self.comm.gather(self.stop_signal()), default=0))
+
+    def _begin(self, save: Save) -> None:
+        run = self.run
+        run.metrics = run.progress.metrics(run.config)
+        standard = len(run.metrics)
+        for callback in self.callbacks.values():
+            callback.on_start(run)
+        self.stage = "logged"
+        if len(run.metrics) > standard:
+            self._judge()
+            self._log()
+        if run.progress.best_steps == 0:
+            self._save(save, interim=False)
 
     def _conclude(self, save: Save) -> None:
         """What follows the learning. An evaluation may take long, so a save comes before it."""
@@ -83,22 +113,48 @@ class Loop:
                 callback.on_iteration(run)
             is_due = not config.log.every or run.passed_multiple_of(config.log.every)
             self.stage, self.has_row = "called back", is_due or len(run.metrics) > standard
+            if self.has_row:
+                self._judge()
         if (finished := progress.reason_to_finish(config)) and self.callbacks:
             self._save(save, interim=True)
             for callback in self.callbacks.values():
                 callback.on_finish(run)
+        if finished:
+            progress.judge_last(run.metrics, config.objective)
 
-        began = time.perf_counter()
         if self.has_row or finished:
-            for logger in self.loggers:
-                logger.write(run.metrics, progress.share_of_budget(config))
-        self._spent["logging"] += time.perf_counter() - began
+            self._log()
         self.stage = "finished" if finished else "logged"
         is_best = progress.best_steps == progress.steps
         if finished or self.signal or is_best or run.passed_multiple_of(config.checkpoint.every):
             self._save(save, interim=False)
         elif self._is_save_due:
             self._save(save, interim=True)
+
+    def _judge(self) -> None:
+        run, objective = self.run, self.run.config.objective
+        run.progress.judge(run.metrics, run.config)
+        if self._has_checked_objective:
+            return
+        missing = objective.missing_in(run.metrics)
+        if objective.needs_evaluation:
+            is_overdue = "eval/return" in run.metrics and run.steps > 0
+        else:
+            is_overdue = run.progress.share_of_budget(run.config) >= _SHARE_TO_AWAIT_A_METRIC
+        self._has_checked_objective = is_overdue or not missing or run.progress.best is not None
+        if missing and is_overdue and run.progress.best is None and self.comm.rank == 0:
+            hint = suggest(missing[0], run.metrics)
+            log.warning("The objective needs %s, which is not logged so far. %s", missing[0], hint)
+
+    def _log(self) -> None:
+        run, began = self.run, time.perf_counter()
+        for logger in self.loggers:
+            logger.write(run.metrics, run.progress.share_of_budget(run.config))
+        if self.loggers and not self.speed_advice:
+            self.speed_advice = advice_for_slow_envs(run.config, run.metrics)
+            if self.speed_advice and not run.progress.reason_to_finish(run.config):
+                log.info(self.speed_advice)
+        self._spent["logging"] += time.perf_counter() - began
 
     def _save(self, save: Save, interim: bool) -> None:
         began = time.perf_counter()
@@ -153,6 +209,7 @@ class Loop:
         progress.steps += sum(each.steps for each in tallies)
         progress.env_restarts += sum(each.env_restarts for each in tallies)
         progress.iterations += 1
+        progress.signs.observation_is_constant &= all(t.observation_is_constant for t in tallies)
         progress.note_episodes(episodes, self.run.config)
         for activity, seconds in spent[0].items():
             progress.times[activity] += seconds

@@ -47,7 +47,8 @@ class PendingResume:
         manifest = None if self.checkpoint is None else folder.checkpoints.find(self.checkpoint)
         state = folder.checkpoints.load(manifest, config=folder.read_config()) if manifest else {}
         if self.forgets_scores:
-            state["progress"] |= dict.fromkeys(("eval_return", "best_return", "best_steps"))
+            scores = ("eval_return", "score", "best_score", "best_final_score", "best_steps")
+            state["progress"] |= dict.fromkeys(scores)
             state["progress"]["evaluations_since_best"] = 0
             state["callbacks"].pop("evaluation", None)
         return state

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import logging
 import os
 import socket
 from collections.abc import Callable
@@ -34,16 +33,13 @@ from .callbacks.curriculum import Curriculum
 from .callbacks.evaluation import Evaluation
 from .callbacks.users import UserCallbacks
 from .hardware import choose, set_up_torch
-from .loggers.base import Logger
-from .loggers.files import LogFiles
+from .loggers.opening import open_loggers
 from .loggers.rewind import last_row
-from .loggers.terminal import Terminal
 from .loop import Loop, seed_global_generators
+from .outcome import outcome
 from .pending_resume import PendingResume
 from .progress import Progress
-from .snapshot import Snapshots, outcome
-
-log = logging.getLogger(__name__)
+from .snapshot import Snapshots
 
 
 def train_rank(
@@ -105,7 +101,7 @@ class _Session:
         if self._pending:
             self._pending.commit(folder)
         if self._leads:
-            self._open_loggers(loop)
+            open_loggers(loop, folder, self._document, self._info, self._stack)
 
         comm.broadcast(comm.gather(None))  # The clock starts when every rank is ready.
         loop.train(snapshots.save)
@@ -125,9 +121,10 @@ class _Session:
         else:
             self._folder.update_info(**facts)
 
-    def _make_envs(self, env: EnvConfig, indices: range) -> Envs:
+    def _make_envs(self, env: EnvConfig, indices: range, seed: int | None = None) -> Envs:
         config = self._config
-        spec = GroupSpec(env, indices, config.env_seed, tuple(config.log.info))
+        seed = config.env_seed if seed is None else seed
+        spec = GroupSpec(env, indices, seed, tuple(config.log.info))
         envs = VectorEnvs(spec, config.launcher.workers)
         self._envs.callback(envs.close)
         return envs
@@ -195,27 +192,3 @@ class _Session:
         if wrappers := self._comm.broadcast(wrappers):
             state: State = {"wrappers": wrappers, "cores": {}, "episode": None}
             envs.load_state_dict(dict.fromkeys(envs.indices, state))
-
-    def _open_loggers(self, loop: Loop) -> None:
-        config, folder = self._config, self._folder
-
-        def add(logger: Logger) -> None:
-            loop.loggers.append(logger)
-            self._stack.push(lambda kind, *_: logger.close(failed=kind is not None))
-
-        # The row of a checkpoint's own step may be yet to come.
-        logged = loop.run.steps - (loop.stage in ("learned", "called back"))
-        loop.files = LogFiles(folder, config, self._info["started"], loop.run.progress, logged)
-        add(loop.files)
-        if config.wandb.mode != "disabled":
-            try:
-                from .loggers.wandb import Wandb
-            except Exception as error:
-                log.warning("wandb cannot be imported, and the run goes on without it: %s", error)
-            else:
-                add(Wandb(config.wandb, plain(self._document), folder.path, self._info["id"]))
-        if config.log.tensorboard:
-            from .loggers.tensorboard import TensorBoard
-
-            add(TensorBoard(folder.path / "tensorboard", logged))
-        add(Terminal())

@@ -3,20 +3,19 @@
 import dataclasses
 import logging
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from ...algos.data.circular_buffer import CircularBuffer
 from ...contracts import Episode, RunError, State
 from ..config.yaml_files import Tree
-from ..redaction import KNOWN_SECRETS, Secrets, variables_in
+from ..redaction import Secrets, variables_in
 from ..storage.replay_shards import buffers_in, load_shards, save_shards
 from ..storage.run_folder import RunFolder
 from ..storage.space_states import space_to_state
 from ..user_code.identity import note_outputs
-from .loggers.files import strict
 from .loop import Loop
+from .outcome import outcome
 from .progress import Progress
 
 log = logging.getLogger(__name__)
@@ -165,19 +164,6 @@ class Snapshots:
 
     def _load_shards(self, buffers: Iterable[CircularBuffer]) -> None:
         load_shards(buffers, self._loop.comm, self._folder.checkpoints)
-
-
-def outcome(loop: Loop) -> dict[str, Any]:
-    """What run.json says of a run that ends here."""
-    run, is_finished = loop.run, loop.stage == "finished"
-    reason = run.progress.reason_to_finish(run.config) if is_finished else None
-    return {
-        "status": "finished" if is_finished else "stopped" if loop.signal else "failed",
-        "signal": loop.signal or None,
-        "reason": reason and KNOWN_SECRETS.redacted(reason),
-        "steps": run.steps,
-        "last_row": strict(run.metrics),
-    }
 
 
 def _share(state: State, indices: range, num_envs: int) -> State:

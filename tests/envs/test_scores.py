@@ -5,7 +5,7 @@ from stepping import make_learner, open_envs
 from drillbook.algos.data.collector import Collector
 from drillbook.contracts import EpisodeStart
 from drillbook.envs import vector
-from drillbook.runner.training.progress import summarize
+from drillbook.runner.training.episode_metrics import summarize
 
 KINDS = {
     "single": {"entry_point": "odd_envs:Giving"},

@@ -6,9 +6,15 @@ from ....contracts import State
 def upgrade_config(document: State) -> None:
     if "checkpoint" in document:
         document["checkpoint"].setdefault("seconds", 180.0)
+        document["eval"].setdefault("seed", None)
+        document["stop"].setdefault("score", None)
+        by_return = {"metric": "eval/return", "direction": "max", "at_most": {}, "at_least": {}}
+        document.setdefault("objective", by_return)
 
 
 def upgrade_state(state: State) -> None:
+    if "best_return" in (progress := state.get("progress", {})):
+        progress["best_score"] = progress.pop("best_return")
     if "algorithm" in state:  # Checkpoints came only when all of an iteration was done.
         done = {"stage": "finished", "has_row": False, "steps_before": 0}
         state.setdefault("iteration", done | {"metrics": {}, "episodes": []})

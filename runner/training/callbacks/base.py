@@ -48,6 +48,9 @@ class Run:
 class Callback:
     """Override what you need. Yours run on rank 0 only, so they must not change the weights."""
 
+    def on_start(self, run: Run) -> None:
+        """Called before the first iteration. What it adds to `run.metrics` is a row at step 0."""
+
     def on_iteration(self, run: Run) -> None:
         """Called after each iteration, or whenever `every` more steps have passed."""
 

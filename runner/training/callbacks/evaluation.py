@@ -16,15 +16,23 @@ from ....envs.alike import check_alike
 from ....envs.config import EnvConfig
 from ...config.env_indices import indices_to_evaluate_on
 from ...config.schema import RunConfig
-from ..progress import summarize
+from ..episode_metrics import rate_intervals, summarize
 from .base import Callback, CutShortError, Run
 
 log = logging.getLogger(__name__)
 
 
 def evaluation_seeds(config: RunConfig) -> range:
-    first = derive_seed(config.seed, "evaluation")
+    first = derive_seed(config.seed, "evaluation") if config.eval.seed is None else config.eval.seed
     return range(first, first + config.eval.episodes)
+
+
+def evaluation_env_seed(config: RunConfig) -> int:
+    """What the evaluation's env is made with. It may draw its parameters then, or its only seed."""
+    if config.eval.seed is None:
+        return config.env_seed
+    # An env adds its index, which for this one is `num_envs`. That is not to matter either.
+    return derive_seed(config.eval.seed, "envs") + 2**30 - config.num_envs
 
 
 def warn_of_capped(episodes: Sequence[ScoredEpisode], max_steps: int) -> None:
@@ -55,48 +63,49 @@ class Evaluation(Callback):
         config: RunConfig,
         collector: Collector,
         comm: Communicator,
-        make_envs: Callable[[EnvConfig, range], Envs],
+        make_envs: Callable[[EnvConfig, range, int], Envs],
         close_envs: Callable[[], None],
     ) -> None:
         self._config, self._collector, self._comm = config, collector, comm
         self._make_envs, self._close_envs = make_envs, close_envs
-        # None on a rank that plays no episodes, and until the end without `eval.every`.
-        self._envs = collector.envs if config.eval.on_training_env else None
-        # The return and the steps of a final evaluation that was the best. It is kept apart, so
-        # that the stopping rules of an extended run see what an unbroken run's would.
-        self._best_final: tuple[float, int] | None = None
+        # Its own. None on a rank that plays no episodes, and until the end without `eval.every`.
+        self._envs: Envs | None = None
         # What each rank's own env carries on, such as a counter, as of the latest evaluation.
         self._cores: list[State] = []
         if config.eval.every and not config.eval.on_training_env:
             self._open_envs()
 
+    def on_start(self, run: Run) -> None:
+        if not run.config.init_from:
+            return
+        config = run.config.eval
+        # Without `eval.every`, a second env is made only if it is to differ from the first.
+        differs = bool(config.kwargs) or config.seed is not None
+        if differs and not (config.every or config.on_training_env):
+            self._open_envs()
+        self._evaluate(run, borrows=not (config.every or differs))
+        self._cores = self._comm.gather(self._own_cores())
+
     def on_iteration(self, run: Run) -> None:
         if run.passed_multiple_of(run.config.eval.every):
-            run.progress.note_evaluation(score := self._evaluate(run))
+            self._evaluate(run)
+            run.progress.eval_return = run.metrics["eval/return"]
             self._cores = self._comm.gather(self._own_cores())
-            if self._best_final and score > self._best_final[0]:
-                self._best_final = None
-            if self._best_final:
-                run.progress.best_steps = self._best_final[1]
 
     def on_finish(self, run: Run) -> None:
         if "eval/return" in run.metrics:
             return
         try:
-            score = self._evaluate(run, is_alone=not run.config.eval.every)
+            self._evaluate(run, is_alone=not run.config.eval.every)
         except Exception as error:
             error.add_note("This is in the final evaluation. The trained run has been saved.")
             raise
-        best = self._best_final[0] if self._best_final else run.progress.best_return
-        if best is None or score > best:
-            self._best_final, run.progress.best_steps = (score, run.steps), run.steps
 
     def state_dict(self) -> State:
-        state = {"best_final": self._best_final, "cores": self._cores}
-        return {key: value for key, value in state.items() if value}
+        return {"cores": self._cores} if self._cores else {}
 
     def load_state_dict(self, state: State) -> None:
-        self._best_final, self._cores = state.get("best_final"), state.get("cores", [])
+        self._cores = state.get("cores", [])
         cores = dict(enumerate(self._cores)).get(self._comm.rank)
         if cores and (envs := self._own_envs()):
             envs.load_state_dict(
@@ -104,7 +113,7 @@ class Evaluation(Callback):
             )
 
     def _own_envs(self) -> Envs | None:
-        return None if self._config.eval.on_training_env or self._config.env.batched else self._envs
+        return None if self._config.env.batched else self._envs
 
     def _own_cores(self) -> State:
         envs = self._own_envs()
@@ -116,41 +125,43 @@ class Evaluation(Callback):
             # Every rank makes the same env, but a batched one may take its only seed when made.
             index = config.num_envs + (rank if config.env.batched else 0)
             env = config.evaluation_env.at(indices[rank])
-            self._envs = self._make_envs(env, range(index, index + 1))
+            self._envs = self._make_envs(env, range(index, index + 1), evaluation_env_seed(config))
             if config.env.per_env:
                 spaces = {0: self._collector.envs.spaces, index: self._envs.spaces}
                 check_alike(config.env, spaces)
 
-    def _evaluate(self, run: Run, is_alone: bool = False) -> float:
-        """With `is_alone`, the training envs make way: a simulator may exist only once."""
+    def _evaluate(self, run: Run, is_alone: bool = False, borrows: bool = False) -> None:
+        """A simulator may exist only once: the training envs then make way, or are borrowed."""
         config, comm = run.config.eval, self._comm
+        borrows |= config.on_training_env
         wrappers = comm.broadcast(self._collector.envs.wrapper_state(0) if comm.rank == 0 else {})
-        if is_alone and not config.on_training_env:
+        if is_alone and not borrows:
             self._close_envs()
             comm.broadcast(comm.gather(None))
             self._open_envs()
-        parts = comm.broadcast(comm.gather(self._play(run, wrappers)))
+        parts = comm.broadcast(comm.gather(self._play(run, wrappers, borrows)))
         if None in parts:
             raise CutShortError
-        if config.on_training_env:  # Also on a rank that played none, or ranks would matter.
+        if borrows:  # Also on a rank that played none, or ranks would matter.
             self._collector.abandon_episodes()
         episodes = [each for part in parts for each in part or ()]
 
         if comm.rank == 0:
             warn_of_capped(episodes, config.max_steps)
-        summary = summarize(episodes, run.config.log.info)
+        info_keys = run.config.log.info
+        summary = summarize(episodes, info_keys) | rate_intervals(episodes, info_keys)
         summary["return_std"] = pstdev(each.score for each in episodes)
         if "return_before" in summary:
             summary["return_before_std"] = pstdev(each.return_before or 0 for each in episodes)
         run.metrics |= {f"eval/{name}": value for name, value in summary.items()}
-        return summary["return"]
 
-    def _play(self, run: Run, wrappers: State) -> list[ScoredEpisode] | None:
+    def _play(self, run: Run, wrappers: State, borrows: bool) -> list[ScoredEpisode] | None:
         """This rank's share, or None if a signal cut it short."""
         config, comm = run.config.eval, self._comm
-        players = comm.size if config.on_training_env else len(indices_to_evaluate_on(run.config))
+        envs = self._collector.envs if borrows else self._envs
+        players = comm.size if borrows else len(indices_to_evaluate_on(run.config))
         seeds = shard(evaluation_seeds(run.config), comm.rank, players)
-        if not (self._envs and seeds):
+        if not (envs and seeds):
             return []
 
         def heed_signals(*_: object) -> None:
@@ -158,10 +169,10 @@ class Evaluation(Callback):
                 raise CutShortError
 
         played = None
-        self._envs.adopt_wrappers(wrappers)
+        envs.adopt_wrappers(wrappers)
         with global_randomness_kept(), contextlib.suppress(CutShortError):
             played = play_episodes(
-                self._envs, run.policy, seeds, config.deterministic, config.max_steps, heed_signals
+                envs, run.policy, seeds, config.deterministic, config.max_steps, heed_signals
             )
-        self._envs.adopt_wrappers(None)
+        envs.adopt_wrappers(None)
         return played

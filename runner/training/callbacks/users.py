@@ -28,22 +28,28 @@ def read_entry(target: Target) -> Entry:
 
 
 class UserCallbacks(Callback):
-    """Runs them on rank 0, and tells the other ranks if one of them finishes the run."""
+    """Runs them on rank 0, and tells the other ranks what they log and whether they finish."""
 
     def __init__(self, targets: list[Target], comm: Communicator) -> None:
         self._comm = comm
         self._entries = [read_entry(each) for each in targets] if comm.rank == 0 else []
         self._callbacks: list[Callback] = [entry.create() for entry in self._entries]
 
+    def on_start(self, run: Run) -> None:
+        for callback in self._callbacks:
+            callback.on_start(run)
+        self._tell_ranks(run)
+
     def on_iteration(self, run: Run) -> None:
         for entry, callback in zip(self._entries, self._callbacks, strict=True):
             if not entry.every or run.passed_multiple_of(entry.every):
                 callback.on_iteration(run)
-        run.progress.request = self._comm.broadcast(run.progress.request)
+        self._tell_ranks(run)
 
     def on_finish(self, run: Run) -> None:
         for callback in self._callbacks:
             callback.on_finish(run)
+        self._tell_ranks(run)
 
     def state_dict(self) -> State:
         return {name: callback.state_dict() for name, callback in self._by_name().items()}
@@ -52,6 +58,11 @@ class UserCallbacks(Callback):
         for name, callback in self._by_name().items():
             if name in state:
                 callback.load_state_dict(state[name])
+
+    def _tell_ranks(self, run: Run) -> None:
+        run.progress.request, run.metrics = self._comm.broadcast(
+            (run.progress.request, run.metrics)
+        )
 
     def _by_name(self) -> dict[str, Callback]:
         """Named by class and not by position, so that a resume may add or drop one."""

@@ -20,7 +20,7 @@ from ...rendering.setup import headless_if_needed, rendering_env
 from ...rendering.video import filming
 from ..loggers.outbox import VideoOutbox
 from .base import Callback, Run
-from .evaluation import evaluation_seeds
+from .evaluation import evaluation_env_seed, evaluation_seeds
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,10 @@ class Videos(Callback):
         is_training = video.episode == "training"
         env, index = (config.env, 0) if is_training else (config.evaluation_env, config.num_envs)
         path = VideoOutbox(run.run_dir).place_for(video.episode, run.steps)
-        with contextlib.closing(_twin(config, env, index)) as envs, filming(envs, path) as shoot:
+        twin = _twin(
+            config, env, index, config.env_seed if is_training else evaluation_env_seed(config)
+        )
+        with contextlib.closing(twin) as envs, filming(envs, path) as shoot:
             envs.adopt_wrappers(self._training_envs.wrapper_state(0))
             if is_training:
                 _replay_and_play_on(envs, self._training_envs.state_dict()[index], run, shoot)
@@ -56,10 +59,10 @@ class Videos(Callback):
                 )
 
 
-def _twin(config: RunConfig, env: EnvConfig, index: int) -> VectorEnvs:
+def _twin(config: RunConfig, env: EnvConfig, index: int, seed: int) -> VectorEnvs:
     """An env that draws, and is made from the same seed as the one at `index`."""
     env = rendering_env(replace(env.at(video_index(config)), on_timeout="fail"), "rgb_array")
-    spec = GroupSpec(env, range(index, index + 1), config.env_seed)
+    spec = GroupSpec(env, range(index, index + 1), seed)
     return VectorEnvs(spec, workers=1)
 
 

@@ -1,0 +1,41 @@
+"""Opens the loggers that a run's config asks for."""
+
+import contextlib
+import logging
+from typing import Any
+
+from ...config.scalars import plain
+from ...config.yaml_files import Tree
+from ...storage.run_folder import RunFolder
+from ..loop import Loop
+from .base import Logger
+from .files import LogFiles
+from .terminal import Terminal
+
+log = logging.getLogger(__name__)
+
+
+def open_loggers(
+    loop: Loop, folder: RunFolder, document: Tree, info: dict[str, Any], stack: contextlib.ExitStack
+) -> None:
+    """On rank 0, once the loop is restored. They close with `stack`."""
+    config = loop.run.config
+
+    def add(logger: Logger) -> None:
+        loop.loggers.append(logger)
+        stack.push(lambda kind, *_: logger.close(failed=kind is not None))
+
+    loop.files = LogFiles(folder, config, info["started"], loop.run.progress, loop.logged_steps)
+    add(loop.files)
+    if config.wandb.mode != "disabled":
+        try:
+            from .wandb import Wandb
+        except Exception as error:
+            log.warning("wandb cannot be imported, and the run goes on without it: %s", error)
+        else:
+            add(Wandb(config.wandb, plain(document), folder.path, info["id"]))
+    if config.log.tensorboard:
+        from .tensorboard import TensorBoard
+
+        add(TensorBoard(folder.path / "tensorboard", loop.logged_steps))
+    add(Terminal())
