@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ...contracts import ConfigError
 from ..messages import warn_once
@@ -15,20 +16,26 @@ _ENDS = {
     *("BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL"),
     *("OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"),
 }
+_USUAL_REASONS = {"None", "Priority", "Resources", "BeginTime", "JobArrayTaskLimit", "Dependency"}
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1.0, 30.0
 _DEFAULT_ARRAY_SIZE = 1001
 _IDS_FILE = ".slurm-jobs"
+
+
+class _State(NamedTuple):
+    name: str
+    reason: str = "None"
 
 
 class SlurmQueue:
     """One call serves all jobs. The longer they run, the more rarely it is made."""
 
     def __init__(self) -> None:
-        self._states: dict[str, str] = {}
+        self._states: dict[str, _State] = {}
         self._asked_at = self._expecting_since = time.monotonic()
 
     def add(self, job_ids: Iterable[str]) -> None:
-        self._states |= dict.fromkeys(job_ids, "PENDING")
+        self._states |= dict.fromkeys(job_ids, _State("PENDING"))
         self._asked_at = self._expecting_since = time.monotonic()
 
     def refresh(self) -> None:
@@ -44,7 +51,9 @@ class SlurmQueue:
 
     def end_of(self, job_id: str) -> str | None:
         """Its last state. A requeued job has not ended, and Slurm soon forgets one that has."""
-        state = self._states.get(job_id, "GONE")
+        state, reason = self._states.get(job_id, _State("GONE"))
+        if state == "PENDING" and reason not in _USUAL_REASONS:  # It may never start.
+            warn_once(f"Slurm keeps a job pending, for the reason {reason}.")
         return state if state == "GONE" or state in _ENDS else None
 
     def cancel(self, job_ids: Iterable[str]) -> None:
@@ -52,10 +61,11 @@ class SlurmQueue:
         self._expecting_since = time.monotonic()
 
 
-def _job_states() -> dict[str, str]:
+def _job_states() -> dict[str, _State]:
     which = ["--all", "--array", "--states=all", f"--user={os.getuid()}"]
-    lines = _output_of("squeue", *which, "--noheader", "--format=%i %T").splitlines()
-    return {words[0]: words[1] for words in map(str.split, lines) if len(words) == 2}
+    lines = _output_of("squeue", *which, "--noheader", "--format=%i|%T|%r").splitlines()
+    rows = (line.split("|", 2) for line in lines)
+    return {row[0]: _State(*row[1:]) for row in rows if len(row) == 3}
 
 
 def note_submitted(sweep: SweepFolder, job_ids: Iterable[str]) -> None:
@@ -67,7 +77,7 @@ def refuse_if_queued(sweep: SweepFolder) -> None:
     """The jobs outlive a command that is killed, and one that is pending holds no lock."""
     if not ((ids_file := sweep.path / _IDS_FILE).is_file() and shutil.which("squeue")):
         return
-    in_queue = {job_id for job_id, state in _job_states().items() if state not in _ENDS}
+    in_queue = {job_id for job_id, state in _job_states().items() if state.name not in _ENDS}
     if queued := in_queue.intersection(ids_file.read_text(errors="replace").split()):
         arrays = " ".join(sorted({each.partition("_")[0] for each in queued}))
         raise ConfigError(

@@ -4,6 +4,7 @@ import signal
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 from running import DRILLBOOK, TINY, assert_same_run, command, info, wait_until
 from slurm_jobs import MOODY, held_job, queue, release_when_asked_to_stop, run_out_of_time, slurm
@@ -61,10 +62,10 @@ def test_a_job_goes_on_after_its_time_limit(held_sweep, undisturbed):
 def test_a_job_that_dies_without_a_result_is_reported(held_sweep):
     sweep = held_sweep()
     job = held_job()
-    slurm("scancel", "--signal=KILL", job)
+    psutil.Process(info("sweep/0")["ranks"][0]["pid"]).parent().kill()  # submitit's own task.
     output, _ = sweep.communicate(timeout=300)
     assert sweep.returncode == 1
-    assert f"Slurm's job {job} ended as CANCELLED without a result" in output
+    assert f"Slurm's job {job} ended as FAILED without a result" in output
     assert info("sweep/0")["status"] == "failed"
 
 
@@ -81,9 +82,8 @@ def test_a_signal_saves_the_running_job_and_cancels_the_pending_one(held_sweep):
 
 
 def test_the_pending_job_of_a_killed_command_is_not_submitted_twice(held_sweep):
-    sweep = held_sweep("+hydra.launcher.additional_parameters.begin=now+3600")
-    wait_until(queue)
-    wait_until(lambda: Path("sweep/.slurm-jobs").exists())
+    sweep = held_sweep("hydra.launcher.cpus_per_task=99")
+    assert any("pending, for the reason PartitionConfig" in line for line in sweep.stdout)
     sweep.kill()
     sweep.wait()
     (job,) = queue()
@@ -100,8 +100,9 @@ def test_a_refused_submission_is_one_line_and_leaves_nothing():
 
 
 def test_a_later_refusal_and_too_little_memory_fail_only_their_jobs():
-    sizes = ["launcher.threads=1,99", "algo.batch_size=1e8", "steps=1e8", "hydra.launcher.mem_gb=1"]
-    done = command(*(each for each in SWEEP if each != "launcher.threads=1"), *sizes)
+    sizes = ["algo.batch_size=1e8", "steps=1e8", "hydra.launcher.mem_gb=1"]
+    partitions = ["wandb.project=cpu,nowhere", "hydra.launcher.partition=${wandb.project}"]
+    done = command(*SWEEP, *sizes, *partitions)
     assert done.returncode == 1
     assert "this Slurm job has 1.1 GB" in done.stderr
     assert "Slurm refused the job: " in done.stderr
