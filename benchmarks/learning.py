@@ -1,4 +1,4 @@
-"""Run rows of docs/results.md, keep their summaries, and write the page's tables and curves.
+"""Run rows or whole tables of the docs' scores, keep their summaries, and write the pages.
 
 A run that is already there is continued, so the script can be stopped and started again.
 """
@@ -91,7 +91,11 @@ def run_named(name, seeds):
 def write_tables():
     kept = summaries()
     for name in TABLES:
-        fill("results.md", name, learning_table(name, kept))
+        fill(
+            "general.md" if name.startswith("general_") else "results.md",
+            name,
+            learning_table(name, kept),
+        )
     fill("results.md", "time_to_score", race_table(kept))
 
 
@@ -108,9 +112,11 @@ def draw_curves(names):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", default=NAMES, help=", ".join(NAMES))
+    parser.add_argument("rows", nargs="*", default=NAMES, help=", ".join([*TABLES, *NAMES]))
     parser.add_argument("--seeds", type=int, nargs="+", help="train these only, and write no page")
     arguments = parser.parse_args()
+    tables = {name: [row.name for row in rows] for name, rows in TABLES.items()}
+    arguments.rows = [row for name in arguments.rows for row in tables.get(name, [name])]
     if unknown := [name for name in arguments.rows if name not in NAMES]:
         parser.error(f"no row is called {unknown[0]}; choose from {', '.join(NAMES)}")
     RUNS.mkdir(parents=True, exist_ok=True)

@@ -1,20 +1,9 @@
-"""The rows of docs/results.md."""
+"""The rows of docs/results.md, and with them those of docs/general.md."""
 
-from dataclasses import dataclass
+import scoreboard_rows
+from learning_row import Row
 
 SUCCESS = "eval/success_rate"
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    # `$seed` stands for the run's seed, and `$runs` for the folder that holds all rows.
-    overrides: str
-    published: str = ""
-    metric: str = "eval/return"
-    episodes: int = 20
-    seeds: tuple[int, ...] = (1, 2, 3)
-    first: str = ""  # A drillbook command that makes what the run needs.
 
 
 def on_one_rank_and_two(name, overrides, *rest):
@@ -169,6 +158,7 @@ TABLES = {
         on_20_by_20("_no_cloning", NO_CLONING),
         on_20_by_20("_plain", f"{NO_LESSONS} {NO_CLONING}"),
     ],
+    **scoreboard_rows.TABLES,
 }
 ROWS = {row.name: row for rows in TABLES.values() for row in rows}
 

@@ -39,6 +39,9 @@ def mean_of(key):
 
 PUBLISHED = {"Published": lambda row, runs: row.published}
 FURTHER = {
+    **{name: PUBLISHED for name in TABLES if name.startswith("general_")},
+    "general_units": {},
+    "general_others": {},
     "on_policy": PUBLISHED,
     "off_policy": PUBLISHED,
     "exploration": {"Episode's steps": mean_of("eval/length")},

@@ -1,0 +1,20 @@
+# @package _global_
+# What every env gets that has no recipe of its own. Nothing here depends on the units of an env.
+num_envs: 16
+algo:
+  gae_lambda: 0.92
+  batch_size: 256
+  optimizer: adam
+  lr: 2e-3
+  schedule: linear
+  entropy_coef: 0.0
+  early_entropy_coef: 0.3
+  normalize_advantages: true
+  smallest_std: null
+  normalize_values: true
+  held_noise:
+    share: 1.0
+    decay: 0.2
+  network:
+    log_std: -0.4
+    output_init: 0.003

@@ -1,0 +1,22 @@
+# @package _global_
+# What every env gets that has no recipe of its own. Nothing here depends on the units of an env.
+num_envs: 2
+algo:
+  n_step: 3
+  batch_size: 128
+  update_ratio: 0.5
+  lr: 2e-3
+  schedule: linear
+  tau: 0.02
+  saturation_penalty: 0.01
+  normalize_observations: true
+  smallest_std: null
+  normalize_rewards: true
+  noise:
+    normal: 0.2
+  held_noise:
+    share: 1.0
+    decay: 0.2
+  network:
+    hidden: [64, 64]
+    layer_norm: true

@@ -1,0 +1,7 @@
+# @package _global_
+# For observations with an image, where each gradient step is dear.
+algo:
+  batch_size: 32
+  lr: 3e-4
+  replay:
+    size: 100_000

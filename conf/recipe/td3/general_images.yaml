@@ -1,0 +1,3 @@
+# @package _global_
+defaults:
+  - /recipe/ddpg/general_images@_global_

@@ -1,0 +1,21 @@
+# @package _global_
+# What every env gets that has no recipe of its own. Nothing here depends on the units of an env.
+num_envs: 16
+algo:
+  gae_lambda: 0.92
+  batch_size: 2048
+  minibatch_size: 256
+  epochs: 4
+  lr: 2e-3
+  max_kl: 0.025
+  max_kl_schedule: linear
+  damping: 0.03
+  early_entropy_coef: 0.3
+  smallest_std: null
+  normalize_values: true
+  held_noise:
+    share: 1.0
+    decay: 0.2
+  network:
+    log_std: -0.4
+    output_init: 0.003
