@@ -33,7 +33,7 @@ from .networks.heads.continuous import Beta, Gaussian
 from .networks.images import FirstConvolution
 from .networks.inputs import normalizers
 from .networks.noisy import redraw_noise
-from .networks.normalizers import pooled_mean, standardized
+from .networks.normalizers import pooled_mean, standardized, start_blind
 from .policy import Policy
 
 _IMAGE_CHUNK = 256  # The activations of this many images still fit the processor's cache.
@@ -64,6 +64,8 @@ class OnPolicy(Algorithm):
         self.reward_scaler = RewardScaler(self.layout.lanes, config.gamma)
         self.value_units = ValueUnits(config.gamma, context.comm)
         self.held_noise_share = config.held_noise.share
+        if config.normalize_observations and config.smallest_std is None:
+            start_blind(self.policy, context.comm)
         self.set_up_components(*self.built_in_components())
 
     @classmethod

@@ -1,5 +1,7 @@
 """Running statistics of the batch pooled over all ranks."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -98,11 +100,18 @@ class StandardizeImages(Standardize):
         return (4**2 * variance.mean()).clamp(min=1).expand_as(variance)
 
 
+def start_blind(network: nn.Module, comm: Communicator) -> None:
+    """Until their first update its normalisers give 0, and not numbers in the env's units."""
+    for layer in network.modules():
+        if isinstance(layer, Standardize) and not isinstance(layer, StandardizeImages):
+            layer.update(layer.mean[None][:0], comm, smallest_std=None)
+
+
 def standardized(values: Array, valid: Array, comm: Communicator, smallest_std: float = 0) -> Array:
     """Values with mean 0 and standard deviation 1 over the valid ones of all ranks."""
     mean = pooled_mean(values[valid], comm)
     variance = pooled_mean(np.square(values[valid] - mean), comm)
-    return (values - mean) / max(variance**0.5 + 1e-8, smallest_std)  # type: ignore[no-any-return]
+    return (values - mean) / max(math.sqrt(variance) + 1e-8, smallest_std)
 
 
 def pooled_mean(values: Array, comm: Communicator) -> float:
