@@ -2,12 +2,12 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...contracts import Array, Spaces, State
+from ...contracts import Spaces, State
 from ..actor_critic.policy import ContinuousPolicy
+from ..networks.context import ForwardContext, run
 from ..networks.q_functions import make_actor
 from ..policy import Actor, Policy
 from .config import SACConfig
@@ -46,12 +46,8 @@ class SquashedPolicy(ContinuousPolicy):
         return weights
 
     def own_actor(self, batch_size: int) -> Actor:
-        forward, size = self.array_function(self.pi, batch_size), self.action_size
+        def act(observations: Tensor, normals: Tensor) -> Tensor:
+            features = run(self.input, observations, ForwardContext(observations))
+            return self.sample(features, normals)[0]
 
-        def act(observations: Array, normals: Array) -> Array:
-            outputs = forward(observations)
-            std = np.exp(outputs[:, size:].clip(*_LOG_STDS))
-            actions: Array = np.tanh(outputs[:, :size] + std * normals)
-            return actions
-
-        return act
+        return self.on_arrays(act, batch_size, self)

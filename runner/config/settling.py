@@ -20,7 +20,8 @@ def settle(config: RunConfig) -> RunConfig:
     frames = stacked_frames(config.env)
     if isinstance(algo, OffPolicyConfig) and frames > 1:
         algo = algo.with_stacked_frames(frames)
-    log = replace(config.log, info=[*dict.fromkeys(config.log.info + cost_keys(algo.components))])
+    asked = config.log.info + cost_keys(algo.components)
+    log = replace(config.log, info=[*dict.fromkeys(asked + config.objective.info_keys(asked))])
     return _with_absolute_paths(replace(config, algo=algo, log=log))
 
 
