@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from ...contracts import Communicator, Metrics, State, derive_seed
 from .compiler import Action, Compiler, Stage, run_in_order
 from .flat import flatten, flatten_parameters
 from .optimizers import Optimizer
+from .pooling import CoreSharing, copy_from_first_rank, is_worth_pooling, pool
 from .transfer import sum_over_ranks, to_device
 
 Batch = dict[str, Tensor]
@@ -86,6 +87,8 @@ class Updater:
         self.weights = flatten_parameters(self.parameters)
         self.optimizer_state = optimizer.initial_state(self.weights)
         self.compiles_gradient = compiler.enabled and not adapts_to_data(network)
+        is_sharing = adapts_to_data(network) and isinstance(comm, CoreSharing)
+        self._core_sharing = cast(CoreSharing, comm) if is_sharing else None
         self.lr, self._share = self.weights.new_zeros(2)
         self._steps = torch.zeros((), dtype=torch.int64, device=self.weights.device)
         self._steps_at_metrics = 0
@@ -133,11 +136,15 @@ class Updater:
         lr: float,
         share: float,
         settings: Mapping[str, float],
+        may_pool: bool = False,
     ) -> Metrics:
         """Take one step for each row of indices into `data`, and return the mean metrics.
 
         `share` is this rank's weight in the sum. The loss's metrics keep their names.
+        With `may_pool` the loss changes nothing, so another rank may run it on this one's data.
         """
+        if may_pool and (comm := self._core_sharing) and is_worth_pooling(comm, minibatches):
+            return self._descend_pooled(comm, data, minibatches, lr, share, settings)
         run_in_order(self.prepare(data, minibatches, lr, share, settings) * len(minibatches))
         return self.metrics()
 
@@ -183,6 +190,25 @@ class Updater:
         self._steps_at_metrics = int(self._steps.fill_(state["steps"]))
         for tensor, stored in zip(self.optimizer_state, state["optimizer"], strict=True):
             tensor.copy_(torch.as_tensor(stored))
+
+    def _descend_pooled(
+        self,
+        comm: CoreSharing,
+        data: Batch,
+        minibatches: Tensor,
+        lr: float,
+        share: float,
+        settings: Mapping[str, float],
+    ) -> Metrics:
+        if pooled := pool(comm, data, minibatches, share):
+            *gradients, _, applying = self.prepare(pooled[0], pooled[1], lr, pooled[2], settings)
+            summing = partial(comm.sum_over_leaders, self._summed.numpy())
+            run_in_order([*gradients, summing, applying] * len(minibatches))
+        else:
+            self.prepare(data, minibatches, lr, share, settings)
+        state = [self.weights, *self.optimizer_state, self._totals, self._steps]
+        copy_from_first_rank(state, comm)
+        return self.metrics()
 
     def _add_gradient(self, feed: _Feed, count: int, size: int, settings: Batch) -> None:
         batch, weight = feed.take(count), self._share * (count / size)

@@ -10,11 +10,13 @@ from typing import Any, NoReturn
 
 from mpi4py import MPI
 
+from ...common.allocation import _cpu_quotas
 from ...contracts import Array, RunError, T
 from ..messages import describe_failure
 from .shared_sum import SharedSum
 
 _DATA, _FAILURE = 1, 2  # Message tags.
+_CHUNK_BYTES = 2**20  # A sum takes so much shared memory for each rank.
 _EAGER_SECONDS = 0.002
 _LONGEST_NAP = 0.002
 _LONGEST_SLEEP = 0.1  # Rank 0 must still learn of a failure.
@@ -32,6 +34,13 @@ def _unlink_shared_memory() -> None:
             Path(name.decode()).unlink(missing_ok=True)
 
 
+def _cores_of(world: MPI.Intracomm) -> int:
+    if not hasattr(os, "sched_getaffinity"):  # As on macOS.
+        return os.cpu_count() or 1
+    cores = len(set().union(*world.allgather(os.sched_getaffinity(0))))
+    return min(world.allgather(min([cores, *_cpu_quotas()])))
+
+
 class MpiCommunicator:
     """MPI's own waits spin at full speed, so every call here is non-blocking and polled."""
 
@@ -43,7 +52,11 @@ class MpiCommunicator:
         self._wait(self._world.Ibarrier().Test)  # The next calls block, so all must be there.
         host = self._world.Split_type(MPI.COMM_TYPE_SHARED)
         self.local_rank = host.rank
-        self._shared_sum = SharedSum(self._world, self._wait) if host.size == self.size else None
+        self._shared_sum = self._leaders_sum = None
+        self._leaders = self.size
+        if host.size == self.size:
+            self._share_memory()
+        self.shares_cores = self._leaders < self.size
         self._wait(self._world.Ibarrier().Test)
         _unlink_shared_memory()
 
@@ -54,11 +67,15 @@ class MpiCommunicator:
             self._wait(self._world.Iallreduce(MPI.IN_PLACE, values).Test)
         return values
 
+    def sum_over_leaders(self, values: Array) -> None:
+        assert self._leaders_sum
+        self._leaders_sum(values)
+
+    def gather_at_leader(self, value: T) -> list[T]:
+        return self._gather(value, self._leaders)
+
     def gather(self, value: T) -> list[T]:
-        if self.rank:
-            self._wait(self._world.isend(value, 0, _DATA).Test)
-            return []
-        return [value, *(self._receive(source) for source in range(1, self.size))]
+        return self._gather(value, 1)
 
     def scatter(self, values: Sequence[T]) -> T:
         if self.rank:
@@ -99,6 +116,22 @@ class MpiCommunicator:
         time.sleep(0.1)  # For `mpiexec` to pass on what was printed.
         self._world.Abort(1)
         os._exit(1)
+
+    def _share_memory(self) -> None:
+        world = self._world
+        self._leaders = min(_cores_of(world), self.size)
+        is_crowded = self._leaders < self.size
+        self._shared_sum = SharedSum(world, self._wait, _CHUNK_BYTES, sleeps=is_crowded)
+        if is_crowded and self.rank < self._leaders:
+            leaders = world.Create_group(world.group.Incl(range(self._leaders)))
+            self._leaders_sum = SharedSum(leaders, self._wait, _CHUNK_BYTES // 4, sleeps=False)
+
+    def _gather(self, value: T, receivers: int) -> list[T]:
+        """The first ranks receive, and take the others in turns."""
+        if self.rank >= receivers:
+            self._wait(self._world.isend(value, self.rank % receivers, _DATA).Test)
+            return []
+        return [value, *map(self._receive, range(self.rank + receivers, self.size, receivers))]
 
     def _receive(self, source: int) -> Any:
         self._wait(lambda: self._world.iprobe(source, _DATA))

@@ -4,7 +4,6 @@ MPI's own reduction takes several rounds, and in each a rank waits for one partn
 than cores that partner is often not running. Here any rank can do its part whenever it has a core.
 """
 
-import os
 from collections.abc import Callable
 
 import numpy as np
@@ -13,16 +12,17 @@ from mpi4py import MPI
 from ...contracts import Array, shard
 from .semaphores import Semaphores
 
-_CHUNK_BYTES = 2**20
 _COUNTER_BYTES = 128  # Each rank's counter has a cache line of its own.
 
 
 class SharedSum:
     """The ranks must meet in a barrier between making this and first calling it."""
 
-    def __init__(self, world: MPI.Intracomm, wait: Callable[..., None]) -> None:
+    def __init__(
+        self, world: MPI.Intracomm, wait: Callable[..., None], chunk_bytes: int, sleeps: bool
+    ) -> None:
         self._rank, self._size, self._wait = world.rank, world.size, wait
-        counters, rows = world.size * _COUNTER_BYTES, (world.size + 1) * _CHUNK_BYTES
+        counters, rows = world.size * _COUNTER_BYTES, (world.size + 1) * chunk_bytes
         self._window = MPI.Win.Allocate_shared(0 if world.rank else counters + rows, comm=world)
         self._window.Lock_all(MPI.MODE_NOCHECK)
         memory = np.asarray(self._window.Shared_query(0)[0], np.uint8)
@@ -32,7 +32,7 @@ class SharedSum:
         self._arrivals[world.rank] = self._barriers_reached = 0
         # Where ranks share cores, even looking now and then takes time from those that work.
         self._semaphores = None
-        if Semaphores.are_available and world.size > _cores_of(world):
+        if Semaphores.are_available and sleeps:
             slots = memory[:counters].reshape(world.size, -1)[:, _COUNTER_BYTES // 2 :]
             self._semaphores = Semaphores(slots, world.rank)
         self._window.Sync()
@@ -61,7 +61,3 @@ class SharedSum:
 
     def _all_have_arrived(self) -> bool:
         return bool(min(self._arrivals.tolist()) >= self._barriers_reached)
-
-
-def _cores_of(world: MPI.Intracomm) -> int:
-    return len(set().union(*world.allgather(os.sched_getaffinity(0))))

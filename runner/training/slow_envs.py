@@ -1,7 +1,7 @@
 """Tells which key would help a run whose time goes to its envs while cores stand idle."""
 
+from ...common.allocation import available_cores
 from ...contracts import Metrics
-from ..config.fitting import available_cores
 from ..config.schema import RunConfig
 
 _LEAST_SECONDS = 5.0  # A shorter run has nothing to gain.
@@ -10,8 +10,9 @@ _LEAST_STEP_SECONDS = 2e-4  # Quicker envs take no longer than a message to anot
 
 
 def advice_for_slow_envs(config: RunConfig, row: Metrics) -> str | None:
-    """`row` is the latest row of metrics."""
-    launcher, share, cores = config.launcher, row["time/envs"], available_cores()
+    """For a rank to call. `row` is the latest row of metrics."""
+    launcher, share = config.launcher, row["time/envs"]
+    cores = available_cores() * launcher.ranks  # A rank is told of its own share.
     processes = launcher.ranks * max(config.workers_per_rank, 1)
     if row["time"] < _LEAST_SECONDS or share < _LEAST_SHARE or not row["steps"]:
         return None

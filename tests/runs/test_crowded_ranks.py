@@ -1,0 +1,40 @@
+"""More ranks than cores: they are forked from one process, and pool their small minibatches."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from jobs import MPICH, Job
+from running import info
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_pooled_steps_are_those_that_all_ranks_would_take():
+    two_cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    program = ["taskset", "-c", two_cores, MPICH, "-n", "3", sys.executable, "-m", "pooled_ranks"]
+    assert (
+        subprocess.check_output(program, text=True, timeout=300) == f"{[[12] * 6, [4] * 6, []]}\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("rank", "number", "status"), [(2, signal.SIGKILL, 1), (None, signal.SIGTERM, 143)]
+)
+def test_a_forked_rank_is_named_when_killed_and_saves_on_a_signal_to_all(rank, number, status):
+    Path("slow").touch()
+    with Job("env=gym", "env.entry_point=toys:Slow", "steps=64000", "launcher.num_cpu=3") as job:
+        job.wait_for("stepping")
+        ranks = [psutil.Process(each["pid"]) for each in info("run")["ranks"]]
+        (first,) = {each.parent() for each in ranks}
+        # A scheduler signals the processes that it started, which are not the ranks themselves.
+        for each in first.parent().children() if rank is None else [ranks[rank]]:
+            each.send_signal(number)
+        assert job.wait() == status
+    assert ("rank 2 was killed by SIGKILL" if rank else "Stopped by SIGTERM") in job.output
+    assert "PID" not in job.output
