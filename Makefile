@@ -1,5 +1,6 @@
 VENV ?= .venv
 PYTHON ?= python3
+LOWEST ?= $(VENV)/lowest
 TORCH ?= 2.13.0
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
@@ -21,6 +22,14 @@ test: $(VENV)/.dev
 
 test-slurm: $(VENV)/.dev
 	tests/slurm/slurm.sh run $(BIN)/pytest tests/slurm
+
+# Installs each lower bound of pyproject.toml, and uses it once. torch comes with CUDA: 5 GB.
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	$(PYTHON) tests/lowest/pins.py > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install --quiet --no-compile --constraint $(LOWEST)/pins.txt \
+		--editable '.[all]' filelock pytest setuptools
+	$(LOWEST)/bin/pytest tests/lowest
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/speed.py

@@ -14,7 +14,7 @@ _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 def available_cores() -> int:
     """This process's, with those that it starts. Tasks of `mpiexec` or `srun` share a host's."""
     own, tasks = _affinity(0), tasks_on_this_host()
-    of_host = [*_cpu_quotas(), number_in("SLURM_CPUS_ON_NODE")]
+    of_host = [*cpu_quotas(), number_in("SLURM_CPUS_ON_NODE")]
     if tasks is None:
         return min(filter(None, [own, *of_host]))
     per_task = number_in("SLURM_CPUS_PER_TASK") if srun_tasks() > 1 else None
@@ -44,7 +44,7 @@ def _affinity(pid: int) -> int:
 
 
 @functools.cache  # A sweep asks for each of its jobs.
-def _cpu_quotas() -> list[int]:
+def cpu_quotas() -> list[int]:
     """Rounded down, as a thread too many has the whole process throttled."""
     quotas = []
     for folder in _cgroups("cpu"):

@@ -50,9 +50,9 @@ def cgroups(monkeypatch, variables):
 
     monkeypatch.setattr(allocation, "_OWN_CGROUPS", Path("own"))
     monkeypatch.setattr(allocation, "_CGROUP_ROOT", Path())
-    allocation._cpu_quotas.cache_clear()
+    allocation.cpu_quotas.cache_clear()
     yield lay_out
-    allocation._cpu_quotas.cache_clear()
+    allocation.cpu_quotas.cache_clear()
 
 
 @pytest.mark.parametrize(
