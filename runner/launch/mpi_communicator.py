@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from mpi4py import MPI
 
-from ...common.allocation import _cpu_quotas
+from ...common.allocation import cpu_quotas
 from ...contracts import Array, RunError, T
 from ..messages import describe_failure
 from .shared_sum import SharedSum
@@ -38,7 +38,7 @@ def _cores_of(world: MPI.Intracomm) -> int:
     if not hasattr(os, "sched_getaffinity"):  # As on macOS.
         return os.cpu_count() or 1
     cores = len(set().union(*world.allgather(os.sched_getaffinity(0))))
-    return min(world.allgather(min([cores, *_cpu_quotas()])))
+    return min(world.allgather(min([cores, *cpu_quotas()])))
 
 
 class MpiCommunicator:
