@@ -12,6 +12,7 @@ import submitit
 
 from ...contracts import ConfigError
 from ..config.yaml_files import Tree
+from ..messages import warn_once
 from ..storage.sweep_folder import SweepFolder
 from .cluster import Submitit, recorded_status
 from .job import Task
@@ -75,6 +76,8 @@ class Slurm(Submitit):
         with contextlib.suppress(OSError):
             os.listdir(job.paths.folder)  # noqa: PTH208  # NFS may remember that it was empty.
         if (status := recorded_status(job, self._sweep, task)) is not None:
+            if status == 128 + signal.SIGUSR1:
+                warn_once("A job ran out of time. hydra.launcher.max_num_timeout allows requeues.")
             return status
         if not self._uncancelled:
             return -signal.SIGTERM
