@@ -20,6 +20,12 @@ if TYPE_CHECKING:
     from .meta_td3.learner import MetaTD3 as MetaTD3
     from .multi_agent.config import IPPOConfig as IPPOConfig
     from .multi_agent.learner import IPPO as IPPO
+    from .offline.config import BCConfig as BCConfig
+    from .offline.config import IQLConfig as IQLConfig
+    from .offline.config import TD3BCConfig as TD3BCConfig
+    from .offline.learner import BC as BC
+    from .offline.learner import IQL as IQL
+    from .offline.learner import TD3BC as TD3BC
     from .ppo.config import PPOConfig as PPOConfig
     from .ppo.learner import PPO as PPO
     from .reinforce.config import REINFORCEConfig as REINFORCEConfig
@@ -43,6 +49,9 @@ FOLDERS = {
     "SAC": "sac",
     "DQN": "dqn",
     "MetaTD3": "meta_td3",
+    "BC": "offline",
+    "TD3BC": "offline",
+    "IQL": "offline",
     "Random": "baselines",
     "Scripted": "baselines",
 }

@@ -1,6 +1,7 @@
-"""Write scripted demonstrations for env=fetch_pick_and_place."""
+"""Record the scripted policy for env=fetch_pick_and_place, without a run of it."""
 
 import argparse
+import contextlib
 from pathlib import Path
 
 from ...contracts import ConfigError
@@ -13,16 +14,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ...algos.data.demonstrations import save_demonstrations
+    from ...algos.baselines.policy import ScriptedPolicy
+    from ...envs.config import EnvConfig
+    from ...envs.group import GroupSpec
+    from ...envs.tasks.fetch_script import pick_and_place
+    from ...envs.vector import VectorEnvs
+    from ..config.training_schema import EvalConfig
+    from ..datasets.writing import write_episodes
     from ..playback.outputs import check_output, keeping_earlier
-    from ..playback.scripted import record_pick_and_place
+    from ..playback.recording import record_episodes
 
     if args.episodes < 1:
         raise ConfigError(f"it is {args.episodes}. Give 1 or more.", "--episodes")
     check_output(args.file, ".npz", "FILE")
-    episodes = record_pick_and_place(args.episodes, args.seed)
-    with keeping_earlier(args.file) as draft, draft.open("wb") as file:
-        save_demonstrations(file, episodes)
-    successes = sum(bool(each.infos["is_success"][-1]) for each in episodes)
+    env = EnvConfig(library="robotics", id="FetchPickAndPlace-v4")
+    with contextlib.closing(VectorEnvs(GroupSpec(env, range(1), args.seed))) as envs:
+        policy, config = (
+            ScriptedPolicy(envs.spaces, pick_and_place),
+            EvalConfig(episodes=args.episodes),
+        )
+        episodes, scored = record_episodes(envs, policy, config, args.seed)
+    with keeping_earlier(args.file) as draft:
+        write_episodes(draft, episodes, envs.spaces)
+    successes = sum(bool(each.success) for each in scored)
     print(f"Wrote {args.file}: {len(episodes)} episodes, of which {successes} end at their goal.")
     return 0

@@ -47,3 +47,7 @@ class DataConfig(Section):
         for key in ("observations", "actions"):
             if not getattr(self, key):
                 raise ConfigError("name one column at least.", f"data.{key}")
+
+    @property
+    def shapes_actions(self) -> bool:
+        return (self.discrete, self.action_low, self.action_high) != (None, None, None)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...algos.backend.compiler import Compiler
 from ...algos.evaluation import StepObserver, play_episodes
+from ...algos.offline.policy import OfflinePolicy
 from ...algos.policy import Policy
 from ...algos.spaces import parts_of, spaces_fit
 from ...contracts import Array, ConfigError, Space, Spaces
@@ -157,6 +158,8 @@ def _env_code(document: Tree, typed: set[str]) -> Code:
 
 def _check_spaces(config: RunConfig, policy: Policy) -> None:
     offered = probe_spaces(config.env)
+    if isinstance(policy, OfflinePolicy) and policy.can_drive(offered):
+        return
     if not spaces_fit(offered, Spaces(policy.observation_space, policy.action_space)):
         raise ConfigError(
             f"{config.env.label} has observations of shape {_shapes(offered.observation)} and the "

@@ -12,6 +12,11 @@ import torch
 from ...algos.algorithm import Algorithm, Context
 from ...algos.backend.compiler import Compiler
 from ...algos.data.collector import Collector
+from ...algos.offline.core import Offline
+from ...algos.offline.handover import hand_over
+from ...algos.offline.logged_steps import LoggedSteps
+from ...algos.offline.policy import OfflinePolicy
+from ...algos.offline.source import DataSource, no_envs
 from ...contracts import Communicator, ConfigError, Envs, State, derive_seed, shard
 from ...envs.alike import check_alike
 from ...envs.config import EnvConfig
@@ -22,6 +27,7 @@ from ..config.registry import learner_class
 from ..config.scalars import plain
 from ..config.schema import RunConfig
 from ..config.validation import validate
+from ..config.without_training import has_env
 from ..config.yaml_files import Tree
 from ..messages import describe_failure, exits_as_failures
 from ..redaction import KNOWN_SECRETS, variables_in
@@ -33,6 +39,7 @@ from .callbacks.curriculum import Curriculum
 from .callbacks.evaluation import Evaluation
 from .callbacks.users import UserCallbacks
 from .hardware import choose, set_up_torch
+from .logged_data import RankData, deal_data, reads_data
 from .loggers.opening import open_loggers
 from .loggers.rewind import last_row
 from .loop import Loop, seed_global_generators
@@ -87,16 +94,18 @@ class _Session:
         processes = comm.gather({"host": socket.gethostname(), "pid": os.getpid()})
         if self._leads:
             self._record(ranks=processes)
-        envs = self._make_envs(config.env, shard(range(config.num_envs), comm.rank, comm.size))
-        spaces = comm.broadcast(comm.gather((envs.indices.start, envs.spaces)))
-        check_alike(config.env, dict(spaces))
+        envs, data = self._make_envs_and_data()
         algorithm = self._make_algorithm(envs)
         collector = Collector(envs, config.seed)
+        if data and isinstance(algorithm, Offline):
+            collector = DataSource(envs, config.seed, data.own, data.held_out)
+        elif data and data.joins_replay:
+            LoggedSteps(data.own).join(algorithm)
         run = Run(config, folder.path, algorithm.policy, Progress())
         callbacks = self._make_callbacks(algorithm, collector)
         loop = Loop(run, algorithm, collector, comm, callbacks, [], None, stop_signal)
         snapshots = Snapshots(loop, folder, plain(self._document))
-        self._restore(loop, snapshots)
+        self._restore(loop, snapshots, data)
         comm.broadcast(comm.gather(None))  # Until every rank has got here, a resume may fail.
         if self._pending:
             self._pending.commit(folder)
@@ -120,6 +129,20 @@ class _Session:
             self._pending.info.update(facts)
         else:
             self._folder.update_info(**facts)
+
+    def _make_envs_and_data(self) -> tuple[Envs, RankData | None]:
+        config, comm, envs, data = self._config, self._comm, None, None
+        indices = shard(range(config.num_envs), comm.rank, comm.size)
+        if has_env(config):
+            envs = self._make_envs(config.env, indices)
+            check_alike(config.env, dict(comm.broadcast(comm.gather((indices.start, envs.spaces)))))
+        from_start = comm.broadcast(not self._pending or self._pending.checkpoint is None)
+        if reads_data(config, from_start):
+            spaces = envs.spaces if envs else None
+            data = deal_data(config, spaces, comm, self._info.get("data"), self._record)
+            envs = envs or no_envs(data.own.spaces, indices)
+        assert envs is not None
+        return envs, data
 
     def _make_envs(self, env: EnvConfig, indices: range, seed: int | None = None) -> Envs:
         config = self._config
@@ -170,7 +193,7 @@ class _Session:
             callbacks["users"] = UserCallbacks(config.callbacks, comm)
         return callbacks
 
-    def _restore(self, loop: Loop, snapshots: Snapshots) -> None:
+    def _restore(self, loop: Loop, snapshots: Snapshots, data: RankData | None) -> None:
         config, pending = self._config, self._pending
         state = pending.state(self._folder) if pending else {}
         if pending and pending.forgets_scores:
@@ -178,17 +201,21 @@ class _Session:
         if self._comm.broadcast(bool(state)):
             snapshots.restore(state)
         elif config.init_from:
-            self._start_from_source(loop)
+            self._start_from_source(loop, data)
 
-    def _start_from_source(self, loop: Loop) -> None:
+    def _start_from_source(self, loop: Loop, data: RankData | None) -> None:
         """Its weights, and the wrappers' statistics that their inputs are scaled by."""
-        weights, wrappers, envs = None, {}, loop.collector.envs
+        weights, wrappers, envs, policy = None, {}, loop.collector.envs, loop.run.policy
         if self._leads:
             source = open_source(self._config)
-            weights, wrappers = loop.run.policy.weights_from(source.policy), source.wrappers
+            if isinstance(source.policy, OfflinePolicy):
+                hand_over(source.policy, loop.algorithm, data.own if data else None)
+                weights = policy.state_dict()
+            else:
+                weights, wrappers = policy.weights_from(source.policy), source.wrappers
             parent = RunFolder(str(self._config.init_from)).read_info()["id"]
             self._record(parent={"id": parent, "steps": source.steps})
-        loop.run.policy.load_state_dict(self._comm.broadcast(weights or {}))
+        policy.load_state_dict(self._comm.broadcast(weights or {}))
         if wrappers := self._comm.broadcast(wrappers):
             state: State = {"wrappers": wrappers, "cores": {}, "episode": None}
             envs.load_state_dict(dict.fromkeys(envs.indices, state))

@@ -1,0 +1,1 @@
+"""Learning from a log of steps, with no env to try anything on."""
