@@ -21,7 +21,7 @@ WAYS = {
     "sensors only": "env.wrappers=[{_target_: DropKeys, keys: [state]}]",
     "critic_only": "algo.critic_only=[state]",
 }
-STEPS = (51_200, 102_400, 153_600)
+STEPS = (25_600, 51_200, 76_800, 102_400)
 
 
 class NoisyPendulum(gymnasium.ObservationWrapper):
