@@ -23,19 +23,24 @@ def queue():
 
 def held_job():
     """The id of the one job, once it trains."""
-    wait_until(lambda: Path("holding").exists(), seconds=300)
+    wait_until(queue)
+    wait_until(lambda: Path("holding").exists() or not queue(), seconds=300)
     (job,) = queue()
     return job
 
 
-def release_when_asked_to_stop(log):
+def wait_until_asked_to_stop(log):
     wait_until(lambda: "Saving after this iteration" in Path(log).read_text())
+
+
+def release_when_asked_to_stop(log):
+    wait_until_asked_to_stop(log)
     Path("hold").unlink()
 
 
 def run_out_of_time(job, log):
     """The limit is moved within reach of the warning signal, and back once that has come."""
     slurm("scontrol", "update", f"JobId={job}", "TimeLimit=3")
-    wait_until(lambda: "Saving after this iteration" in Path(log).read_text())
+    wait_until_asked_to_stop(log)
     slurm("scontrol", "update", f"JobId={job}", "TimeLimit=60")
     Path("hold").unlink()
