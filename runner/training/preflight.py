@@ -23,6 +23,7 @@ from ..storage.run_folder import RunFolder
 from ..stored_policy import initial_policy
 from .callbacks.users import read_entry
 from .env_trial import check_batched_offers, check_offers, try_out
+from .logged_data import DataCheck, check_offline_source
 from .machine_checks import check_machine, check_tasks_form_a_world
 
 
@@ -31,10 +32,11 @@ class Preflight:
         self._joined, self._on_other_machines = joined, on_other_machines
         self._probed: dict[str, Spaces] = {}
         self._tried: set[str] = set()
+        self._data = DataCheck()
 
     def check(self, config: RunConfig, from_start: bool = True) -> Spaces:
         check_tasks_form_a_world(config, self._joined)
-        spaces = self._check_env(config, from_start)
+        spaces = self._data.spaces(config, from_start, lambda: self._check_env(config, from_start))
         self._check_listed_envs(config, spaces)
         if not self._on_other_machines:
             check_machine(config, spaces, self._joined)
@@ -126,9 +128,11 @@ def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> Non
         stored = initial_policy(config)
     except ConfigError as error:
         raise ConfigError(str(error), "init_from") from None
+    learner = learner_class(config.algo.name, config.algo.entry_point)
+    if check_offline_source(config, stored, lambda: learner.make_policy(config.algo, spaces)):
+        return
     if not spaces_fit(Spaces(stored.observation_space, stored.action_space), spaces):
         raise ConfigError(f"{source} was trained on other spaces than this env's.", "init_from")
-    learner = learner_class(config.algo.name, config.algo.entry_point)
     document = RunFolder(source).read_config()
     if learner.make_policy(config.algo, spaces).weights_from(stored) is None:
         fix = why_other_networks(document["algo"], config.algo)
