@@ -1,6 +1,7 @@
 """Stores the jobs of a sweep, and finds those among them that have work left."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 
 from ...contracts import ConfigError
@@ -17,6 +18,8 @@ _LONGEST_WANDB_GROUP = 128
 
 def with_wandb_group(document: Tree, sweep: SweepFolder, setting: str) -> Tree:
     """Seeds of one setting share a group, unless the user has chosen one."""
+    if os.environ.get("WANDB_RUN_GROUP"):
+        return document
     group = f"{sweep.path.name} {setting}".strip()
     if len(group) > _LONGEST_WANDB_GROUP or "${" in group:
         digest = hashlib.blake2b(group.encode(), digest_size=4).hexdigest()

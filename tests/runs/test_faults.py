@@ -172,7 +172,7 @@ def test_nothing_outlives_a_killed_parent_and_its_folder_counts_as_failed(placem
 def test_training_goes_on_when_wandb_dies():
     Path("slow").touch()
     with Job(*SLOW, "wandb.mode=offline", "steps=640") as job:
-        job.wait_for("stepping")
+        job.wait_for("run/wandb/rows.json")
         (core,) = [each for each in job.processes() if each.name() == "wandb-core"]
         core.kill()
         assert job.wait() == 0

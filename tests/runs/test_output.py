@@ -1,9 +1,7 @@
-import http.server
 import json
 import os
 import pty
 import subprocess
-import threading
 from pathlib import Path
 
 import gymnasium
@@ -17,7 +15,6 @@ from wandb_files import history, records, wandb_files
 import drillbook
 from drillbook.runner.config import registry
 from drillbook.runner.storage.run_folder import RunFolder
-from drillbook.runner.training.loggers.wandb import _choose_mode
 
 
 def test_the_run_directory(capsys, caplog):
@@ -115,16 +112,6 @@ def test_three_jobs_in_one_process_make_three_wandb_runs():
     paths = [path for name in "123" for path in wandb_files(name)]
     assert len({records(path, "run")[0].run_id for path in paths}) == 3
     assert [records(path, "exit")[0].exit_code for path in paths] == [0, 1, 0]
-
-
-def test_wandb_goes_online_only_with_a_login_and_a_server_that_answers(monkeypatch):
-    monkeypatch.delenv("WANDB_MODE")
-    monkeypatch.setenv("WANDB_API_KEY", "a" * 40)
-    with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
-        monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.server_port}")
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        assert _choose_mode("auto") == "online"
-    assert _choose_mode("auto") == "offline"
 
 
 def test_a_terminal_gets_a_progress_bar_from_the_ranks():

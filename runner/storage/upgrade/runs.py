@@ -1,6 +1,7 @@
 """What format 2 changed about runs."""
 
 from ....contracts import State
+from ...config.wandb_schema import LONGEST_PROJECT, LONGEST_TAG, NOT_IN_A_PROJECT
 
 
 def upgrade_config(document: State) -> None:
@@ -10,6 +11,13 @@ def upgrade_config(document: State) -> None:
         document["stop"].setdefault("score", None)
         by_return = {"metric": "eval/return", "direction": "max", "at_most": {}, "at_least": {}}
         document.setdefault("objective", by_return)
+    if section := document.get("wandb"):  # Names that wandb refuses were not refused.
+        if "${" not in (project := section["project"] or "${"):
+            kept = ("-" if each in NOT_IN_A_PROJECT else each for each in project)
+            section["project"] = "".join(kept)[:LONGEST_PROJECT]
+        section["tags"] = [
+            tag if "${" in tag else tag[:LONGEST_TAG] for tag in section["tags"] if tag
+        ]
 
 
 def upgrade_state(state: State) -> None:

@@ -1,7 +1,6 @@
 """Opens the loggers that a run's config asks for."""
 
 import contextlib
-import logging
 from typing import Any
 
 from ...config.scalars import plain
@@ -11,8 +10,7 @@ from ..loop import Loop
 from .base import Logger
 from .files import LogFiles
 from .terminal import Terminal
-
-log = logging.getLogger(__name__)
+from .wandb import Wandb, is_disabled
 
 
 def open_loggers(
@@ -27,13 +25,9 @@ def open_loggers(
 
     loop.files = LogFiles(folder, config, info["started"], loop.run.progress, loop.logged_steps)
     add(loop.files)
-    if config.wandb.mode != "disabled":
-        try:
-            from .wandb import Wandb
-        except Exception as error:
-            log.warning("wandb cannot be imported, and the run goes on without it: %s", error)
-        else:
-            add(Wandb(config.wandb, plain(document), folder.path, info["id"]))
+    if not is_disabled(config.wandb):
+        of_run = (plain(document), folder.path, info["id"], loop.logged_steps)
+        add(Wandb(config.wandb, *of_run, has_finished=lambda: loop.stage == "finished"))
     if config.log.tensorboard:
         from .tensorboard import TensorBoard
 

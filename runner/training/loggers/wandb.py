@@ -1,123 +1,110 @@
-"""Weights & Biases. Nothing that goes wrong in here ends the run."""
+"""Weights & Biases, by way of a process that follows metrics.jsonl. Training never waits for it,
+and nothing that goes wrong in it ends the run."""
 
 import contextlib
+import dataclasses
+import json
 import logging
 import os
+import subprocess
+import sys
 import threading
-import urllib.error
-import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
 
-import wandb
-from wandb.sdk.lib.wbauth import authenticate_session
-
+from ....common.processes import child_environment, python_command
 from ....contracts import Metrics
 from ...config.wandb_schema import WandbConfig
 from ...config.yaml_files import Tree
-from .outbox import VideoOutbox
+from ...redaction import KNOWN_SECRETS
+from ...storage.sweep_folder import SweepFolder
+from .wandb_order import Order
 
 log = logging.getLogger(__name__)
 
-_PROBE_SECONDS = 3.0
-_START_SECONDS = 20.0
-_FINISH_SECONDS = 60.0
-_FINISH_SECONDS_AFTER_FAILURE = 3.0
+# The relay has deadlines of its own for the server. This one is for a disk that hangs.
+_CLOSING_SECONDS = 120.0
+
+
+def is_disabled(config: WandbConfig) -> bool:
+    """As far as that shows without wandb, which also has files of settings."""
+    return (os.environ.get("WANDB_MODE") if config.mode == "auto" else config.mode) == "disabled"
 
 
 class Wandb:
-    def __init__(self, config: WandbConfig, document: Tree, folder: Path, run_id: str) -> None:
-        self._run = None
-        self._broken = False
-        self._outbox = VideoOutbox(folder) if config.wants_videos else None
-        with self._guarded():
-            mode = _choose_mode(config.mode)
-            if mode == "offline":
-                # Offline must mean that nothing leaves the machine, crash reports included.
-                os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-            self._run = run = wandb.init(
-                id=run_id,
-                name="/".join(folder.parts[-2:]) if folder.name.isdigit() else folder.name,
-                dir=folder,
-                config=document,
-                mode=mode,
-                project=config.project,
-                entity=config.entity,
-                group=config.group,
-                tags=config.tags,
-                resume="allow" if mode == "online" else None,
-                allow_val_change=True,
-                reinit="create_new",
-                settings=wandb.Settings(silent=True, console="off", init_timeout=_START_SECONDS),
-            )
-            # An axis of our own, because wandb drops rows whose step goes back, as on a resume.
-            run.define_metric("*", step_metric="steps")
-            log.info("wandb: %s", run.url if mode == "online" else mode)
+    def __init__(
+        self,
+        config: WandbConfig,
+        document: Tree,
+        folder: Path,
+        run_id: str,
+        logged_steps: int,
+        has_finished: Callable[[], bool],
+    ) -> None:
+        sweep = next((each for each in folder.parents if SweepFolder(each).holds_sweep()), None)
+        order = Order(
+            folder=str(folder),
+            run_id=run_id,
+            job="-".join(folder.relative_to(sweep).parts) if sweep else None,
+            name=str(folder.relative_to(sweep.parent)) if sweep else folder.name,
+            mode=config.mode,
+            project=config.project,
+            entity=config.entity,
+            group=config.group,
+            tags=config.tags,
+            document=document,
+            logged_steps=logged_steps,
+            command=sys.argv,
+            pid=os.getpid(),
+        )
+        self._has_finished = has_finished
+        self._lock = threading.Lock()
+        self._relay: subprocess.Popen[str] | None = None
+        self._status: str | None = None
+        self._supervisor = threading.Thread(target=self._supervise, args=(order,), daemon=True)
+        self._supervisor.start()
 
     def write(self, row: Metrics, share_of_budget: float) -> None:
-        if self._run and not self._broken:
-            with self._guarded():
-                self._send_videos()
-                self._run.log(row)
-
-    def _send_videos(self) -> None:
-        for steps, name, path in self._outbox.waiting() if self._outbox else ():
-            if self._run:
-                video = wandb.Video(str(path), format="mp4")
-                self._run.log({"steps": steps, f"video/{name}": video})
-                path.unlink()  # wandb has made its own copy.
+        """The relay reads it from the file."""
 
     def close(self, failed: bool) -> None:
-        finishing = threading.Thread(target=self._finish, args=(failed,), daemon=True)
-        finishing.start()
-        finishing.join(_FINISH_SECONDS_AFTER_FAILURE if failed or self._broken else _FINISH_SECONDS)
-        if finishing.is_alive():
-            log.warning("wandb did not finish in time. `wandb sync` uploads what is missing.")
+        with self._lock:
+            self._status = "failed" if failed else "finished" if self._has_finished() else "stopped"
+            self._tell(self._status)
+        self._supervisor.join(_CLOSING_SECONDS)
+        if self._supervisor.is_alive():
+            log.warning("wandb has not finished yet, and goes on by itself.")
 
-    def _finish(self, failed: bool) -> None:
-        with self._guarded():
-            if self._run:
-                self._run.finish(exit_code=int(failed))
-            if wandb.run is None:  # Ends wandb's own process, unless our caller has a run too.
-                wandb.teardown()
+    def _supervise(self, order: Order) -> None:
+        """If a relay fails, an offline one logs every row that may not have arrived."""
+        offline = dataclasses.replace(order, mode="offline")
+        if not (self._run_relay(order) or self._run_relay(offline)):
+            log.warning("The run goes on without wandb. Its rows are in metrics.jsonl.")
 
-    @contextlib.contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if not self._broken:
-                log.warning("wandb failed, and the run goes on without it: %s", error)
-            self._broken = True
+    def _run_relay(self, order: Order) -> bool:
+        with self._lock:
+            self._relay = relay = subprocess.Popen(
+                python_command(f"{__package__}.wandb_relay"),
+                # Offline must mean that nothing leaves the machine, crash reports included.
+                env={"WANDB_ERROR_REPORTING": "false"} | child_environment(threads=1),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+                start_new_session=True,  # A Ctrl-C is for training.
+            )
+            self._tell(json.dumps(dataclasses.asdict(order), default=str))
+            if self._status:
+                self._tell(self._status)
+        assert relay.stdin and relay.stdout
+        for line in relay.stdout:
+            level, message = json.loads(line)
+            log.log(level, "%s", KNOWN_SECRETS.redacted(message))
+        with self._lock, contextlib.suppress(BrokenPipeError), relay:
+            self._relay = None
+        return relay.wait() == 0
 
-
-def _choose_mode(wanted: str) -> Literal["online", "offline", "disabled"]:
-    if wanted == "auto":
-        wanted = os.environ.get("WANDB_MODE") or "auto"
-    if wanted in ("offline", "dryrun", "disabled"):
-        return "disabled" if wanted == "disabled" else "offline"
-    settings = wandb.Settings()
-    settings.update_from_system_settings()
-    settings.update_from_env_vars(dict(os.environ))
-    server = settings.base_url
-    if not authenticate_session(
-        host=server, source="drillbook", prompt=False, update_session=False
-    ):
-        if wanted != "auto":
-            log.warning("wandb is not logged in, so it logs offline. Run `wandb login`.")
-        return "offline"
-    if not _answers(server):
-        log.warning("wandb's server does not answer, so it logs offline. Use `wandb sync` later.")
-        return "offline"
-    return "online"
-
-
-def _answers(url: str) -> bool:
-    try:
-        urllib.request.urlopen(
-            urllib.request.Request(url, method="HEAD"), timeout=_PROBE_SECONDS
-        ).close()
-    except OSError as error:
-        return isinstance(error, urllib.error.HTTPError)
-    return True
+    def _tell(self, line: str) -> None:
+        if self._relay and self._relay.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                print(line, file=self._relay.stdin, flush=True)
