@@ -27,7 +27,13 @@ def srun_tasks() -> int:
 
 
 def srun_offers_mpi() -> bool:
-    return any(name in os.environ for name in ("PMI_RANK", "PMIX_RANK"))
+    """pip's MPICH aborts under PMIx, so that counts only if another library will be loaded."""
+    if "PMI_RANK" in os.environ or "PMIX_RANK" not in os.environ:
+        return "PMI_RANK" in os.environ
+    import importlib.metadata
+
+    is_chosen = "MPI4PY_LIBMPI" in os.environ or os.environ.get("MPI4PY_MPIABI") == "openmpi"
+    return is_chosen or not any(importlib.metadata.distributions(name="mpich"))
 
 
 def tasks_on_this_host() -> int | None:

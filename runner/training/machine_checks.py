@@ -23,8 +23,8 @@ def check_machine(config: RunConfig, spaces: Spaces, joined: bool) -> None:
 def check_tasks_form_a_world(config: RunConfig, joined: bool) -> None:
     if not joined and config.launcher.name == "mpi" and (tasks := srun_tasks()) > 1:
         raise ConfigError(
-            f"srun started {tasks} tasks without MPI. For one run on all of them, use "
-            "`srun --mpi=pmi2`. For a run in each, add launcher=local.",
+            f"srun started {tasks} tasks that our MPI cannot join. For one run on all of them, "
+            "use `srun --mpi=pmi2`. For a run in each, add launcher=local.",
             "launcher",
         )
 

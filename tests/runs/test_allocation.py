@@ -119,18 +119,18 @@ def test_a_slurm_job_limits_the_memory(given, variables):
     ("given", "size"),
     [
         (f"{STEP} PMI_SIZE=4 PMI_RANK=0", 4),
-        (f"{STEP} PMIX_RANK=0", 4),
+        (f"{STEP} PMIX_RANK=0 MPI4PY_MPIABI=openmpi", 4),
+        (f"{STEP} PMIX_RANK=0", None),
         (STEP, None),
         (f"{STEP} SLURM_STEP_NUM_TASKS=1 PMI_SIZE=1 PMI_RANK=0", None),
         (f"{SHELL} PMI_SIZE=4 PMI_RANK=0", None),
-        (f"{SHELL} PMI_SIZE=4 PMI_RANK=0 SLURM_TASK_PID={os.getpgrp()}", 4),
+        (f"{SHELL} PMI_SIZE=4 PMI_RANK=0 SLURM_TASK_PID=OURS", 4),
         (f"{SHELL} PMI_SIZE=2 PMI_RANK=0 MPI_LOCALNRANKS=2", 2),
         (f"{SHELL} PMI_SIZE=4 OMPI_COMM_WORLD_SIZE=3", 3),
     ],
-    ids=range(8),
 )
 def test_which_tasks_are_a_world(given, size, variables):
-    variables(given)
+    variables(given.replace("OURS", str(os.getpgrp())))
     assert announced_size() == size
 
 
