@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import imageio_ffmpeg
-from running import DRILLBOOK, ROOT, info
+from running import DRILLBOOK, ROOT, info, rows
 
 TEXT = (ROOT / "docs" / "tutorial.md").read_text()
 IDENTITY = {
@@ -22,6 +22,7 @@ def test_the_tutorial_runs_on_a_small_budget():
     environment = {**os.environ, **IDENTITY, "PATH": path, "WANDB_MODE": "disabled"}
     printed = subprocess.check_output(["sh", "-ec", script], env=environment, text=True)
 
+    assert rows("outputs/first")[-1]["eval/success_rate"] >= 0.9
     assert re.search(r"env\.kwargs\.friction.*0\.1.*0\.05", printed)
     assert [info(f"outputs/compare/{job}")["status"] for job in range(6)] == ["finished"] * 6
     summary = json.dumps(json.loads(Path("report/summary.json").read_text()))
