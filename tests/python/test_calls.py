@@ -5,12 +5,14 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from running import TINY, assert_same_run, contents, info, rows
+from running import TINY, assert_same_run, contents, rows
 
 import drillbook
 from drillbook.runner.cli import main
 from drillbook.runner.config.mappings import mapping_lines
 from drillbook.runner.config.overrides import apply_values, parse_overrides
+from drillbook.runner.report.grouping import by_env
+from drillbook.runner.report.runs import find_runs
 from drillbook.runner.user_code.fingerprints import fingerprint
 from drillbook.runner.user_code.labels import label_of
 
@@ -104,27 +106,22 @@ def test_a_resume_needs_the_factory_again_and_is_then_exact(capsys):
     assert main(["eval", "part"]) == 0
 
 
-def test_ranks_and_their_workers_get_a_registered_class_and_its_data(monkeypatch):
+def test_workers_get_a_registered_class_and_its_data(monkeypatch):
     spec = gymnasium.envs.registration.EnvSpec("Walk-v0", defined())
     monkeypatch.setitem(gymnasium.registry, "Walk-v0", spec)
     data = np.full(100_000, 3)
-    placed = ["launcher.num_cpu=2", "launcher.env_workers=1"]
-    result = train("run", lambda: gymnasium.make("Walk-v0", length=data[-1]), *placed)
-    assert info("run")["world_size"] == 2
+    result = train("run", lambda: gymnasium.make("Walk-v0", length=data[-1]), "launcher=subproc")
     assert set(result.metrics["episode/length"]) == {3}
     assert not any(b"cloudpickle" in each for each in contents(".").values())
 
 
-def test_a_report_pools_the_seeds_of_one_factory_and_no_others(capsys):
+def test_a_report_pools_the_seeds_of_one_factory_and_no_others():
     def factory(pay):
         walk = defined(CELL.replace("1.0", pay))
         return lambda: walk()
 
     for seed, pay in enumerate(["1.0", "1.0", "2.0"]):
         train(f"runs/{seed}", factory(pay), f"seed={seed}", "steps=64")
-    from drillbook.runner.report.grouping import by_env
-    from drillbook.runner.report.runs import find_runs
-
     groups = by_env(find_runs([Path("runs")])[0]).values()
     assert sorted([run.path.name for run in each] for each in groups) == [["0", "1"], ["2"]]
 

@@ -70,13 +70,14 @@ def test_the_notebook_learns_with_a_bar_on_one_line(outputs):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_an_interrupt_saves_the_run_and_a_second_call_goes_on(ranks, run, outputs, folder):
     arguments = [*TINY, "steps=1e9", f"launcher.num_cpu={ranks}", f"hydra.run.dir=on{ranks}"]
+    arguments += [f"launcher.env_workers={ranks - 1}"]
     stopped = run(f"drillbook.train({arguments}, env=Room)", interrupt_at=["steps/s"])
     assert stopped.error == "KeyboardInterrupt"
     assert "env=factory)" in stopped.stdout
     assert len([line for line in stopped.stdout.split("\n") if "% |" in line]) == 1
     saved = info(folder / f"on{ranks}")
     assert saved["status"] == "stopped"
-    more = {"steps": saved["steps"] + 64, "launcher.num_cpu": 1}
+    more = {"steps": saved["steps"] + 64, "launcher": "local"}
     resumed = run(f"drillbook.resume('on{ranks}', {more}, env=Room).metrics.steps.max().item()")
     assert resumed.value == str(more["steps"])
     assert "other code" not in resumed.stdout
