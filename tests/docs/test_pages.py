@@ -28,7 +28,8 @@ def readings():
             if snippet.text in seen:
                 continue
             seen.add(snippet.text)
-        groups[(snippet.page, snippet.heading) if snippet.is_block else snippet].append(snippet)
+        section = "" if snippet.page == "docs/control.md" else snippet.heading  # It is one story.
+        groups[(snippet.page, section) if snippet.is_block else snippet].append(snippet)
     return [pytest.param(each, id=each[0].place) for each in groups.values()]
 
 
