@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .runner.api import resume as resume
     from .runner.api import train as train
     from .runner.config.registry import register_algo as register_algo
+    from .runner.report.frame import load_runs as load_runs
     from .runner.stored_policy import load_policy as load_policy
     from .runner.training.callbacks.base import Callback as Callback
     from .runner.training.callbacks.base import Run as Run
@@ -34,6 +35,7 @@ _HOMES = {
     "get_monitor_files": "envs.monitor_files",
     "load_policy": "runner.stored_policy",
     "load_results": "envs.monitor_files",
+    "load_runs": "runner.report.frame",
     "register_algo": "runner.config.registry",
     "resume": "runner.api",
     "train": "runner.api",

@@ -43,7 +43,11 @@ class Band:
     centre: Floats
     low: Floats
     high: Floats
-    has_every_seed: NDArray[np.bool_]
+    seeds: Floats  # A row for each curve, with NaN where it does not reach.
+
+    @property
+    def has_every_seed(self) -> NDArray[np.bool_]:
+        return np.asarray(np.isfinite(self.seeds).all(axis=0))
 
 
 def pool(curves: Sequence[Curve]) -> Band:
@@ -52,4 +56,4 @@ def pool(curves: Sequence[Curve]) -> Band:
     grid = np.union1d(np.linspace(ends.min(), ends.max(), GRID_POINTS), ends)
     table = np.array([np.interp(grid, c.x, c.y, left=np.nan, right=np.nan) for c in curves])
     centre, low, high = interquartile_means(table)
-    return Band(grid, centre, low, high, has_every_seed=np.isfinite(table.sum(axis=0)))
+    return Band(grid, centre, low, high, table)

@@ -11,7 +11,7 @@ from ..storage.atomic import next_superseded
 PAGE, SUMMARY = "index.html", "summary.json"
 
 
-def move_in(draft: Path, folder: Path) -> Path | None:
+def move_in(draft: Path, folder: Path, keeps_earlier: bool) -> Path | None:
     """Move the files of `draft` to `folder`. Returns where an earlier report went, if one did."""
     # The summary lists a report's files, so it is the first to come and the last to go.
     names = sorted((file.name for file in draft.iterdir()), key=lambda name: name != SUMMARY)
@@ -23,7 +23,10 @@ def move_in(draft: Path, folder: Path) -> Path | None:
                 "Move it, or choose another folder with --out."
             )
     archive = None
-    if filecmp.cmpfiles(draft, folder, earlier, shallow=False)[0] != earlier:
+    if not keeps_earlier:
+        for name in set(earlier) - set(names):
+            (folder / name).unlink()
+    elif filecmp.cmpfiles(draft, folder, earlier, shallow=False)[0] != earlier:
         archive = next_superseded(folder)
         archive.mkdir(parents=True)
         for name in earlier:
@@ -35,8 +38,9 @@ def move_in(draft: Path, folder: Path) -> Path | None:
 
 def _earlier_report(folder: Path) -> list[str]:
     try:
-        envs = json.loads((folder / SUMMARY).read_bytes())["envs"]
-        listed = {PAGE, *(name for env in envs for name in env["figures"])} - {SUMMARY}
+        summary = json.loads((folder / SUMMARY).read_bytes())
+        figures = [name for env in summary["envs"] for name in env["figures"]]
+        listed = {PAGE, *figures, *summary.get("files", ())} - {SUMMARY}
     except (OSError, ValueError, TypeError, KeyError):
         return []
     return [*(file.name for file in folder.iterdir() if file.name in listed), SUMMARY]

@@ -1,16 +1,17 @@
 """What a run really trained with: its config, the code and data behind it, and their changes."""
 
 import json
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
 from ..config.schema import BUDGETS
+from ..storage.upgrade.resumes import changes_of_resume
 
 _CODE = {"env.code": "env_code", "algo.code": "algo_code"}  # By their names in run.json.
 # These follow the key of a reference, and of a data file.
 VALUE_DIGEST, CONTENT_DIGEST = ".digest", ".content"
 _DIGEST_LENGTH = 8
+DATA = "data.path"
 
 
 class Story(str):
@@ -20,7 +21,7 @@ class Story(str):
 def settings_over_time(config: dict[str, Any], info: Mapping[str, Any]) -> dict[str, Any]:
     """The config by dotted key, with digests. A value that a resume changed is its whole story."""
     resumes = info.get("resumes", [])
-    changes = [_changes(resume, config) for resume in resumes]
+    changes = [changes_of_resume(resume, config) for resume in resumes]
     first = {key: before for change in reversed(changes) for key, (before, _) in change.items()}
     first |= _digests(info)
     timelines = {key: [(0, value)] for key, value in first.items()}
@@ -37,7 +38,7 @@ def settings_over_time(config: dict[str, Any], info: Mapping[str, Any]) -> dict[
         key: _story(key, timeline) if timeline[1:] else timeline[0][1]
         for key, timeline in timelines.items()
         # A digest that only a resume recorded says nothing about the run's start.
-        if timeline[1:] or (key not in config and timeline[0][0] == 0 and _is_digest(key))
+        if timeline[1:] or (key not in config and timeline[0][0] == 0 and is_digest(key))
     }
 
 
@@ -46,24 +47,17 @@ def shown(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _changes(resume: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, Any]:
-    """Each key's values before and after. Where only a command is kept, it names the keys."""
-    if "changed" in resume:
-        return dict(resume["changed"])
-    overrides = shlex.split(resume.get("command", ""))[3:]  # After `drillbook resume DIR`.
-    keys = (override.partition("=")[0].lstrip("+~") for override in overrides)
-    return {key: ("?", config.get(key)) for key in keys}
-
-
 def _digests(record: Mapping[str, Any]) -> dict[str, str]:
     identity = record.get("identity") or {}
     digests = {key: identity.get(name) for key, name in _CODE.items()}
     for part, suffix in (("references", VALUE_DIGEST), ("files", CONTENT_DIGEST)):
         digests |= {key + suffix: digest for key, digest in identity.get(part, {}).items()}
+    if data := record.get("data"):  # Of the arrays, so it is the same in any format.
+        digests[DATA + CONTENT_DIGEST] = data.get("sha256")
     return {key: digest[-_DIGEST_LENGTH:] for key, digest in digests.items() if digest}
 
 
-def _is_digest(key: str) -> bool:
+def is_digest(key: str) -> bool:
     return key in _CODE or key.endswith((VALUE_DIGEST, CONTENT_DIGEST))
 
 

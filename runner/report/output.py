@@ -1,38 +1,56 @@
-"""Write a report out: as a page with its figures, as JSON, and as text for the terminal."""
+"""Write a report out: as a page with its figures and tables, and as text for the terminal."""
 
 import base64
+import contextlib
 import logging
 import tempfile
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import jinja2
-from pydantic_core import to_json
 
 from ...contracts import ConfigError
+from ..storage.atomic import write_atomically
+from ..text import printable
 from ..training.progress import ACTIVITIES
-from .figures import COLOURS, SavedFigure, save_figures
+from .aggregate import Aggregate
+from .env_summary import EnvSummary
+from .figures import Figures, save_figures
 from .folder import PAGE, SUMMARY, move_in
 from .history import shown
-from .ranking import Ranking, Setting, final_return
-from .statistics import Estimate
+from .plots import FEW_SEEDS, seed_count
+from .ranking import final_return
+from .records import as_json
+from .runs import StoredRun
+from .statistics import Estimate, Floats
+from .style import COLOURS, COLUMN_WIDTH
 from .summary import Report
+from .tables import save_tables
 
 log = logging.getLogger(__name__)
 
+_RELOAD = '<meta http-equiv="refresh" content="5">'
 
-def write_report(report: Report, folder: Path) -> Path:
-    """Write every file, and return the page."""
+
+def write_report(
+    report: Report,
+    folder: Path,
+    width: float = COLUMN_WIDTH,
+    *,
+    is_live: bool = False,
+    keeps_earlier: bool = True,
+) -> Path:
+    """Write every file, and return the page. A live page reloads itself."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name:
             draft = Path(name)
-            figures = save_figures(report.envs, draft)
-            (draft / SUMMARY).write_text(_as_json(report, figures), encoding="utf-8")
-            (draft / PAGE).write_text(_as_html(report, figures), "utf-8", "backslashreplace")
-            if archive := move_in(draft, folder):
+            figures, tables = save_figures(report, draft, width), save_tables(report, draft)
+            page = _as_html(report, figures, tables, is_live)
+            (draft / SUMMARY).write_text(as_json(report, figures, tables), encoding="utf-8")
+            (draft / PAGE).write_text(page, "utf-8", "backslashreplace")
+            if archive := move_in(draft, folder, keeps_earlier):
                 log.info("The earlier report is now in %s", archive)
     except OSError as error:
         raise ConfigError(
@@ -41,22 +59,56 @@ def write_report(report: Report, folder: Path) -> Path:
     return folder / PAGE
 
 
+def stop_reloading(page: Path) -> None:
+    with contextlib.suppress(OSError):  # It may have been removed meanwhile.
+        write_atomically(page, page.read_bytes().replace(_RELOAD.encode(), b""))
+
+
 def as_text(report: Report) -> str:
     lines = []
     for env in report.envs:
-        width = max(len(setting.label) for setting in env.settings)
-        for ranking in env.rankings:
-            what = f"final {ranking.metric} return, interquartile mean [95% interval]"
-            lines.append(f"{env.label}: {what}")
-            for setting in ranking.settings:
-                score = _estimate(setting.iqm) if setting.iqm else "no score"
-                score += f"  {setting.failures} failed" * bool(setting.failures)
-                lines.append(f"  {setting.label:{width}}  n={len(setting.scores):<3} {score}")
-        lines += [*(f"  Note: {note}" for note in env.notes), ""]
-    return "\n".join(lines + [f"Note: {note}" for note in report.notes])
+        lines += [*_env_lines(env), *(f"  Note: {note}" for note in env.notes), ""]
+    if overall := report.aggregate:
+        lines += [*_aggregate_lines(overall), *(f"  Note: {note}" for note in overall.notes), ""]
+    return "\n".join(map(printable, lines + [f"Note: {note}" for note in report.notes]))
 
 
-def _as_html(report: Report, figures: dict[str, list[SavedFigure]]) -> str:
+def _env_lines(env: EnvSummary) -> Iterator[str]:
+    width = max(len(setting.label) for setting in env.settings)
+
+    def line(label: str, runs: list[StoredRun], values: Floats, score: str) -> str:
+        return f"  {label:{width}}  n={len(runs):<3} {score:26} {_by_seed(runs, values)}".rstrip()
+
+    for ranking in env.rankings:
+        yield f"{env.label}: final {ranking.metric} return, interquartile mean [95% interval]"
+        for each in ranking.settings:
+            score = _estimate(each.iqm) if each.iqm else "no score"
+            score += f"  {each.failures} failed" * bool(each.failures)
+            yield line(each.label, each.scored, each.scores, score)
+    for key, rows in env.metrics.items():
+        if rows:
+            yield f"{env.label}: last {key}, interquartile mean [95% interval]"
+        yield from (line(r.setting.label, r.runs, r.values, _estimate(r.iqm)) for r in rows)
+    if not (env.rankings or any(env.metrics.values())):
+        yield f"{env.label}: {'; '.join(setting.label for setting in env.settings)}"
+    for each in env.fine_tunings:
+        before, start, end = (
+            _number(e and e.value) for e in (each.before, each.start, each.child.iqm)
+        )
+        yield (
+            f"  {each.child.label} began at {start} and ends at {end}. "
+            f"Its parent, {each.parent}, ended at {before}."
+        )
+
+
+def _aggregate_lines(overall: Aggregate) -> Iterator[str]:
+    yield f"Over {len(overall.scales)} envs: normalised score, interquartile mean [95% interval]"
+    width = max(len(method.label) for method in overall.methods)
+    for each in overall.methods:
+        yield f"  {each.label:{width}}  {seed_count(each.seeds):5} {_estimate(each.iqm, 2)}"
+
+
+def _as_html(report: Report, figures: Figures, tables: list[str], is_live: bool) -> str:
     templates = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -65,59 +117,22 @@ def _as_html(report: Report, figures: dict[str, list[SavedFigure]]) -> str:
     return templates.from_string(source).render(
         report=report,
         figures=figures,
+        tables=tables,
+        reload=_RELOAD * is_live,
         final_return=final_return,
+        by_seed=_by_seed,
+        seed_count=seed_count,
         share_colours=dict(zip(ACTIVITIES, (*COLOURS[:5], COLOURS[-1]), strict=True)),
     )
 
 
-def _as_json(report: Report, figures: dict[str, list[SavedFigure]]) -> str:
-    envs = [
-        {
-            "env": env.label,
-            **_ranking_record(env.ranking),
-            "by_training": _ranking_record(env.by_training) if env.by_training else None,
-            "figures": [file.name for f in figures[env.label] for file in (f.png, f.pdf)],
-            "notes": env.notes,
-        }
-        for env in report.envs
-    ]
-    summary = {"format": 1, "envs": envs, "notes": report.notes}
-    # A config may hold an infinity, which JSON lacks.
-    return to_json(summary, indent=2, inf_nan_mode="strings").decode() + "\n"
-
-
-def _ranking_record(ranking: Ranking) -> dict[str, Any]:
-    return {
-        "metric": ranking.metric,
-        "settings": [_setting_record(setting, ranking) for setting in ranking.settings],
-        "comparisons": [asdict(comparison) for comparison in ranking.comparisons],
-    }
-
-
-def _setting_record(setting: Setting, ranking: Ranking) -> dict[str, Any]:
-    return {
-        "label": setting.label,
-        "differences": setting.differences,
-        "scores": setting.scores.tolist(),
-        "mean": float(setting.scores.mean()) if setting.iqm else None,
-        "iqm": asdict(setting.iqm) if setting.iqm else None,
-        "failures": setting.failures,
-        "provisional": setting.is_provisional,
-        "steps_per_second": setting.steps_per_second,
-        "time_shares": setting.time_shares,
-        "runs": [
-            {
-                "path": str(run.path),
-                "seed": run.config.get("seed"),
-                "status": run.status,
-                "steps": run.steps,
-                "seconds": run.seconds,
-                "final_return": final_return(run, ranking.metric),
-                "scored": run in setting.scored,
-            }
-            for run in setting.runs
-        ],
-    }
+def _by_seed(runs: Sequence[StoredRun], values: Floats) -> str:
+    """Such as `seed 1: 480, seed 2: 500`, or nothing if they are many."""
+    names = (
+        f"seed {run.config['seed']}" if "seed" in run.config else run.path.name for run in runs
+    )
+    parts = [f"{name}: {_number(value)}" for name, value in zip(names, values, strict=True)]
+    return ", ".join(parts) if len(parts) <= FEW_SEEDS else ""
 
 
 def _number(value: float | None) -> str:
@@ -128,7 +143,7 @@ def _number(value: float | None) -> str:
 
 def _estimate(estimate: Estimate, decimals: int | None = None) -> str:
     value, *interval = (
-        _number(number) if decimals is None else f"{number:.{decimals}f}"
+        _number(number) if decimals is None else f"{number:z.{decimals}f}"
         for number in (estimate.value, *(estimate.interval or ()))
     )
     return f"{value} [{', '.join(interval) or 'too few seeds'}]"

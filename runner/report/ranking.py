@@ -1,18 +1,20 @@
 """Scores an env's settings by one kind of return, and compares them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 
 from ..training.progress import ACTIVITIES
+from .grouping import Seeds, setting_of
 from .history import VALUE_DIGEST
 from .runs import StoredRun
 from .statistics import Estimate, Floats, interquartile_mean, probability_of_improvement
 
 MOST_SHOWN = 8  # Settings in a figure or a comparison. More cannot be told apart.
+MOST_BASELINES = 4  # Beside those.
 
 Metric = Literal["evaluation", "training"]
 
@@ -20,12 +22,26 @@ Metric = Literal["evaluation", "training"]
 @dataclass(frozen=True)
 class Setting:
     label: str
+    method: str
     differences: dict[str, Any]
     runs: list[StoredRun]
     seeds: list[StoredRun]  # One run for each seed: a repeat is no independent sample.
     scored: list[StoredRun]
     scores: Floats
     iqm: Estimate | None
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.runs[0].is_baseline
+
+    @property
+    def is_random(self) -> bool:
+        return self.runs[0].config.get("algo.name") == "random"
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether it can be compared: it has a final score, or every seed failed."""
+        return (bool(self.iqm) or _failure_rate(self) == 1) and not self.is_provisional
 
     @property
     def failures(self) -> int:
@@ -43,12 +59,12 @@ class Setting:
 
     @property
     def time_shares(self) -> dict[str, float]:
-        timed = [run.time_shares for run in self.runs if run.time_shares]
+        timed = [run.time_shares for run in self.runs if run.time_shares and run.steps]
         return {part: sum(t[part] for t in timed) / len(timed) for part in ACTIVITIES if timed}
 
     @property
     def steps_per_second(self) -> float | None:
-        speeds = [run.steps / run.seconds for run in self.runs if run.seconds]
+        speeds = [run.steps / run.seconds for run in self.runs if run.seconds and run.steps]
         return float(np.median(speeds)) if speeds else None
 
 
@@ -66,16 +82,28 @@ class Ranking:
     comparisons: list[Comparison]
 
 
-def rank(
-    groups: Mapping[str, list[StoredRun]], keys: list[str], metric: Metric, failure_score: float
-) -> Ranking:
-    """`groups` has each setting's runs under its label, and `keys` are those that differ."""
-    settings = [_score(*group, keys, metric, failure_score) for group in groups.items()]
+class _Entrant(Protocol):
+    @property
+    def is_baseline(self) -> bool: ...
+
+
+Entrant = TypeVar("Entrant", bound=_Entrant)
+
+
+def best_few(ranked: Sequence[Entrant]) -> list[Entrant]:
+    """As many as a figure can show. Baselines do not take the learners' places."""
+    learners = [place for place, each in enumerate(ranked) if not each.is_baseline]
+    baselines = [place for place, each in enumerate(ranked) if each.is_baseline]
+    return [ranked[place] for place in sorted(learners[:MOST_SHOWN] + baselines[:MOST_BASELINES])]
+
+
+def rank(groups: Sequence[Seeds], keys: list[str], metric: Metric, failure_score: float) -> Ranking:
+    """`keys` are those that differ."""
+    settings = [_score(group, keys, metric, failure_score) for group in groups]
     settings.sort(
         key=lambda s: (not s.iqm, s.is_provisional, -s.iqm.value if s.iqm else 0, _failure_rate(s))
     )
-    compared = [s for s in settings[:MOST_SHOWN] if s.iqm or _failure_rate(s) == 1]
-    compared = [s for s in compared if not s.is_provisional]
+    compared = [setting for setting in best_few(settings) if setting.is_decided]
     comparisons = [
         Comparison(a.label, b.label, probability_of_improvement(a.standings, b.standings))
         for a, b in combinations(compared, 2)
@@ -97,12 +125,11 @@ def lowest_return(runs: Sequence[StoredRun]) -> float:
     return min((float(curve.y.min()) for curve in curves if len(curve)), default=np.nan)
 
 
-def _score(
-    label: str, runs: list[StoredRun], keys: list[str], metric: Metric, failure_score: float
-) -> Setting:
+def _score(group: Seeds, keys: list[str], metric: Metric, failure_score: float) -> Setting:
+    runs = group.runs
     furthest_last = sorted(runs, key=lambda run: (run.is_complete, run.steps))
-    run_by_seed = {_seed(run): run for run in furthest_last}
-    seeds = [run for run in runs if run_by_seed[_seed(run)] is run]
+    run_by_seed = {(_seed(run), run.parent): run for run in furthest_last}
+    seeds = [run for run in runs if run_by_seed[_seed(run), run.parent] is run]
     finals = {
         run: score
         for run in seeds
@@ -113,9 +140,10 @@ def _score(
         finals |= {run: failure_score for run in seeds if run.has_failed}
     scored = [run for run in seeds if run in finals]
     scores = np.array([finals[run] for run in scored])
-    config = runs[0].config
+    config = setting_of(runs[0])
     return Setting(
-        label,
+        group.label,
+        group.method,
         differences={key: config[key] for key in keys if key in config},
         runs=runs,
         seeds=seeds,

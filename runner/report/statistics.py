@@ -1,9 +1,10 @@
 """Statistics for few seeds: interquartile means, probabilities of improvement and intervals.
 
-No interval is a bootstrap's, which never reaches past the seeds: with three, it covers 75%.
+No interval here is a bootstrap's, which never reaches past the seeds: with three, it covers 75%.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,21 +48,42 @@ def interquartile_means(table: Floats) -> Floats:
 
 
 def probability_of_improvement(first: Floats, second: Floats) -> Estimate:
-    """The chance that a seed of `first` scores above a seed of `second`. A tie counts half.
+    """The chance that a seed of `first` scores above a seed of `second`. A tie counts half."""
+    return mean_improvement([first], [second])
 
-    Whatever the two distributions, its estimate has a variance of at most p(1 − p) / n, where n
-    counts the fewer seeds. So its interval is that of a share of n trials.
+
+def mean_improvement(first: Sequence[Floats], second: Sequence[Floats]) -> Estimate:
+    """The probability of improvement, averaged over envs. Both have an array of seeds for each.
+
+    Whatever the two distributions, one env's estimate has a variance of at most p(1 − p) / n, where
+    n counts the fewer seeds. So its interval is that of a share of n trials.
     """
-    wins = (first[:, None] > second) + (first[:, None] == second) / 2
-    share, seeds = float(wins.mean()), min(wins.shape)
-    if seeds < MIN_SEEDS:
+    wins = [(a[:, None] > b) + (a[:, None] == b) / 2 for a, b in zip(first, second, strict=True)]
+    share, seeds = float(np.mean([env.mean() for env in wins])), [min(env.shape) for env in wins]
+    if min(seeds) < MIN_SEEDS:
         return Estimate(share, None)
-    continuity = 0.5 / wins.size
-    low, high = (_lower_limit(each - continuity, seeds) for each in (share, 1 - share))
-    return Estimate(share, (low, 1 - high))
+    continuity = 0.5 / sum(env.size for env in wins)
+    return Estimate(share, _share_interval(share, seeds, continuity))
 
 
-def _lower_limit(share: float, trials: int) -> float:
+def performance_profile(scores: Sequence[Floats], thresholds: Floats) -> Floats:
+    """Rows of value, low and high for the envs' mean share of runs above each threshold."""
+    seeds = [len(env) for env in scores]
+    below = [np.searchsorted(np.sort(env), thresholds, side="right") / len(env) for env in scores]
+    shares = 1 - np.mean(below, axis=0)
+    if min(seeds) < MIN_SEEDS:
+        return np.array([shares, *np.full((2, len(shares)), np.nan)])
+    return np.array([(share, *_share_interval(share, seeds, 0)) for share in shares]).T
+
+
+def _share_interval(share: float, seeds: Sequence[int], continuity: float) -> tuple[float, float]:
+    """For the mean of several envs' shares, which varies no more than if the envs were alike."""
+    trials = len(seeds) ** 2 / sum(1 / count for count in seeds)
+    low, high = (_lower_limit(each - continuity, trials) for each in (share, 1 - share))
+    return low, 1 - high
+
+
+def _lower_limit(share: float, trials: float) -> float:
     """The lower of Wilson's, which falls short near 0 and 1, and Jeffreys', which does between."""
     if share <= 0:
         return 0.0

@@ -4,6 +4,8 @@ import pytest
 import yaml
 from omegaconf import OmegaConf
 
+from drillbook.runner.report.env_figures import EnvFigures
+from drillbook.runner.report.plots import pens_for
 from drillbook.runner.report.runs import find_runs
 from drillbook.runner.report.summary import summarise
 from drillbook.runner.storage.checkpoints import FORMAT
@@ -62,3 +64,38 @@ def write_monitor(sweep):
 @pytest.fixture
 def report_of(sweep):
     return lambda *paths: summarise(*find_runs(paths or [sweep]))
+
+
+@pytest.fixture
+def write_rows(write_run):
+    """Writes a run that logs just these rows."""
+
+    def write(rows, overrides=None, **info):
+        folder = write_run([], overrides, **info)
+        (folder / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+        info = json.loads((folder / "run.json").read_text()) | {"steps": rows[-1]["steps"]}
+        (folder / "run.json").write_text(json.dumps(info))
+        return folder
+
+    return write
+
+
+@pytest.fixture
+def write_baseline(write_rows):
+    def write(name, score, overrides=None):
+        row = {"steps": 0, "time": 0, "eval/return": score, "eval/length": 7}
+        return write_rows([row], {"algo.name": name} | (overrides or {}))
+
+    return write
+
+
+@pytest.fixture
+def figures_of():
+    """The first env's figures, by the ends of their names."""
+
+    def draw(report):
+        env = report.envs[0]
+        pens = pens_for([setting.method for setting in env.settings], [])
+        return {name: figure for name, _, figure in EnvFigures(env, pens, 3.25)}
+
+    return draw

@@ -9,15 +9,11 @@ from drillbook.runner.cli import main
 from drillbook.runner.report import figures, lettering
 
 
-def drawn(report, suffix):
-    return next(figure for name, _, figure in figures._draw(report.envs[0]) if name == suffix)
-
-
-def test_a_curve_does_not_rise_when_a_seed_fails(write_run, report_of):
+def test_a_curve_does_not_rise_when_a_seed_fails(write_run, report_of, figures_of):
     write_run([0, 60, 90])
     write_run([0, 60, 90])
     write_run([0, 30], status="failed")
-    solid = drawn(report_of(), "steps").axes[0].lines[-1]
+    solid = figures_of(report_of())["steps"].axes[0].lines[-1]
     assert (solid.get_xdata()[-1], solid.get_ydata()[-1]) == (300, 60)
 
 
@@ -49,7 +45,7 @@ def font_with_one_character(tmp_path, monkeypatch):
 @pytest.mark.filterwarnings("error:Glyph")
 def test_no_character_is_drawn_as_a_box(font_with_one_character, write_run, report_of, tmp_path):
     write_run([1, 2], {"algo.name": font_with_one_character, "env.id": "迷路-v0"})
-    figures.save_figures(report_of().envs, tmp_path)
+    figures.save_figures(report_of(), tmp_path, 3.25)
     assert lettering.wrapped(font_with_one_character, 70) == "\U00031346\\U0003fff0"
     assert lettering.font_families([font_with_one_character]) == ["DejaVu Sans", "A Sans"]
 

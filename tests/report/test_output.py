@@ -80,8 +80,9 @@ def test_a_second_report_loses_nothing_and_leaves_nothing_stale(write_run, repor
     (out / "toy-v0-mine.png").write_text("mine")
     for _ in range(2):  # A repeat has nothing to keep.
         write_report(report_of(second), out)
-    (env,) = json.loads((out / "summary.json").read_text())["envs"]
-    assert set(contents(out)) == {*env["figures"], "index.html", "summary.json", "toy-v0-mine.png"}
+    summary = json.loads((out / "summary.json").read_text())
+    listed = [*summary["envs"][0]["figures"], *summary["files"]]
+    assert set(contents(out)) == {*listed, "index.html", "summary.json", "toy-v0-mine.png"}
     assert [contents(folder) for folder in (out / "superseded").iterdir()] == [earlier]
 
 
