@@ -13,10 +13,13 @@ from torch import Tensor
 from ...contracts import Array, ConfigError, Envs, Metrics, NonNegative, Positive, RunError, Spaces
 from ..backend.updater import Batch
 from ..component import Component
+from ..config import OnPolicyConfig
 from .config import COST_KEY
 
 _LARGEST_MULTIPLIER = 1000.0
 _LARGEST_ERROR = 1.0
+# That of the mean cost which the controller is given, relative to the limit.
+_STANDARD_ERROR = 0.2
 # So that a return which hardly varies still gives the cost a price.
 _SMALLEST_SPREAD = 0.01
 
@@ -55,12 +58,12 @@ class CostLimit(Component):
         limit: NonNegative,
         key: str = COST_KEY,
         kp: NonNegative = 1.0,
-        ki: NonNegative = 15.0,
-        kd: NonNegative = 0.02,
-        smoothing: Positive = 0.01,
+        ki: NonNegative = 12.0,
+        kd: NonNegative = 0.01,
+        smoothing: Positive = 0.04,
     ) -> None:
-        self.limit, self.info_keys, self.smoothing = limit, (key,), smoothing
-        self.controller = Controller(kp, ki, kd, 5 * smoothing)
+        self.limit, self.info_keys = limit, (key,)
+        self.controller = Controller(kp, ki, kd, smoothing)
 
     def check(self, config: Any, spaces: Spaces) -> None:
         if getattr(getattr(config, "demonstrations", None), "file", None):
@@ -75,21 +78,21 @@ class CostLimit(Component):
         self.returns, self.costs = np.zeros(len(envs.indices)), np.zeros(len(envs.indices))
         # Sums over all episodes, and the same with older ones fading: see `_ended_episodes`.
         self.overall, self.recent = np.zeros(5), np.zeros(5)
-        self.unit = self.last_progress = 0.0
+        self.unit = self.progress = self.controlled_at = 0.0
+        # `update` follows the learning there, and λ would always be of the policy before.
+        self.is_on_policy = isinstance(learner.config, OnPolicyConfig)
 
     def rewards(self, transitions: Batch) -> Tensor:
+        if self.is_on_policy:
+            self._observe(transitions)
         multiplier = self.controller.multiplier
         penalties = multiplier * self.unit * self._costs_in(transitions)
         return (transitions["rewards"] - penalties) / (1 + multiplier)
 
     def update(self, transitions: Batch, progress: float) -> Metrics:
-        ended = self.comm.sum(self._ended_episodes(transitions))
-        if ended[0]:
-            # A resume with a larger budget takes the progress back.
-            elapsed, self.last_progress = max(progress - self.last_progress, 0), progress
-            self.overall += ended
-            self.recent = self.recent * math.exp(-elapsed / self.smoothing) + ended
-            self._control(elapsed)
+        self.progress = progress
+        if not self.is_on_policy:
+            self._observe(transitions)
         if not self.overall[0]:
             return {}
         name, multiplier = self.info_keys[0], self.controller.multiplier
@@ -99,13 +102,23 @@ class CostLimit(Component):
             f"{name}_price": multiplier * self.unit,
         }
 
-    def _control(self, elapsed: float) -> None:
-        _, mean, mean_square, _, cost_square = (self.overall / self.overall[0]).tolist()
-        spread = math.sqrt(max(mean_square - mean**2, _SMALLEST_SPREAD**2 * mean_square))
-        if size := math.sqrt(cost_square):
+    def _observe(self, transitions: Batch) -> None:
+        if not (ended := self.comm.sum(self._ended_episodes(transitions)))[0]:
+            return
+        # A resume with a larger budget takes the progress back.
+        elapsed, self.controlled_at = max(self.progress - self.controlled_at, 0), self.progress
+        self.overall += ended
+        _, mean, mean_square, cost, cost_square = (self.overall / self.overall[0]).tolist()
+        size = math.sqrt(cost_square)
+        scale = self.limit or size or 1.0
+        # An average lags, so it spans no more episodes than the costs' variance calls for.
+        window = max((cost_square - cost**2) / (_STANDARD_ERROR * scale) ** 2, 1.0)
+        fading = max(ended[0] / window, elapsed / self.controller.smoothing)
+        self.recent = self.recent * math.exp(-fading) + ended
+        self.controller.step(float(self.recent[3] / self.recent[0] - self.limit) / scale, elapsed)
+        if size:
+            spread = math.sqrt(max(mean_square - mean**2, _SMALLEST_SPREAD**2 * mean_square))
             self.unit = (spread or 1.0) / size
-            excess = float(self.recent[3] / self.recent[0]) - self.limit
-            self.controller.step(excess / (self.limit or size), elapsed)
 
     def _ended_episodes(self, transitions: Batch) -> Array:
         """Their count, and the sums of their returns, squared returns, costs and squared costs."""
