@@ -16,6 +16,8 @@ from ..component import Component
 from ..config import OnPolicyConfig
 from .config import COST_KEY
 
+# The share of the limit that it steers for, since the cost swings about its target.
+_AIM = 0.97
 _LARGEST_MULTIPLIER = 1000.0
 _LARGEST_ERROR = 1.0
 # That of the mean cost which the controller is given, relative to the limit.
@@ -115,7 +117,8 @@ class CostLimit(Component):
         window = max((cost_square - cost**2) / (_STANDARD_ERROR * scale) ** 2, 1.0)
         fading = max(ended[0] / window, elapsed / self.controller.smoothing)
         self.recent = self.recent * math.exp(-fading) + ended
-        self.controller.step(float(self.recent[3] / self.recent[0] - self.limit) / scale, elapsed)
+        excess = float(self.recent[3] / self.recent[0]) - _AIM * self.limit
+        self.controller.step(excess / scale, elapsed)
         if size:
             spread = math.sqrt(max(mean_square - mean**2, _SMALLEST_SPREAD**2 * mean_square))
             self.unit = (spread or 1.0) / size

@@ -16,7 +16,8 @@ from .yaml_files import Tree, key_lines
 
 _SECTIONS = {"network": None, "actions": None, "agents": ("shared_actor", "shared_critic")}
 _KEYS = (
-    *("normalize_observations", "observation_clip", "normalize_returns"),
+    *("normalize_observations", "observation_clip", "smallest_std", "normalize_returns"),
+    *("normalize_values", "normalize_rewards"),
     *("critic_only", "critics", "dueling", "baseline"),
 )
 # The trained value is in the weights, and this one would replace it.

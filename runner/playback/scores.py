@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from statistics import median, pstdev
+from statistics import fmean, median, pstdev, stdev
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtrit  # type: ignore[import-untyped]
 
 from ...algos.evaluation import ScoredEpisode
-from ..text import table
-from ..training.episode_metrics import summarize
+from ..text import printable, table
+from ..training.episode_metrics import rate_intervals, summarize
 from .drift import Drift
 
 _MOST_BINS = 10
@@ -36,12 +37,14 @@ class Scores:
             **({"inputs_changed": list(self.drift.inputs)} if self.drift.inputs else {}),
             "episodes": len(self.episodes),
             "mean_return": means.pop("return"),
+            **_interval_of_mean(returns),
             "median_return": median(returns),
             "std_return": pstdev(returns),
             "min_return": min(returns),
             "max_return": max(returns),
             "mean_length": means.pop("length"),
             **means,
+            **rate_intervals(self.episodes, self.info_keys),
             "per_episode": [self._row(each, "success_rate" in means) for each in self.episodes],
         }
 
@@ -56,10 +59,12 @@ class Scores:
         ]
         if "return_before" in data:
             summary.append(f"Mean return before adapting {data['return_before']:.6g}")
-        if "success_rate" in data:
-            summary.append(f"Success rate {data['success_rate']:.1%}")
-        if "success_rate_any_step" in data:
-            summary.append(f"Success at any step {data['success_rate_any_step']:.1%}")
+        rates = {"success_rate": "Success rate", "success_rate_any_step": "Success at any step"}
+        summary += [f"{name} {_rate(data, key)}" for key, name in rates.items() if key in data]
+        for key in (each for each in self.info_keys if f"info/{each}/sum" in data):
+            summary.append(f"Mean sum of {printable(key)} {data[f'info/{key}/sum']:.6g}")
+            if f"info/{key}/max_low" in data:
+                summary[-1] += f", and 1 at some step in {_rate(data, f'info/{key}/max')}"
         for part in self.drift.code:
             whose = "the env's" if part == "env" else "the algorithm's or a network's"
             summary.append(f"These scores are of other code: {whose} has changed since training.")
@@ -86,6 +91,20 @@ class Scores:
             row["success"] = episode.success or 0.0
             row["success_any_step"] = episode.success_any_step or 0.0
         return row | {f"info/{k}": each for k, each in episode.info_cells(self.info_keys).items()}
+
+
+def _interval_of_mean(returns: list[float]) -> dict[str, float]:
+    """Student's, at 95%."""
+    if (count := len(returns)) < 2:
+        return {}
+    mean, half = fmean(returns), float(stdtrit(count - 1, 0.975)) * stdev(returns) / count**0.5
+    return {"mean_return_low": mean - half, "mean_return_high": mean + half}
+
+
+def _rate(data: dict[str, Any], key: str) -> str:
+    if f"{key}_low" not in data:
+        return f"{data[key]:.1%}"
+    return f"{data[key]:.1%} (95% interval {data[f'{key}_low']:.1%} to {data[f'{key}_high']:.1%})"
 
 
 def _table(rows: list[dict[str, Any]]) -> list[str]:

@@ -27,7 +27,7 @@ from ..rendering.setup import (
 )
 from ..storage.run_folder import RunFolder
 from ..stored_policy import open_policy, policy_code
-from ..training.callbacks.evaluation import warn_of_capped
+from ..training.callbacks.evaluation import evaluation_env_seed, warn_of_capped
 from ..user_code.named import Code, code_in, within
 from ..user_code.trust import check_trust, code_of_run
 from .drift import drift_since
@@ -137,7 +137,7 @@ def playing(
                 stack.enter_context(headless_if_needed())
         # The index and the seed of the run's own evaluation env, so that the scores are the same.
         indices = range(config.num_envs, config.num_envs + 1)
-        spec = GroupSpec(env, indices, config.env_seed, tuple(config.log.info))
+        spec = GroupSpec(env, indices, evaluation_env_seed(config), tuple(config.log.info))
         envs = stack.enter_context(contextlib.closing(VectorEnvs(spec)))
         envs.adopt_wrappers(stored.wrappers)
         yield Playback(config, stored.policy, envs, seeds, stored.steps)
