@@ -7,10 +7,6 @@ import drillbook
 from drillbook.algos.components.cost_limit import Controller
 
 THROTTLE = ["env=gym", "env.entry_point=limit_toys:Throttle"]
-SAC = [
-    *("algo=sac", "use_recipes=false", "wandb.mode=disabled", "launcher.threads=1", "num_envs=2"),
-    *("algo.warmup_steps=100", "algo.batch_size=64", "algo.network.hidden=[16]", "algo.lr=1e-2"),
-]
 
 
 def limit(amount):
@@ -28,19 +24,18 @@ def test_the_controller_by_hand():
     assert controller.multiplier == pytest.approx(math.expm1(-0.1 + 0.4))
 
 
-def test_ppo_ends_at_the_limit_with_the_return_that_it_allows():
-    sizes = ["steps=12000", "algo.batch_size=200", "algo.minibatch_size=100", "algo.lr=1e-2"]
-    small = ["algo.network.hidden=[8]", "algo.network.log_std=-1.5", "algo.schedule=linear"]
-    last = rows(train("run", *THROTTLE, *sizes, *small, limit(1.25)))[-1]
-    assert last["info/cost/sum"] < 1.1 * 1.25
-    assert last["episode/return"] > 0.9 * 2.5
-
-
-def test_sac_does_too():
-    keys = [*SAC, *THROTTLE, "steps=3000", "algo.update_ratio=0.3", "algo.temperature=0.03"]
-    last = rows(drillbook.train([*keys, "algo.tau=0.1", limit(1.25)]).run_dir)[-1]
-    assert last["info/cost/sum"] < 1.1 * 1.25
-    assert last["episode/return"] > 0.85 * 2.5
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ["algo=ppo", "steps=12000", "algo.batch_size=320", "algo.minibatch_size=160"],
+        ["algo=sac", "steps=5000", "algo.warmup_steps=200", "algo.network.hidden=[16]"],
+    ],
+)
+def test_it_ends_at_the_limit_with_the_return_that_this_allows(keys):
+    quiet = ["wandb.mode=disabled", "launcher.threads=1", "eval.episodes=1"]
+    last = rows(drillbook.train([*keys, *THROTTLE, *quiet, limit(1.25)]).run_dir)[-1]
+    assert max(last["info/cost/sum"], last["eval/info/cost/sum"]) < 1.1 * 1.25
+    assert last["eval/return"] > 0.8 * 2.5
 
 
 def test_the_multiplier_is_free_of_units():

@@ -33,7 +33,7 @@ def test_every_cell_has_the_same_episodes(sweep, scores):
         expected = [mass * episode["return"] + offset for episode in first["per_episode"]]
         assert [episode["return"] for episode in each["per_episode"]] == pytest.approx(expected)
 
-    rows = list(csv.DictReader(Path("out/table.csv").open()))
+    rows = list(csv.DictReader(Path("out/table.csv").read_text().splitlines()))
     assert [float(row["info/broken/max"]) for row in rows] == [0, 0, 0, 1, 1, 1] * 2
     # Wilson's for none of four: z² / (4 + z²).
     assert float(rows[0]["info/broken/max_high"]) == pytest.approx(3.8415 / 7.8415, abs=1e-4)
