@@ -27,7 +27,7 @@ def test_the_controller_by_hand():
 @pytest.mark.parametrize(
     "keys",
     [
-        ["algo=ppo", "steps=12000", "algo.batch_size=320", "algo.minibatch_size=160"],
+        ["algo=ppo", "steps=9600", "algo.batch_size=320", "algo.network.log_std=-1.5"],
         ["algo=sac", "steps=5000", "algo.warmup_steps=200", "algo.network.hidden=[16]"],
     ],
 )
