@@ -3,14 +3,17 @@
 import argparse
 import contextlib
 import json
-import statistics
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import psutil
+from machine import describe_machine
+from pages import fill, table
 
 DRILLBOOK = [sys.executable, "-m", "drillbook.runner.cli"]
 HEADLINE = ["algo=trpo", "env=atari_pong", "steps=40960"]
@@ -53,43 +56,56 @@ def train(*overrides, sample_every=0.5):
 
 
 def startup():
-    commands = (["--help"], ["plan", *HEADLINE], ["train", "algo.gama=1"])
-    for arguments in commands:
-        median = statistics.median(seconds_of(*arguments) for _ in range(3))
-        print(f"drillbook {' '.join(arguments)}: {median:.2f} s")
-    median = statistics.median(train("steps=5120")["first_row"] for _ in range(3))
-    print(f"first metrics row of a CartPole run: {median:.2f} s")
+    commands = {
+        "`--help`": ["--help"],
+        "`plan`": ["plan", *HEADLINE],
+        "A config error": ["train", "algo.gama=1"],
+    }
+    times = {name: median(seconds_of(*each) for _ in range(3)) for name, each in commands.items()}
+    name = "A CartPole run's first metrics row, which follows its first batch"
+    times[name] = median(train("steps=5120")["first_row"] for _ in range(3))
+    return table(["What", "Time"], [[name, f"{each:.1f} s"] for name, each in times.items()])
 
 
 def growth():
     base = ["+experiment=bench_ppo_cartpole", "launcher.num_cpu=1", "steps=30720", "compile=false"]
-    changes = [
-        [],
-        ["num_envs=80", "algo.batch_size=10240"],
-        ["algo.batch_size=10240"],
-        ["steps=307200"],
-    ]
-    for change in changes:
-        row = train(*base, *change, sample_every=0.2)
-        print(f"{' '.join(change) or 'base'}: {row['sps']:,.0f} steps/s, {row['gigabytes']:.3f} GB")
+    changes = {
+        "(nothing)": [],
+        "Envs and batch": ["num_envs=80", "algo.batch_size=10240"],
+        "Batch": ["algo.batch_size=10240"],
+        "Steps": ["steps=307200"],
+    }
+    rows = {name: train(*base, *each, sample_every=0.2) for name, each in changes.items()}
+    return table(
+        ["Ten times the", "Steps/s", "Memory"],
+        [[k, f"{row['sps']:,.0f}", f"{1000 * row['gigabytes']:.0f} MB"] for k, row in rows.items()],
+    )
 
 
 def headline():
-    for ranks in (2, 16):
-        row = train(*HEADLINE, f"launcher.num_cpu={ranks}", sample_every=10)
-        shares = ", ".join(f"{k[5:]} {v:.0%}" for k, v in row.items() if k.startswith("time/"))
-        print(
-            f"{ranks} ranks: {row['sps']:,.0f} steps/s, {row['gigabytes']:.1f} GB, "
-            f"first row after {row['first_row']:.0f} s; {shares}"
-        )
+    counts, rows = (2, 16), []
+    turns = [
+        [train(*HEADLINE, f"launcher.num_cpu={ranks}", sample_every=10) for ranks in counts]
+        for _ in range(3)
+    ]
+    medians = [
+        {key: median(each[key] for each in runs) for key in ("sps", "gigabytes", "first_row")}
+        for runs in zip(*turns, strict=True)
+    ]
+    for ranks, row in zip(counts, medians, strict=True):
+        speed = f"{row['sps']:,.0f} ({row['sps'] / medians[0]['sps']:.0%})"
+        rows.append([str(ranks), speed, f"{row['gigabytes']:.1f} GB", f"{row['first_row']:.0f} s"])
+    return table(["Ranks", "Steps/s", "Memory (proportional set size)", "First row after"], rows)
 
 
 def main():
     parts = {part.__name__: part for part in (startup, growth, headline)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An install by pip has its bytecode.
     for name in parser.parse_args().parts:
-        parts[name]()
+        print(markdown := f"{parts[name]()}\n\nOn {describe_machine()}.", flush=True)
+        fill("performance.md", name, markdown)
 
 
 if __name__ == "__main__":

@@ -5,22 +5,24 @@ import time
 import gymnasium
 import numpy as np
 
+SECONDS = 0.005
+
 
 class Slow(gymnasium.Env):
-    """A step takes `seconds` of sleep or of the processor. If it `varies`, that is the mean."""
+    """A step takes `SECONDS` of sleep or of the processor. If it `varies`, that is the mean."""
 
     observation_space = gymnasium.spaces.Box(-1, 1, (8,))
     action_space = gymnasium.spaces.Box(-1, 1, (2,))
 
-    def __init__(self, seconds=0.005, computes=False, varies=False):
-        self._seconds, self._computes, self._varies = seconds, computes, varies
+    def __init__(self, computes=False, varies=False):
+        self._computes, self._varies = computes, varies
 
     def reset(self, seed=None, options=None):
         super().reset(seed=seed)
         return self._observe(), {}
 
     def step(self, action):
-        seconds = self._seconds * (self.np_random.exponential() if self._varies else 1)
+        seconds = SECONDS * (self.np_random.exponential() if self._varies else 1)
         if self._computes:
             until = time.thread_time() + seconds
             while time.thread_time() < until:

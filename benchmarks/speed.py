@@ -4,13 +4,13 @@ import argparse
 import json
 import os
 import platform
-import re
 import sys
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 from drillbook_side import drillbook_versions, measure_drillbook
+from machine import cpu_model
 from measurement import BenchmarkError
 from pages import DOCS, fill
 from peer_side import install, measure_peer, peer_versions
@@ -39,12 +39,6 @@ def parse_arguments():
     if arguments.turns < 1:
         parser.error("--turns must be at least 1")
     return arguments
-
-
-def cpu_model():
-    cpuinfo = Path("/proc/cpuinfo")
-    model = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())
-    return model[1] if model else platform.machine()
 
 
 def take_turns(workload, contenders, turns):
