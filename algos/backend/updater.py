@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ...contracts import Communicator, Metrics, State, derive_seed
 from .compiler import Action, Compiler, Stage, run_in_order
+from .compiler.recorder import randomness_kept
 from .flat import flatten, flatten_parameters
 from .optimizers import Optimizer
 from .pooling import CoreSharing, copy_from_first_rank, is_worth_pooling, pool
@@ -231,7 +232,7 @@ class Updater:
 
     @torch.no_grad()
     def _allocate_sums(self, data: Batch, rows: Tensor, settings: Batch) -> None:
-        with torch.random.fork_rng([]):
+        with randomness_kept():
             batch = {name: column[rows] for name, column in data.items()}
             self._metric_names = list(self.loss(self.network, batch, settings))
         # The gradient with the metrics behind it, so that one message carries both.

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..backend.acting import over_rows
 from ..backend.transfer import to_device
 from ..backend.updater import Batch
+from ..policy import Policy
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,11 @@ class BatchLayout:
         """Indices, [epochs · minibatches, size]. An epoch wraps around until it has `samples`."""
         shape = (minibatches, math.ceil(samples / self.sequence / minibatches))
         sequences = rows.view(-1, self.sequence)
-        picks = [np.resize(rng.permutation(len(sequences)), shape) for _ in range(epochs)]
-        return sequences[to_device(np.concatenate(picks), rows.device)].flatten(1)
+        orders = np.stack([rng.permutation(len(sequences)) for _ in range(epochs)])
+        if len(sequences) != (wanted := math.prod(shape)):
+            orders = np.stack([np.resize(each, wanted) for each in orders])
+        picked = sequences.index_select(0, to_device(orders.ravel(), rows.device))
+        return picked.view(epochs * minibatches, -1)
 
     def subsample(self, rows: Tensor, stride: int) -> Tensor:
         """One sequence in `stride`, by time and global env index, so any ranks pick alike."""
@@ -50,14 +55,29 @@ class BatchLayout:
         return sequences[(time // self.sequence + env) % stride == 0].flatten()
 
     def map_chunks(
-        self, function: Callable[[Tensor, Tensor | None], Iterable[Tensor]], batch: Batch
+        self,
+        function: Callable[[Tensor, Tensor | None], Iterable[Tensor]],
+        batch: Batch,
+        policy: Policy | None = None,
     ) -> list[Tensor]:
-        """The results of a function of observations and hidden states, over a whole batch."""
+        """The results of a function of observations and hidden states, over a whole batch.
+
+        With the `policy` that it runs, it may be compiled, once for each place in the source.
+        """
         observations, hidden_states = batch["observations"], batch.get("hidden_states")
         if hidden_states is None:
+            if policy and (found := _compiled(function, policy, observations)):
+                return found
             results = [function(each, None) for each in observations.split(self.chunk_size)]
             return [torch.cat(each) for each in zip(*results, strict=True)]
         rows = self.in_sequences(len(observations), observations.device)
         chunks = rows.split(self.chunk_size)
         results = [function(observations[each], hidden_states[each]) for each in chunks]
         return [torch.cat(each)[rows.argsort()] for each in zip(*results, strict=True)]
+
+
+def _compiled(
+    function: Callable[[Tensor, None], Iterable[Tensor]], policy: Policy, observations: Tensor
+) -> list[Tensor] | None:
+    name = (function.__code__, policy)
+    return over_rows(lambda rows: function(rows, None), policy, policy.compiler, observations, name)

@@ -94,6 +94,13 @@ def tensors_in(value: Any) -> list[Tensor]:
     return found
 
 
+def randomness_kept() -> contextlib.AbstractContextManager[None]:
+    """For a trial call. It must draw nothing, since a resume makes its trials at other times."""
+    return torch.random.fork_rng(
+        [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    )
+
+
 class Recording(TorchDispatchMode):
     """Views need no record: a tensor is a storage with an offset, a shape and strides."""
 
@@ -105,7 +112,7 @@ class Recording(TorchDispatchMode):
         self.has_users_code = False
         self._obstacle: str | None = None
         try:
-            with torch.random.fork_rng([]), _no_validation(), _Functions(self), self:
+            with randomness_kept(), _no_validation(), _Functions(self), self:
                 function()
         finally:
             for memory in self._changed():
