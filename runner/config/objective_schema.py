@@ -86,10 +86,12 @@ class ObjectiveConfig(Section):
     def beats(self, score: float, other: float | None) -> bool:
         return other is None or (score > other if self.direction == "max" else score < other)
 
-    def describe_limits(self) -> str:
+    @property
+    def limits(self) -> list[str]:
+        """In words, and in the order of `excesses`."""
         upper = [f"{name} at most {most:g}" for name, most in self.at_most.items()]
         lower = [f"{name} at least {least:g}" for name, least in self.at_least.items()]
-        return " and ".join(upper + lower)
+        return upper + lower
 
 
 def check_objective(

@@ -1,9 +1,9 @@
 """Every key of the `sweep:` section, with its type, default and meaning."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
-from ...contracts import ConfigError, Count, CountOrZero, Section
+from ...contracts import ConfigError, Count, CountOrZero, Fraction, Section
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +28,12 @@ class SearchConfig(Section):
     """Trials that are proposed together, and can run side by side."""
     seed: CountOrZero = 0
     """The proposals follow from it and from the results so far."""
+    pruner: Literal["median", "halving", "hyperband", "none"] = "median"
+    """Which of Optuna's pruners ends the trials that fall behind."""
+    startup_trials: CountOrZero = 5
+    """No trial is pruned until this many are complete."""
+    prune_after: Fraction = 0.3
+    """The share of its budget that every trial gets, in tenths."""
 
     def __post_init__(self) -> None:
         if not self.space:
@@ -58,4 +64,4 @@ class SweepConfig(Section):
     cores: Count | None = None
     """How many cores the jobs may use at once. By default all of the machine's."""
     search: SearchConfig | None = None
-    """An Optuna search for the setting with the highest final evaluation return."""
+    """An Optuna search for the setting whose runs end best, by the `objective`."""

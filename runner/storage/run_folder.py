@@ -23,6 +23,7 @@ _ESSENTIALS = ("run.json", "config.yaml", "metrics.jsonl", "monitor.csv", "check
 _CONTENTS = (*_ESSENTIALS, "superseded", "tensorboard", "wandb", "policy.onnx", "code.json")
 _NOT_RUNS = {"superseded", "wandb"}
 _LAST_KEY = "callbacks"  # Of config.yaml.
+PRUNED = "the search has pruned its trial"  # A reason to finish.
 _NO_CAUSE = "its process ended without a word, as after SIGKILL or a power cut."
 
 
@@ -36,6 +37,8 @@ class RunFolder:
         self.stop_file = self.path / ".stop"
         # How it tells rank 0 what a resume is to change.
         self.pending_file = self.path / ".resume"
+        # How a search asks the run to finish.
+        self.prune_file = self.path / ".pruned"
         self._info_file = self.path / "run.json"
         self._config_file = self.path / "config.yaml"
         self.lock = FolderLock(self.path, "hydra.run.dir")
@@ -121,6 +124,7 @@ class RunFolder:
         with self.lock.hold():
             self.stop_file.unlink(missing_ok=True)
             self.pending_file.unlink(missing_ok=True)
+            self.prune_file.unlink(missing_ok=True)
             yield
 
     def _record_end(self, **facts: Any) -> None:

@@ -22,6 +22,8 @@ class ProgressDisplay:
         self._sweep = sweep
         # How the jobs that ran under this command ended: finished, stopped or failed.
         self.ends: dict[int, str] = {}
+        # The jobs of a search's pruned trials, whether they had started or not.
+        self.pruned: set[int] = set()
         self._log_starts: dict[int, int] = {}
 
     def starting(self, task: Task) -> None:
@@ -36,12 +38,13 @@ class ProgressDisplay:
 
     def ended(self, task: Task, status: int, was_asked_to_stop: bool) -> None:
         run = self._sweep.run_of(task.job)
-        stored = run.read_info()["status"] if run.holds_run() else None
+        info = run.read_info() if run.holds_run() else {}
+        stored = info.get("status")
         by = status - 128 if status > 128 else -status
         # A signal may come too late to stop a run, and an env may end the process with any status.
         if stored == "finished" and (status == 0 or status > 128):
             self.ends[task.number] = "finished"
-            say(f"{task.name} finished.")
+            say(" ".join([f"{task.name} finished.", *info.get("advice", ())]))
         elif (status > 128 and stored == "stopped") or (was_asked_to_stop and by in STOP_SIGNALS):
             run.record_stop(by)
             self.ends[task.number] = "stopped"
@@ -62,6 +65,8 @@ class ProgressDisplay:
             status = info.get("status", "waiting")
             if self.ends.get(number) == "failed" or (info and number in self.ends):
                 status = self.ends[number]
+            if number in self.pruned:
+                status = "pruned"
             last = info.get("last_row", {})
             scores = [last.get(key) for key in ("episode/return", "eval/return")]
             shown = ["-" if score is None else f"{score:.5g}" for score in scores]

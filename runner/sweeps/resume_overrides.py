@@ -17,7 +17,10 @@ from ..planning.hydra_keys import compose_with_plugins, submitit_launcher
 from ..planning.section import read_section
 from ..storage.sweep_folder import Record
 
-_SWEEP_KEYS = ("sweep.cores", "sweep.search.trials", "sweep.search.parallel")
+_SWEEP_KEYS = (
+    *("sweep.cores", "sweep.search.trials", "sweep.search.parallel"),
+    *("sweep.search.pruner", "sweep.search.startup_trials", "sweep.search.prune_after"),
+)
 # Any other change would make later trials incomparable with earlier ones.
 _SEARCH_SECTIONS = ("launcher", "device", "checkpoint", "log", "wandb")
 

@@ -15,6 +15,7 @@ from ...algos.data.collector import Collector
 from ...common.imports import suggest
 from ...contracts import Communicator, Metrics, RunError, derive_seed
 from ..storage.checkpoints import Stage
+from ..storage.run_folder import PRUNED, RunFolder
 from .callbacks.base import Callback, CutShortError, Run
 from .loggers.base import Logger
 from .loggers.files import LogFiles
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 Save = Callable[[bool], None]
 
 _SECONDS_OF_GRACE = 5.0  # For an evaluation to end by itself after a signal.
+_SECONDS_BETWEEN_LOOKS = 0.1
 _SHARE_TO_AWAIT_A_METRIC = 0.25  # Of the budget. Episodes must end first, and learning begin.
 
 
@@ -59,6 +61,7 @@ class Loop:
     _is_save_due: bool = False
     _saved_steps: int | None = None
     _has_checked_objective: bool = False
+    _look_by: float = 0.0
     _grace_ends: float = math.inf
     # Seconds by activity that the other ranks have not been told of yet.
     _spent: dict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -172,6 +175,13 @@ class Loop:
             self._grace_ends = time.monotonic() + _SECONDS_OF_GRACE
         return is_saved and time.monotonic() > self._grace_ends
 
+    def _is_pruned(self) -> bool:
+        """A look at a network's disk may take longer than an iteration."""
+        if self.comm.rank or time.monotonic() < self._look_by:
+            return False
+        self._look_by = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+        return RunFolder(self.run.run_dir).prune_file.exists()
+
     def _iterate(self) -> Metrics:
         compiler, progress = self.algorithm.context.compiler, self.run.progress
         began, waited = time.perf_counter() - compiler.seconds, self.comm.waited
@@ -197,9 +207,12 @@ class Loop:
         acting = min(tally.acting_seconds, self._spent["learning"] - tally.env_seconds)
         self._spent["acting"] += acting
         self._spent["learning"] -= tally.env_seconds + acting
-        own = (tally, self.stop_signal(), time.monotonic() >= self.save_by, self._spent)
-        tallies, signals, due, spent = zip(*self.comm.broadcast(self.comm.gather(own)), strict=True)
-        self.signal, self._is_save_due = int(max(signals)), due[0]
+        due = (time.monotonic() >= self.save_by, self._is_pruned())
+        ranks = self.comm.broadcast(self.comm.gather((tally, self.stop_signal(), due, self._spent)))
+        tallies, signals, dues, spent = zip(*ranks, strict=True)
+        self.signal, (self._is_save_due, is_pruned) = int(max(signals)), dues[0]
+        if is_pruned:
+            self.run.finish(PRUNED)
         pooled = time.perf_counter()
 
         progress, seconds_before = self.run.progress, self.run.progress.seconds

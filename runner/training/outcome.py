@@ -43,5 +43,5 @@ def _why_no_best(run: Run) -> str | None:
         cause = f"the last row lacks {missing[0]}. {suggest(missing[0], run.metrics)}"
     else:
         values = " and ".join(f"{run.metrics[name]:.5g}" for name in objective.limited)
-        cause = f"none had {objective.describe_limits()}. The last has {values}."
+        cause = f"none had {' and '.join(objective.limits)}. The last has {values}."
     return f"There is no best checkpoint, because {cause}"

@@ -1,8 +1,12 @@
 """Envs for the tests of the objective, and of the causes that a run names."""
 
+import time
+from pathlib import Path
+
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
+from running import wait_until
 
 import drillbook
 
@@ -60,6 +64,27 @@ class Lottery(Signal):
 
     def step(self, action):
         return self._toss(), self.bonus + self.np_random.random(), True, False, {}
+
+
+class Dial(Signal):
+    """Each episode pays `pay` and costs as much. With a pay below 0 it waits to be pruned."""
+
+    def __init__(self, pay=0):
+        super().__init__(length=1)
+        self.pay, self.steps = pay, 0
+
+    def step(self, action):
+        self.steps += 1
+        if self.pay < 0 and self.steps == 120:
+            wait_until(lambda: list(Path().glob("search/*/.pruned")))
+            time.sleep(0.1)  # Until the run's next look.
+        return (
+            self._toss(),
+            self.pay + self.np_random.random() / 10,
+            True,
+            False,
+            {"cost": self.pay},
+        )
 
 
 class Parabola(drillbook.Callback):

@@ -20,6 +20,8 @@ def upgrade_record(record: State, spaces_in: Callable[[str], State | None]) -> N
     for job, stored in zip(record["jobs"], jobs, strict=True):
         spaces = partial(spaces_of, stored["config"]["env"])
         upgrade_config(job["config"], spaces, record["directory"])
+    if record.get("search"):
+        record["search"]["config"].setdefault("pruner", "none")
     if record.get("search") and jobs:
         # Its tree has only the keys that were set, so it takes what changed for a trial.
         before = leaves(jobs[0]["config"])
