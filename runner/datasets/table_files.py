@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import itertools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -37,10 +36,9 @@ class CsvFile:
             head = file.read(_HEAD_CHARACTERS).removeprefix("\ufeff")
             lines = head.split("\n")
             candidates = [
-                ([*map(str.strip, cells)], number, separator)
+                (_cells(line, separator), number, separator)
                 for number, line in enumerate(lines[:_MOST_TITLE_LINES], 1)
                 for separator in ",;\t|"
-                for cells in _cells(line.removeprefix("#"), separator)
             ]
         self.names, self._header, self._separator = max(candidates, key=lambda c: self._fit(c[0]))
         self._lines = len(lines) * path.stat().st_size / max(len(head.encode(config.encoding)), 1)
@@ -72,7 +70,7 @@ class CsvFile:
             for chunk in reader:
                 chunk.index += self._header + 1
                 if (line := chunk[spare].first_valid_index()) is not None:
-                    raise UnfitError(f"has more cells in line {line} than its header's {spare}.")
+                    raise _surplus(line)
                 used = chunk[[self.names.index(name) for name in names]]
                 yield used.set_axis(list(names), axis="columns").dropna(how="all")
 
@@ -91,11 +89,18 @@ class CsvFile:
                 "utf-16, or save it as CSV in UTF-8."
             ) from None
         except (csv.Error, pd.errors.ParserError) as error:
+            if line := re.search(r"fields in line (\d+)", str(error)):
+                raise _surplus(line[1]) from None
             raise UnfitError(f"is no CSV file, or a damaged one: {str(error).strip()}") from None
 
 
-def _cells(line: str, separator: str) -> Iterator[list[str]]:
-    return itertools.islice(csv.reader([line], delimiter=separator, skipinitialspace=True), 1)
+def _surplus(line: object) -> UnfitError:
+    return UnfitError(f"has more cells in line {line} than in its header. Is a comma unquoted?")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line.removeprefix("#")], delimiter=separator, skipinitialspace=True))
+    return [each.strip() for each in cells]
 
 
 class ParquetFile:

@@ -15,7 +15,8 @@ from drillbook.runner.config.registry import BUILT_IN
 
 
 def test_every_algorithm_is_among_these():
-    assert set(map(learner_of, CONFIGS)) == set(BUILT_IN)
+    playing_no_episodes = {"random", "scripted", "bc", "td3_bc", "iql"}  # In tests/offline.
+    assert set(map(learner_of, CONFIGS)) == set(BUILT_IN) - playing_no_episodes
 
 
 @pytest.mark.parametrize("algo", CONFIGS)
