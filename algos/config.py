@@ -167,6 +167,8 @@ class OnPolicyConfig(AlgoConfig):
     early_entropy_coef: NonNegative = 0.0
     """More of it for discrete actions, so that none is given up before its use is found. This
     part falls as (1 − progress)⁴."""
+    early_std: NonNegative = 0.0
+    """A Gaussian's learned spread starts each iteration at no less than this × (1 − progress)."""
     normalize_observations: bool = True
     """Standardise observations. Images are centred pixel by pixel, or else divided by 255."""
     observation_clip: Positive = 5.0

@@ -86,7 +86,7 @@ class OnPolicy(Algorithm):
         if is_noisy:
             redraw_noise(self.policy, derive_seed(self.context.seed, "noisy", self.iteration))
         components.steer(collector)
-        self.held_noise_share = self.config.held_noise.share_at(progress)
+        self._keep_exploring(progress)
         rollout, transitions = self.collect(collector), None
         if components.having("rewards", "update") and not self.imitated:
             transitions = rollout.transitions(self.context.device)
@@ -244,6 +244,13 @@ class OnPolicy(Algorithm):
 
     def pooled_count(self, rows: Tensor) -> int:
         return max(int(self.context.comm.sum(np.array([len(rows)]))[0]), 1)
+
+    def _keep_exploring(self, progress: float) -> None:
+        self.held_noise_share = self.config.held_noise.share_at(progress)
+        if (least := self.config.early_std * (1 - progress)) > 0:
+            for head in self.policy.modules():
+                if isinstance(head, Gaussian) and head.log_std.requires_grad:
+                    head.log_std.detach().clamp_(min=math.log(least))
 
     def _objective(
         self, loss: Loss | None, policy: ActorCritic, batch: Batch, settings: Batch

@@ -26,6 +26,7 @@ _GIVING_WAY = {
     "algo.reward_scale": _REWARD_UNITS,
     "algo.network.actor": ("algo.network.shared",),
     "algo.network.critic": ("algo.network.shared",),
+    "algo.network.log_std": ("algo.early_std",),
     "algo.critic_only": ("algo.network.shared",),
     "eval.on_training_env": _ENVS,  # There is only one of it.
 }

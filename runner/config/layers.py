@@ -47,7 +47,7 @@ class Layer:
 Found = tuple[list[Layer], dict[str, str | None]]
 _INITIAL_VALUES = (
     *(("algo", "network", key) for key in ("log_std", "output_init")),
-    ("algo", "temperature"),
+    *(("algo", key) for key in ("temperature", "early_entropy_coef", "early_std", "held_noise")),
 )
 _PARTS = ("algo", "env", "launcher")
 

@@ -9,6 +9,7 @@ algo:
   schedule: linear
   entropy_coef: 0.0
   early_entropy_coef: 0.3
+  early_std: 0.45
   normalize_advantages: true
   smallest_std: null
   normalize_values: true

@@ -11,6 +11,7 @@ algo:
   max_kl_schedule: linear
   damping: 0.03
   early_entropy_coef: 0.3
+  early_std: 0.45
   smallest_std: null
   normalize_values: true
   held_noise:
