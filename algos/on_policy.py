@@ -162,7 +162,8 @@ class OnPolicy(Algorithm):
 
     def evaluate(self, batch: Batch) -> Batch:
         """The columns that the policy gives before it learns, "old_values" among them."""
-        (values,) = self.layout.map_chunks(lambda *given: [self.policy.value(*given)], batch)
+        policy = self.policy
+        (values,) = self.layout.map_chunks(lambda *given: [policy.value(*given)], batch, policy)
         return {"old_values": values}
 
     def advantages(self, rollout: Rollout, values: Array) -> Array:
@@ -193,7 +194,8 @@ class OnPolicy(Algorithm):
         minibatches, share = self.draw_minibatches(rows)
         lr = scheduled(self.config.lr, self.config.schedule, progress)
         settings |= self.components.settings(progress)
-        return {**self.updater.descend(batch, minibatches, lr, share, settings), "lr": lr}
+        may_pool = not self._has_users_code
+        return self.updater.descend(batch, minibatches, lr, share, settings, may_pool) | {"lr": lr}
 
     def settings(self, progress: float) -> dict[str, float]:
         """The numbers that `loss` is given. They may change without its being compiled again."""

@@ -40,7 +40,8 @@ class PPO(OnPolicy):
         self.brake = 1.0  # The factor on the learning rate that `max_kl` has led to.
 
     def evaluate(self, batch: Batch) -> Batch:
-        distribution, values = self.layout.map_chunks(self.policy.distribution_and_value, batch)
+        policy = self.policy
+        distribution, values = self.layout.map_chunks(policy.distribution_and_value, batch, policy)
         log_probs = self.policy.head.log_prob(distribution, batch["actions"])
         return {"old_distribution": distribution, "old_log_probs": log_probs, "old_values": values}
 
