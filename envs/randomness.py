@@ -5,6 +5,7 @@ it is done where the env's code may draw from it, or once the env has been seen 
 """
 
 import contextlib
+import ctypes
 import importlib.machinery
 import itertools
 import random
@@ -50,8 +51,26 @@ class _Stream:
         return self.get()
 
 
+def _twister_of(generator: random.Random) -> memoryview:
+    """The numbers that its base class, which is written in C, keeps after the object's header."""
+    start, end = object.__basicsize__, random.Random.__mro__[1].__basicsize__
+    return memoryview((ctypes.c_char * (end - start)).from_address(id(generator) + start)).cast("B")
+
+
 class _Python(_Stream):
-    get, put, seed = random.getstate, random.setstate, random.seed
+    """`getstate` makes 625 integers, which takes as long as a whole step of a small env."""
+
+    seed = random.seed
+    _generator: Any = random.seed.__self__  # type: ignore[attr-defined]
+    _twister = _twister_of(_generator)
+
+    @staticmethod
+    def get() -> Any:
+        return _Python._twister.tobytes(), _Python._generator.gauss_next
+
+    @staticmethod
+    def put(state: Any) -> None:
+        _Python._twister[:], _Python._generator.gauss_next = state
 
 
 class _NumPy(_Stream):
