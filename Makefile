@@ -32,6 +32,7 @@ test-lowest:
 	$(LOWEST)/bin/pytest tests/lowest
 
 bench: $(VENV)/.dev
+	$(BIN)/python benchmarks/first_run.py
 	$(BIN)/python benchmarks/speed.py
 
 reproduce: $(VENV)/.dev

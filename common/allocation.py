@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import os
+import re
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,14 +29,35 @@ def available_cores() -> int:
 def available_memory() -> tuple[int, str]:
     """The bytes for all of a job's processes on this host, and whose limit that is."""
     limits = [(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), "this machine")]
-    per_cpu = (number_in("SLURM_MEM_PER_CPU") or 0) * (number_in("SLURM_CPUS_ON_NODE") or 0)
-    if megabytes := number_in("SLURM_MEM_PER_NODE") or per_cpu:
-        limits.append((megabytes * 2**20, "this Slurm job"))
+    if megabytes := _slurm_megabytes():
+        limits.append((int(megabytes * 2**20), "this Slurm job"))
     for folder in _cgroups("memory"):
         for word in _words(folder / "memory.max", folder / "memory.limit_in_bytes"):
             if word.isdigit():
                 limits.append((int(word), "this container or cgroup"))
     return min(limits, key=lambda limit: limit[0])
+
+
+def _slurm_megabytes() -> float:
+    """Or 0 for no limit."""
+    cpus = number_in("SLURM_CPUS_ON_NODE") or 0
+    if (per_node := number_in("SLURM_MEM_PER_NODE")) is not None:
+        return per_node
+    if per_cpu := number_in("SLURM_MEM_PER_CPU"):
+        return per_cpu * cpus
+    # A job that `srun` itself has allocated gets neither variable.
+    job = _slurm_job(os.environ["SLURM_JOB_ID"]) if cpus and "SLURM_JOB_ID" in os.environ else ""
+    if not (found := re.search(r"MinMemory(Node|CPU)=([\d.]+)([MGT])", job)):
+        return 0
+    return float(found[2]) * 1024.0 ** "MGT".index(found[3]) * (cpus if found[1] == "CPU" else 1)
+
+
+@functools.cache
+def _slurm_job(job_id: str) -> str:
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):  # A container has no Slurm.
+        asking = ["scontrol", "show", "job", job_id]
+        return subprocess.run(asking, capture_output=True, errors="replace", timeout=10).stdout
+    return ""
 
 
 def _affinity(pid: int) -> int:

@@ -92,5 +92,6 @@ def set_up_torch(device: str, threads: int, local_rank: int) -> torch.device:
     if device == "cpu":
         return torch.device("cpu")
     torch.backends.cudnn.deterministic = True
+    torch.backends.cudnn.allow_tf32 = False  # Float32 on every device, as in matrix products.
     torch.cuda.set_device(gpu_of(device, local_rank, torch.cuda.device_count()))
     return torch.device("cuda", torch.cuda.current_device())

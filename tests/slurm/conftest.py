@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from running import DRILLBOOK, ROOT, TINY, command, wait_until
-from slurm_jobs import MOODY, queue, slurm
+from slurm_jobs import MOODY, queue
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,7 +24,7 @@ def empty_queue(in_empty_folder, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(DRILLBOOK).parent), prepend=os.pathsep)
     yield
     if jobs := queue():
-        slurm("scancel", "--quiet", "--full", "--signal=KILL", *jobs)
+        subprocess.run(["scancel", "--full", "--signal=KILL", *jobs], check=False)
     wait_until(lambda: not queue())
 
 

@@ -95,9 +95,9 @@ def test_tasks_without_mpi_each_make_a_run_on_their_own_cpu():
     ] * 2
 
 
-def test_the_job_s_memory_limits_the_buffer():
-    refused = srun(
-        "--mem=1000", "drillbook", "train", "algo=dqn", "algo.replay.size=1e8", "steps=1e8"
-    )
+@pytest.mark.parametrize("memory", ["--mem=1G", "--mem-per-cpu=512"])
+def test_the_job_s_memory_limits_the_buffer(memory):
+    huge = ["algo.batch_size=1e10", "steps=1e10"]
+    refused = srun(memory, "--cpus-per-task=2", *TRAIN, *huge)
     assert refused.returncode == 2
-    assert "this Slurm job has 1.0 GB" in refused.stderr
+    assert "this Slurm job has 1.1 GB" in refused.stderr
