@@ -6,6 +6,9 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from .images import SparseImages
+from .sparse_maps import through_two_convolutions
+
 
 @dataclass
 class ForwardContext:
@@ -24,7 +27,13 @@ class Contextual(nn.Module):
 
 
 def run(layers: Iterable[nn.Module], value: Any, context: ForwardContext) -> Tensor:
-    for layer in layers:
+    waiting = list(layers)
+    while waiting:
+        is_sparse = isinstance(value, SparseImages)
+        if is_sparse and (maps := through_two_convolutions(value, waiting[:3])) is not None:
+            value, waiting = maps, waiting[3:]
+            continue
+        layer = waiting.pop(0)
         value = layer(value, context) if isinstance(layer, Contextual) else layer(value)
     result: Tensor = value
     return result

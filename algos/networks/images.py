@@ -108,15 +108,23 @@ class FirstConvolution(nn.Conv2d):
     ) -> Tensor:
         if isinstance(images, Tensor):
             return nn.functional.conv2d(images, weight, bias, _BLOCK)
+        background, additions = self.parts_of(images, weight, bias)
+        pixels = background.flatten(0, 1).repeat(images.count, 1)
+        pixels.index_add_(0, images.targets, additions)
+        return pixels.view(-1, *background.shape).permute(0, 3, 1, 2)
+
+    @staticmethod
+    def parts_of(
+        images: SparseImages, weight: Tensor, bias: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """The background's result with channels last, and what to add at each of the `targets`."""
         background = nn.functional.linear(
             images.patches, weight.permute(0, 2, 3, 1).flatten(1), bias
         )
         filters, channels = weight.shape[:2]
         quarters = weight.view(filters, channels, 2, _BLOCK, 2, _BLOCK).permute(3, 5, 1, 2, 4, 0)
         additions = images.differences @ quarters.reshape(-1, 4 * filters)
-        pixels = background.reshape(-1, filters).repeat(images.count, 1)
-        pixels.index_add_(0, images.targets, additions.view(-1, filters) * images.inside)
-        return pixels.view(-1, *background.shape).permute(0, 3, 1, 2)
+        return background, additions.view(-1, filters) * images.inside
 
 
 class SecondConvolution(nn.Conv2d):

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from drillbook.algos.networks.context import ForwardContext, run
+from drillbook.algos.networks.images import FirstConvolution, ImageInput, SecondConvolution
+from drillbook.algos.networks.sparse_maps import through_two_convolutions
+
+
+@pytest.mark.parametrize("shape", [(84, 84, 4), (48, 64, 3)])
+@pytest.mark.parametrize("sprites", [0, 3])
+def test_both_convolutions_give_the_plain_results_and_gradients(shape, sprites):
+    rng = np.random.default_rng(0)
+    torch.manual_seed(0)
+    images = np.tile(rng.integers(256, size=shape, dtype=np.uint8), (20, 1, 1, 1))
+    for image in images:
+        image[rng.integers(shape[0], size=sprites), rng.integers(shape[1], size=sprites)] ^= 255
+    images[3, [0, 0, -1, -1], [0, -1, 0, -1]] ^= 255 * bool(sprites)  # The corners.
+    batch, scale = torch.from_numpy(images), ImageInput(shape, channels_first=False)
+    layers = nn.Sequential(FirstConvolution(shape[2], 16), nn.ReLU(), SecondConvolution(16, 5))
+    sparse = through_two_convolutions(scale(batch), list(layers))
+    assert run([scale, *layers, nn.Tanh()], batch, ForwardContext(batch)).equal(sparse.tanh())
+    found, plain = (
+        [each, *torch.autograd.grad(each.sin().mean(), [*layers.parameters()])]
+        for each in (sparse, layers(scale(batch.float())))
+    )
+    torch.testing.assert_close(found, plain)
+    layers[0].register_forward_hook(lambda *_: None)
+    assert through_two_convolutions(scale(batch), list(layers)) is None
