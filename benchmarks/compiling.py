@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from commands import output_of
+from machine import describe_machine
+from pages import fill, table
 from workloads import WORKLOADS
 
 import drillbook
@@ -41,10 +43,14 @@ def rows_of(python, *overrides, environment=None):
 def time_builds():
     """With nothing on the path, there is no C++ compiler."""
     environment = {"PATH": "", "PYTHONPATH": str(Path(__file__).resolve().parent)}
+    rows = []
     for name, overrides in LEARNERS.items():
         keys = ["iterations=1", *overrides.split(), "callbacks=[compiling:Stopwatch]"]
         seconds = rows_of(sys.executable, *keys, environment=environment)[-1]["compiling"]
         print(f"{name}: {seconds:.2f} s of compiling", flush=True)
+        rows.append([name, f"{seconds:.1f}"])
+    markdown = table(["Learner", "Seconds of compiling"], rows)
+    fill("compiler.md", "builds", f"{markdown}\n\nOn {describe_machine()}.")
 
 
 def steady_state(python, workload):
