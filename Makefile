@@ -29,7 +29,7 @@ test-lowest:
 	$(PYTHON) tests/lowest/pins.py > $(LOWEST)/pins.txt
 	$(LOWEST)/bin/python -m pip install --quiet --no-compile --constraint $(LOWEST)/pins.txt \
 		--editable '.[all]' filelock pytest setuptools
-	$(LOWEST)/bin/pytest tests/lowest
+	$(LOWEST)/bin/pytest tests/lowest tests/offline/test_reading.py
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/first_run.py
