@@ -5,10 +5,10 @@ python benchmarks/report_time.py
 
 import itertools
 import json
+import os
 import subprocess
 import sysconfig
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -50,19 +50,24 @@ def write_run(folder: Path, env: int, setting: int, seed: int) -> None:
     (folder / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
+def cpu_seconds() -> float:
+    """Of the processes that this one has started, on all cores together."""
+    return os.times().children_user + os.times().children_system
+
+
 def main() -> None:
     drillbook = Path(sysconfig.get_path("scripts"), "drillbook")
-    print("envs  settings  seeds  seconds")
+    print("envs  settings  seeds  CPU (s)")
     for envs, settings, seeds in SHAPES:
         with tempfile.TemporaryDirectory() as folder:
             jobs = itertools.product(range(envs), range(settings), range(seeds))
             for number, job in enumerate(jobs):
                 write_run(Path(folder, "sweep", str(number)), *job)
-            start = time.perf_counter()
+            start = cpu_seconds()
             subprocess.run(
                 [drillbook, "report", "sweep"], cwd=folder, check=True, stdout=subprocess.DEVNULL
             )
-            print(f"{envs:4}  {settings:8}  {seeds:5}  {time.perf_counter() - start:7.1f}")
+            print(f"{envs:4}  {settings:8}  {seeds:5}  {cpu_seconds() - start:7.1f}")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def _trimmed_mean(scores: Sequence[Floats], trimmed: float, resamples: int) -> B
     def average(weights_by_env: Sequence[Floats]) -> Floats:
         weights = np.concatenate(weights_by_env, axis=-1)[..., order] / len(scores)
         reached = np.clip(weights.cumsum(axis=-1), trimmed, 1 - trimmed)
-        return np.diff(reached, prepend=trimmed) @ pooled[order] / (1 - 2 * trimmed)
+        return np.asarray(np.diff(reached, prepend=trimmed) @ pooled[order] / (1 - 2 * trimmed))
 
     even = [np.full(len(env), 1 / len(env)) for env in scores]
     value = float(average(even))

@@ -108,7 +108,7 @@ class EnvFigures:
                 lines[label] = plot_level(axes, level, self.pens[setting.method])
         if key in _RETURNS:
             means = data_returns(setting.runs[0] for setting in self._shown)
-            for (name, mean), dashes in zip(means.items(), DASHES, strict=False):
+            for (name, mean), dashes in zip(means.items(), reversed(DASHES), strict=False):
                 lines[f"Mean of {name}"] = plot_level(axes, mean, Pen(_DATA_COLOUR, dashes))
         return lines
 

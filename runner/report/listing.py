@@ -55,7 +55,8 @@ class Condition:
             return _is_number(value) and _ORDERS[self.relation](value, read_scalar(self.text))
         # Commas part alternatives, as in a sweep, but not within a list.
         options = [self.text, *map(str.strip, re.split(r",(?![^\[]*\])", self.text))]
-        return any(_is_written_as(value, text) for text in options) != (self.relation == "!=")
+        is_named = _names_env if self.key == "env" else _is_written_as
+        return any(is_named(value, text) for text in options) != (self.relation == "!=")
 
 
 @dataclass(frozen=True)
@@ -172,6 +173,12 @@ def _cell(value: Any, key: str) -> str:
     if isinstance(value, float) and (key in ("score", "time") or "/" in key):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
     return f"{value:,}" if key == "steps" else shown(value)
+
+
+def _names_env(name: str | None, text: str) -> bool:
+    """`fetch_reach`, as one types it to train, names FetchReach-v4 too."""
+    bare = re.sub(r"-v\d+$", "", name or "").lower()
+    return text == name or text.replace("_", "").lower() == bare.replace("_", "")
 
 
 def _is_written_as(value: Any, text: str) -> bool:

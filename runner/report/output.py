@@ -85,12 +85,6 @@ def _env_lines(env: EnvSummary) -> Iterator[str]:
             score = _estimate(each.iqm) if each.iqm else "no score"
             score += f"  {each.failures} failed" * bool(each.failures)
             yield line(each.label, each.scored, each.scores, score)
-    for key, rows in env.metrics.items():
-        if rows:
-            yield f"{env.label}: last {key}, interquartile mean [95% interval]"
-        yield from (line(r.setting.label, r.runs, r.values, _estimate(r.iqm)) for r in rows)
-    if not (env.rankings or any(env.metrics.values())):
-        yield f"{env.label}: {'; '.join(setting.label for setting in env.settings)}"
     for each in env.fine_tunings:
         before, start, end = (
             _number(e and e.value) for e in (each.before, each.start, each.child.iqm)
@@ -99,6 +93,12 @@ def _env_lines(env: EnvSummary) -> Iterator[str]:
             f"  {each.child.label} began at {start} and ends at {end}. "
             f"Its parent, {each.parent}, ended at {before}."
         )
+    for key, rows in env.metrics.items():
+        if rows:
+            yield f"{env.label}: last {key}, interquartile mean [95% interval]"
+        yield from (line(r.setting.label, r.runs, r.values, _estimate(r.iqm)) for r in rows)
+    if not (env.rankings or any(env.metrics.values())):
+        yield f"{env.label}: {'; '.join(setting.label for setting in env.settings)}"
 
 
 def _aggregate_lines(overall: Aggregate) -> Iterator[str]:

@@ -50,7 +50,7 @@ def new_figure(title: str, width: float, height: float) -> tuple[Figure, Axes]:
 
 def curve_axes(title: str, width: float, x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure, axes = new_figure(title, width, 0.9 + 0.38 * width)
-    axes.set(xlabel=x_label, ylabel=wrapped(y_label, 28))
+    axes.set(xlabel=x_label, ylabel=wrapped(y_label, 26))
     axes.locator_params(nbins=6)
     return figure, axes
 

@@ -23,7 +23,7 @@ from ...envs.monitor_files import (
 from ..config.schema import BUDGETS
 from ..config.trees import flat
 from ..config.without_training import NO_ENV
-from ..storage.run_folder import RunFolder, walk_to_runs
+from ..storage.run_folder import PRUNED, RunFolder, walk_to_runs
 from .curves import Curve
 from .history import Story, settings_over_time
 from .metrics_file import EVALUATION_RETURN, TRAINING_RETURN, read_metrics
@@ -46,7 +46,7 @@ class NoRunsError(ConfigError):
 class StoredRun:
     path: Path
     config: dict[str, Any]  # By dotted key. Monitor files give only `env.id` and `folder`.
-    status: str  # As in run.json, or "imported" for monitor files.
+    status: str  # As in run.json, or "pruned" by a search, or "imported" for monitor files.
     steps: int
     seconds: float
     curves: dict[tuple[str, Axis], Curve]
@@ -195,7 +195,7 @@ def read_run_folder(path: Path, metrics: Collection[str], notes: list[str]) -> S
     return StoredRun(
         path,
         config,
-        status=info["status"],
+        status="pruned" if info.get("reason") == PRUNED else info["status"],
         # A killed run's metrics reach further than its run.json.
         steps=int(max(info.get("steps", 0), logged.steps)),
         seconds=logged.seconds,

@@ -58,7 +58,7 @@ def _tables(report: Report) -> Iterator[Table]:
             _add_finals(table, env, key)
         yield table
     yield _improvement(report)
-    if len(report.envs) > 1:
+    if sum(bool(env.rankings) for env in report.envs) > 1:
         yield _overview(report)
     if report.aggregate:
         yield _aggregate(report.aggregate)
@@ -154,8 +154,10 @@ def _overview(report: Report) -> Table:
         estimates = [row[method].iqm if method in row else None for method in methods]
         add(heading, estimates, _decimals(estimates))
     table.printed.append([])
-    if overall:
-        add("Normalised IQM", [overall[m].iqm if m in overall else None for m in methods], 2)
+    if report.aggregate:
+        envs = len(report.aggregate.scales)
+        heading = "Normalised IQM" + f" ({envs} envs)" * (envs < len(rows))
+        add(heading, [overall[m].iqm if m in overall else None for m in methods], 2)
     counts = ([len(row[m].scores) for row in rows.values() if m in row] for m in methods)
     table.printed.append(["Seeds", *(seed_count(each).removeprefix("n=") for each in counts)])
     return table

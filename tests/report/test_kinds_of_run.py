@@ -12,6 +12,7 @@ from drillbook.runner.config.without_training import NO_ENV
 from drillbook.runner.report.output import as_text
 from drillbook.runner.report.runs import find_runs
 from drillbook.runner.report.summary import summarise
+from drillbook.runner.storage.run_folder import PRUNED
 
 
 def legend(figure):
@@ -127,6 +128,14 @@ def test_a_parent_that_is_gone_or_replaced_is_not_shown(family, sweep, report_of
     assert [env.fine_tunings for env in report.envs] == [[]]
     assert all("without its parent" in note for note in report.notes)
     assert "holds another run now" in report.notes[1]
+
+
+def test_a_pruned_trial_is_not_compared_with_finished_ones(write_run, report_of):
+    write_run([1, 2])
+    write_run([9], {"algo.lr": 1}, reason=PRUNED)
+    (env,) = report_of().envs
+    assert [setting.runs[0].status for setting in env.settings] == ["finished", "pruned"]
+    assert env.ranking.comparisons == []
 
 
 def test_children_of_unlike_parents_stay_apart(write_run, report_of):

@@ -40,6 +40,7 @@ def test_the_table(runs):
         ("--sort algo.lr --sort episode/return", [1, 0, 2, 3]),
         ("--filter status=finished,failed", [0, 2, 3]),
         ("--filter algo!=sac --filter score>=3", [0, 1]),
+        ("--filter env=toy --filter env!=Toy-v1", [0, 1, 2, 3]),
         ("--filter algo.lr=1e-3", [1]),
         ("--filter algo.hidden=[8,8]", [0]),
         ("--filter config.steps>200", [1]),
