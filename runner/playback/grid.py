@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
+from ...common.allocation import available_cores
 from ...common.processes import die_with_parent
 from ...contracts import ConfigError, RunError
-from ..config.fitting import available_cores
 from ..config.overrides import MAX_JOBS, parse_overrides, swept_lines
 from ..config.scalars import plain
 from ..config.schema import RunConfig
