@@ -100,7 +100,7 @@ class BCConfig(OfflineConfig):
 class OfflineCriticConfig(OfflineConfig):
     gamma: Annotated[Fraction, Lt(1)] = 0.99
     """The discount."""
-    n_step: Repeats = 1
+    n_step: Repeats = 5
     """The n of n-step returns: rewards that a target adds up before it bootstraps."""
     critics: Networks = 2
     """How many critics there are. A target takes the least of their values."""
@@ -126,7 +126,7 @@ class OfflineCriticConfig(OfflineConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class TD3BCConfig(OfflineCriticConfig):
-    alpha: NonNegative = 2.5
+    alpha: NonNegative = 10.0
     """The weight of the critic's value, over its mean size, beside the logged actions."""
     target_noise: NonNegative = 0.2
     """The σ of the noise on the next action in a target."""
@@ -151,7 +151,7 @@ class TD3BCConfig(OfflineCriticConfig):
 class IQLConfig(OfflineCriticConfig):
     expectile: Annotated[float, Gt(0), Lt(1)] = 0.7
     """Of the logged actions' values, the one that a state's value fits. 0.5 is their mean."""
-    beta: NonNegative = 3.0
+    beta: NonNegative = 1.0
     """An action is cloned with the weight exp(β A), for its advantage A in standard deviations."""
     max_weight: Positive = 100.0
     """The bound on that weight."""

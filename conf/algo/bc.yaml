@@ -2,4 +2,4 @@
 # Behaviour cloning, from data.path. Its keys and their defaults: algos/offline/config.py.
 algo:
   name: bc
-steps: 30_000
+steps: 20_000

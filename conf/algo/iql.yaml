@@ -2,4 +2,4 @@
 # Implicit Q-learning, from data.path. Its keys and their defaults: algos/offline/config.py.
 algo:
   name: iql
-steps: 30_000
+steps: 20_000

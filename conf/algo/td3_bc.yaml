@@ -2,4 +2,4 @@
 # TD3 that keeps close to the logged actions, from data.path. Its keys and their defaults: algos/offline/config.py.
 algo:
   name: td3_bc
-steps: 30_000
+steps: 20_000

@@ -8,7 +8,7 @@ from .references import value_of
 from .trees import flat
 from .yaml_files import Tree, key_lines
 
-_OFFLINE = ("bc", "td3_bc", "iql")
+OFFLINE = ("bc", "td3_bc", "iql")
 
 
 def with_source_data(layers: list[Layer], tree: Tree, read: Callable[[Path], Tree]) -> list[Layer]:
@@ -20,7 +20,7 @@ def with_source_data(layers: list[Layer], tree: Tree, read: Callable[[Path], Tre
     theirs = read(path)
     values = {"data": theirs.get("data")}
     # The source may be a stranger's, so no reference is taken from it.
-    if flat(theirs).get("algo.name") not in _OFFLINE or "${" in repr(values):
+    if flat(theirs).get("algo.name") not in OFFLINE or "${" in repr(values):
         return layers
     others = frozenset(key_lines(path).keys() - flat(values).keys())
     return [Layer("init_from", "", values, path, dropped=others), *layers]

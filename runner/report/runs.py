@@ -20,6 +20,7 @@ from ...envs.monitor_files import (
     merge_episodes,
     read_monitor_file,
 )
+from ..config.logged_data import OFFLINE
 from ..config.schema import BUDGETS
 from ..config.trees import flat
 from ..config.without_training import NO_ENV
@@ -32,7 +33,6 @@ from .monitor_names import without_seeds, workers_by_run
 MONITOR_WINDOW = 100  # Episodes in a monitor file's running mean, as in Stable-Baselines3's logs.
 UNREADABLE = (ConfigError, OSError, ValueError, TypeError, KeyError, AttributeError)
 _BASELINES = ("random", "scripted")
-_OFFLINE = ("bc", "td3_bc", "iql")
 _NO_CURVE = Curve.through([], [])
 
 Axis = Literal["steps", "time"]
@@ -87,7 +87,7 @@ class StoredRun:
     @property
     def is_offline(self) -> bool:
         """Its steps are updates."""
-        return self.config.get("algo.name") in _OFFLINE
+        return self.config.get("algo.name") in OFFLINE
 
     @property
     def is_complete(self) -> bool:
