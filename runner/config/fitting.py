@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hydra.core.override_parser.types import Override
 
-from ...common.allocation import available_cores as available_cores
+from ...common.allocation import available_cores
 from ...contracts import ConfigError
 from .env_indices import check_per_env
 from .launcher_schema import LauncherConfig
