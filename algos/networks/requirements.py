@@ -19,6 +19,7 @@ from ..spaces import (
 from .config import NetworkConfig
 
 ARRAYS = (Box, Discrete, MultiDiscrete, MultiBinary)
+_WIDEST_ONE_HOT = 100_000
 
 
 def check_observations(algo: str, space: Space, config: NetworkConfig) -> None:
@@ -35,6 +36,14 @@ def check_observations(algo: str, space: Space, config: NetworkConfig) -> None:
                 "env.wrappers",
             )
     parts = visible_parts(space, config.unhidden)
+    for at, part in parts.items():
+        is_wide = isinstance(part, Discrete) and part.n > _WIDEST_ONE_HOT
+        if is_wide and "/".join(at) not in config.numeric:
+            raise ConfigError(
+                f"{part} is read one-hot, and the limit is {_WIDEST_ONE_HOT:,} values. Declare its "
+                "factors as a MultiDiscrete, or an amount as a Box.",
+                "env",
+            )
     discrete = ["/".join(at) for at, part in parts.items() if at and isinstance(part, Discrete)]
     for name in (each for each in config.numeric if each not in discrete):
         raise ConfigError(
@@ -54,10 +63,11 @@ def check_observations(algo: str, space: Space, config: NetworkConfig) -> None:
 
 
 def _advice(space: Space, path: tuple[str, ...], part: Space) -> str:
-    flattens = space.is_np_flattenable and not has_images(space) and not mask_parts(space)
+    # Flattening would also take the pixels from the CNN, and the mask from the actions.
+    is_plain = not has_images(space) and not mask_parts(space)
     if isinstance(part, Sequence) and part.feature_space.is_np_flattenable:
         fix = "Add {_target_: PadSequences, length: N}, with its greatest length for N"
-    elif flattens and isinstance(part, Text | OneOf):
+    elif isinstance(part, Text | OneOf) and is_plain and space.is_np_flattenable:
         fix = "Add FlattenObservation"
     else:
         fix = "Add a gymnasium.ObservationWrapper of your own that turns it into a Box"
