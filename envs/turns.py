@@ -12,6 +12,7 @@ from ..contracts import MASK, ConfigError, RunError
 
 ANY_SEAT = "any"
 _MOST_DEALS = 100
+_Step = tuple[Any, float, bool, bool, dict[str, Any]]
 
 
 def is_turn_based(env: Any) -> bool:
@@ -54,7 +55,7 @@ class OneSeat(gymnasium.Env[Any, Any]):
                 return seen, info
         raise RunError(f"env.seat: the player had no turn in {_MOST_DEALS} games.")
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> _Step:
         self._game.step(action)
         return self._await_turn()
 
@@ -64,11 +65,12 @@ class OneSeat(gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self._game.close()
 
-    def _await_turn(self) -> Any:
+    def _await_turn(self) -> _Step:
         while self._game.agent_selection != self._player:
             seen, _, terminated, truncated, info = self._game.last()
             self._game.step(None if terminated or truncated else self._random_move(seen, info))
-        return self._game.last()
+        step: _Step = self._game.last()
+        return step
 
     def _random_move(self, seen: Any, info: Mapping[str, Any]) -> Any:
         space = self._game.action_space(self._game.agent_selection)

@@ -86,7 +86,7 @@ def _mask_places(groups: list[list[int]]) -> Tensor:
         return torch.arange(sum(map(sum, groups)))[:, None]
     counts = np.array(groups[0])
     return torch.from_numpy(
-        np.indices(counts).reshape(len(counts), -1).T + counts.cumsum() - counts
+        np.indices(groups[0]).reshape(len(counts), -1).T + counts.cumsum() - counts
     )
 
 

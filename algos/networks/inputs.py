@@ -141,7 +141,7 @@ def normalizers(layers: nn.Module, value: Any) -> Iterator[tuple[Standardize, Te
 
 
 def update_normalizers(
-    layers: nn.Module, observations: Tensor, comm: Communicator, smallest_std: float = 0.1
+    layers: nn.Module, observations: Tensor, comm: Communicator, smallest_std: float | None = 0.1
 ) -> None:
     """Add all ranks' raw observations to the running statistics of an input's layers."""
     for normalizer, samples in normalizers(layers, observations):

@@ -72,6 +72,6 @@ class ReplayPolicy(Policy):
         return self.on_arrays(lambda x: run(chain, x, ForwardContext(x)), batch_size, chain)
 
     def update_normalizers(
-        self, observations: Tensor, comm: Communicator, smallest_std: float
+        self, observations: Tensor, comm: Communicator, smallest_std: float | None
     ) -> None:
         update_normalizers(self.input, observations, comm, smallest_std)

@@ -224,7 +224,7 @@ def test_a_team_is_scored_filmed_and_exported(capsys):
         (["env=simple_spread", "env.wrappers=[ScaleReward]"], "wraps an env of one agent"),
         (["env=simple_spread", "env.kwargs.n=2"], "env.kwargs: .* argument 'n'"),
         (["env=pettingzoo", "env.id=sisl/persuit-v6"], "Did you mean sisl/pursuit"),
-        (["env=pettingzoo", "env.entry_point=mpe2.simple_v3:env"], "Name its parallel_env"),
+        (["env=pettingzoo", "env.id=classic/tictactoe-v3"], "players take turns"),
         (["env=pathfinding", "env.kwargs.agent=2"], "Did you mean agents"),
         (["env=pathfinding", "env.kwargs.agents=45"], "45 agents do not fit on 44 free cells"),
         (["env=pathfinding", "env.kwargs.density=2"], "density is 2"),

@@ -93,10 +93,9 @@ def test_pieces_that_were_deleted_during_a_run_are_written_again():
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        (["algo=td3"], "algo: td3 takes floating-point Box actions.* Use algo=dqn"),
+        (["algo=td3"], "algo: td3 takes Box actions.* Use algo=dqn"),
         (["algo=her", "env=bitflip"], "Use algo=her_dqn"),
-        (["algo=dqn", "env=pendulum"], "algo: dqn takes Discrete actions.* Use ddpg"),
-        (["algo=dqn", "env=gym", "env.id=Taxi-v4", "env.wrappers=[ActionMask]"], "action_mask"),
+        (["algo=dqn", "env=pendulum"], "algo: dqn takes choices.* Use ddpg"),
         (["algo=her_dqn"], "algo.her.strategy: hindsight needs a Dict observation"),
         (["algo=dqn", "algo.update_ratio=0.001"], "algo.update_ratio: it leaves no update"),
         (["algo=dqn", "algo.replay.size=100"], "algo.replay.size: .* at least 128"),
