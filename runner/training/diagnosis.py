@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 
 from .callbacks.base import Run
 from .progress import Progress
-from .signs import COMPARED_EPISODES
+from .signs import COMPARED_EPISODES, Signs
 
 _FEWEST_EPISODES = 5  # Fewer may be alike by chance.
 _EXPLODED_KL = 1.0
@@ -115,7 +115,7 @@ def _symptoms(run: Run) -> Iterator[str]:
     algo, signs, latest = run.config.algo, run.progress.signs, run.progress.signs.latest
     if signs.largest_kl > _EXPLODED_KL:
         yield f"an update moved the policy by a KL of {signs.largest_kl:.2g}. Lower algo.lr."
-    if "start_q" in latest and _is_q_far_off(run):
+    if "start_q" in latest and _is_q_far_off(signs):
         yield (
             f"Q is {latest['start_q']:.3g} where the actual discounted return is "
             f"{latest['start_return']:.3g}. Lower algo.lr or algo.gamma."
@@ -131,13 +131,11 @@ def _symptoms(run: Run) -> Iterator[str]:
         )
 
 
-def _is_q_far_off(run: Run) -> bool:
-    signs, gamma = run.progress.signs, getattr(run.config.algo, "gamma", 1.0)
-    # Q also counts what would follow a time limit, which is about as much again each time.
-    beyond = gamma ** run.metrics["episode/length"]
+def _is_q_far_off(signs: Signs) -> bool:
+    """Past a time limit, the actual return goes on with Q, so the episodes' own set the scale."""
     actual = signs.latest["start_return"]
-    scale = max(abs(signs.lowest_return), abs(signs.highest_return), abs(actual))
-    return abs(signs.latest["start_q"] - actual) * (1 - beyond) > _Q_ERROR_IN_RETURNS * scale
+    scale = max(abs(signs.lowest_return), abs(signs.highest_return))
+    return abs(signs.latest["start_q"] - actual) > max(_Q_ERROR_IN_RETURNS * scale, abs(actual) / 2)
 
 
 def _collapsed_entropy(run: Run) -> float:
