@@ -22,7 +22,8 @@ def describe_end(folder: RunFolder) -> str:
     info = folder.read_info()
     row = info.get("last_row", {})
     facts = [f"{info['steps']:,} steps"]
-    if row:
+    has_trained = row and info["steps"]  # A baseline only evaluates.
+    if has_trained:
         facts[0] += f" in {row['time']:.1f} s ({row['sps']:,.0f} steps/s)"
     for name, key in (("return", "episode/return"), ("evaluation return", "eval/return")):
         if row.get(key) is not None:
@@ -33,7 +34,7 @@ def describe_end(folder: RunFolder) -> str:
     else:
         how, where = f"Finished, as {info['reason']}", f"Run: {folder.path}"
     lines = [f"{how}: {', '.join(facts)}.", *_scores(info), *info.get("advice", ()), where]
-    if row:
+    if has_trained:
         largest = max(ACTIVITIES, key=lambda name: row[f"time/{name}"])
         lines.append(f"Largest share of the time: {largest} ({row[f'time/{largest}']:.0%}).")
     return "\n".join(lines)
