@@ -261,7 +261,7 @@ def from_records(records: Any, space: Space | None = None) -> Any:
         return records
     if isinstance(space, Sequence):
         return tuple(from_records(records[k], part) for k, part in zip(names, space, strict=True))
-    parts = space if isinstance(space, Mapping) else {}
+    parts: Mapping[str, Space] = space if isinstance(space, Mapping) else {}
     return {name: from_records(records[name], parts.get(name)) for name in names}
 
 

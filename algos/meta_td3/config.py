@@ -132,3 +132,6 @@ class MetaTD3Config(TD3Config):
 
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         return "algo.adapt_steps", self.tasks_per_step * self.for_one_task().buffer_bytes(spaces)[1]
+
+    def buffer_bytes_within(self, spaces: Spaces, steps: int | None) -> tuple[str, int]:
+        return self.buffer_bytes(spaces)  # Each iteration fills its tasks' buffers.

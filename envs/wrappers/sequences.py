@@ -48,7 +48,7 @@ class PadSequences(gymnasium.ObservationWrapper[Any, Any, Any]):
                 return tuple(map(self._padded, value, space, declared))
             case Sequence():
                 items = np.zeros(declared["items"].shape, declared["items"].dtype)
-                given = np.reshape(flatten(space, value), (-1, items.shape[1]))
+                given = np.asarray(flatten(space, value)).reshape(-1, items.shape[1])
                 if len(given) > self._length:
                     raise RunError(
                         f"PadSequences: the env gave {len(given)} items, and length is "
