@@ -21,14 +21,13 @@ from .config import scheduled
 from .data.circular_buffer import CircularBuffer
 from .data.collector import Collector
 from .data.diagnostics import q_against_returns, saturated_actions
-from .data.held_noise import HeldNoise
+from .data.held_noise import NoiseHolding
 from .data.hindsight import HindsightSampler
 from .data.priorities import PrioritizedSampler
 from .data.replay import Indices, Replay
 from .data.reward_scaler import ReturnScale
 from .data.sampler import Sampler
 from .data.spreading import spread
-from .policy import Policy
 from .q_learning.config import OffPolicyConfig
 from .q_learning.exploration import Explorer
 from .q_learning.policy import ReplayPolicy
@@ -66,6 +65,7 @@ class OffPolicy(Algorithm):
         self.sampler = self.sampler_for(self.replay)
         if config.replay.priority:
             self.sampler = PrioritizedSampler(self.sampler, config.replay, context.comm)
+        self.holding = NoiseHolding(config.held_noise)
         self.return_scale = ReturnScale(len(context.env_indices), config.gamma)
         self.trainer = Trainer(config, context.compiler, self.share)
         self.minibatch_size = self.part_of(config.batch_size)
@@ -155,10 +155,10 @@ class OffPolicy(Algorithm):
         self.components.steer(collector)
         collector.keep_info(config.her.info_keys if config.her.enabled else ())
         self.explorer.epsilon = config.epsilon_at(self.steps, progress)
-        explorer: Policy = self.explorer
-        if config.held_noise.share:
-            explorer = HeldNoise(explorer, config.held_noise.share_at(progress))
+        self.holding.schedule(progress)
+        explorer = self.holding.applied_to(self.explorer)
         rollout = collector.collect(explorer, config.collect_steps // context.num_envs)
+        self.holding.count(rollout, context.comm)
         if config.normalize_rewards:
             self.return_scale.follow(rollout, context.comm)
         self.sampler.add(fresh := self.replay.add(rollout))

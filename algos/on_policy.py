@@ -21,7 +21,7 @@ from .config import OnPolicyConfig, scheduled
 from .data.batch_layout import BatchLayout
 from .data.collector import Collector
 from .data.diagnostics import saturated_actions
-from .data.held_noise import HeldNoise
+from .data.held_noise import NoiseHolding
 from .data.reward_scaler import RewardScaler
 from .data.rollout import Rollout
 from .data.value_units import ValueUnits
@@ -34,7 +34,6 @@ from .networks.images import FirstConvolution
 from .networks.inputs import normalizers
 from .networks.noisy import redraw_noise
 from .networks.normalizers import pooled_mean, standardized, start_blind
-from .policy import Policy
 
 _IMAGE_CHUNK = 256  # The activations of this many images still fit the processor's cache.
 _CHUNK = 8192
@@ -63,7 +62,7 @@ class OnPolicy(Algorithm):
         self.iteration = 0
         self.reward_scaler = RewardScaler(self.layout.lanes, config.gamma)
         self.value_units = ValueUnits(config.gamma, context.comm)
-        self.held_noise_share = config.held_noise.share
+        self.holding = NoiseHolding(config.held_noise)
         if config.normalize_observations and config.smallest_std is None:
             start_blind(self.policy, context.comm)
         self.set_up_components(*self.built_in_components())
@@ -88,6 +87,7 @@ class OnPolicy(Algorithm):
         components.steer(collector)
         self._keep_exploring(progress)
         rollout, transitions = self.collect(collector), None
+        self.holding.count(rollout, self.context.comm)
         if components.having("rewards", "update") and not self.imitated:
             transitions = rollout.transitions(self.context.device)
         if transitions and components.having("rewards"):
@@ -106,13 +106,8 @@ class OnPolicy(Algorithm):
         return metrics | {"updates": self.updater.steps}
 
     def collect(self, collector: Collector) -> Rollout:
-        return collector.collect(self.explorer, self.config.batch_size // self.context.num_envs)
-
-    @property
-    def explorer(self) -> Policy:
-        """The policy as it acts in training."""
-        holds = self.config.held_noise.share
-        return HeldNoise(self.policy, self.held_noise_share) if holds else self.policy
+        explorer = self.holding.applied_to(self.policy)
+        return collector.collect(explorer, self.config.batch_size // self.context.num_envs)
 
     @torch.no_grad()
     def make_batch(self, rollout: Rollout) -> tuple[Batch, Tensor, float]:
@@ -248,7 +243,7 @@ class OnPolicy(Algorithm):
         return max(int(self.context.comm.sum(np.array([len(rows)]))[0]), 1)
 
     def _keep_exploring(self, progress: float) -> None:
-        self.held_noise_share = self.config.held_noise.share_at(progress)
+        self.holding.schedule(progress)
         if (least := self.config.early_std * (1 - progress)) > 0:
             for head in self.policy.modules():
                 if isinstance(head, Gaussian) and head.log_std.requires_grad:

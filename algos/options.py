@@ -56,6 +56,5 @@ class HeldNoiseConfig(Section):
     """The share of steps in which the exploration noise keeps its value, for up to 64 steps."""
     decay: Fraction = 0.0
     """The share of the budget over which that falls to 0. With 0, it stays."""
-
-    def share_at(self, progress: float) -> float:
-        return self.share * (max(1 - progress / self.decay, 0) if self.decay else 1)
+    terminations: Count | None = None
+    """It also falls to 0 as so many episodes reach a terminal state."""

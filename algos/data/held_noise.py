@@ -4,13 +4,40 @@ Noise that is drawn anew in each step averages out, and never pushes one way for
 follow a power law, so that some suit the env whatever time its step stands for.
 """
 
+import math
+
 import numpy as np
 
-from ...contracts import Array, Spaces
+from ...contracts import Array, Communicator, Spaces
+from ..options import HeldNoiseConfig
 from ..policy import Actor, Policy
+from .rollout import Rollout
 
 _EXPONENT = 1.5
 _LONGEST = 64
+
+
+class NoiseHolding:
+    """Decides in which share of the steps the noise is held."""
+
+    def __init__(self, config: HeldNoiseConfig) -> None:
+        self._config, self.share, self.terminations = config, config.share, 0
+
+    def schedule(self, progress: float) -> None:
+        config = self._config
+        used = (
+            progress / (config.decay or math.inf),
+            self.terminations / (config.terminations or math.inf),
+        )
+        self.share = config.share * max(1 - max(used), 0)
+
+    def applied_to(self, policy: Policy) -> Policy:
+        return HeldNoise(policy, self.share) if self._config.share else policy
+
+    def count(self, rollout: Rollout, comm: Communicator) -> None:
+        if self.share and self._config.terminations:
+            own = np.array([rollout.terminated[rollout.valid].sum()])
+            self.terminations += int(comm.sum(own)[0])
 
 
 class HeldNoise(Policy):

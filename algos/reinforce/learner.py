@@ -24,7 +24,8 @@ class REINFORCE(PolicyGradient):
 
     def collect(self, collector: Collector) -> Rollout:
         length = self.config.batch_size // self.context.num_envs
-        return collector.collect(self.explorer, length, finishing_steps=self.config.max_overtime)
+        explorer = self.holding.applied_to(self.policy)
+        return collector.collect(explorer, length, finishing_steps=self.config.max_overtime)
 
     def sample_counts(self, rows: Tensor) -> tuple[int, int]:
         return len(rows), self.pooled_count(rows)

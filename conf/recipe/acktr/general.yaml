@@ -14,6 +14,7 @@ algo:
   held_noise:
     share: 1.0
     decay: 0.2
+    terminations: 40  # Held noise biases a policy gradient, so it ends once it has done its work.
   network:
     log_std: -0.4
     output_init: 0.003

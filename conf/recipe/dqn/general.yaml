@@ -6,20 +6,21 @@ algo:
   n_step: 3
   batch_size: 128
   collect_steps: 256
-  update_ratio: 0.125
+  update_ratio: 0.25
   warmup_steps: 2000
   lr: 2e-3
   schedule: linear
-  tau: 0.03
+  tau: 0.05
   target_every: 1
   epsilon: 0.02
-  epsilon_decay: 0.3
+  epsilon_decay: 0.2
+  dueling: true
   normalize_observations: true
   smallest_std: null
   normalize_rewards: true
   held_noise:
     share: 1.0
-    decay: 0.5
+    decay: 0.3
   network:
     hidden: [64, 64]
     layer_norm: true

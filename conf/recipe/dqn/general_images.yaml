@@ -2,6 +2,7 @@
 # For observations with an image, where each gradient step is dear.
 algo:
   batch_size: 32
+  update_ratio: 0.125
   lr: 3e-4
   replay:
     size: 100_000
