@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import json
 import os
 import shlex
 import signal
@@ -54,8 +53,12 @@ class Result(launcher.Result):
         """The rows of metrics.jsonl, or of a sweep, those that `load_runs` gives."""
         import pandas as pd
 
-        with RunFolder(self.run_dir).metrics_file.open("rb") as lines:
-            return pd.DataFrame(map(json.loads, lines))
+        from .report.frame import load_runs
+        from .report.metrics_file import read_rows
+
+        if SweepFolder(self.run_dir).holds_sweep():
+            return load_runs(self.run_dir)
+        return pd.DataFrame(read_rows(RunFolder(self.run_dir).metrics_file, [], is_growing=False))
 
 
 def train(config: Config = (), env: EnvFactory | None = None, *, overrides: Config = ()) -> Result:

@@ -5,7 +5,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from running import TINY, assert_same_run, contents, rows
+from running import TINY, assert_same_run, contents, info, rows
 
 import drillbook
 from drillbook.runner.cli import main
@@ -113,6 +113,15 @@ def test_workers_get_a_registered_class_and_its_data(monkeypatch):
     result = train("run", lambda: gymnasium.make("Walk-v0", length=data[-1]), "launcher=subproc")
     assert set(result.metrics["episode/length"]) == {3}
     assert not any(b"cloudpickle" in each for each in contents(".").values())
+
+
+def test_a_sweep_s_job_gets_the_factory_with_the_same_identity():
+    walk = defined()
+    sweep = drillbook.train([*TINY, "-m", "seed=4"], env=lambda: walk(3))
+    assert set(sweep.metrics["seed"]) == {4}
+    alone = train("run", lambda: walk(3), "seed=4").run_dir
+    assert_same_run(sweep.run_dir / "0", alone)
+    assert info(sweep.run_dir / "0")["identity"] == info(alone)["identity"]
 
 
 def test_a_report_pools_the_seeds_of_one_factory_and_no_others():

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import linecache
 import os
 import re
 import shlex
@@ -44,6 +45,7 @@ PLACEHOLDERS = {
     r"\bDIR\b": "outputs/run",
     r"\$runs": "outputs",
     r"\$seed": "1",
+    r'(?<="random"\], )range\(3\)': "[0]",  # A comparison's seeds.
     r"\bpython run\.py\b": "drillbook train",
 }
 _SHELL_SYNTAX = re.compile(r"[|<>;&$*`]|^(if|for|while|export|\w+=)")
@@ -146,6 +148,9 @@ class Reader:
         if not snippet.is_block:
             self._notebook.drillbook = drillbook
         with pytest.MonkeyPatch.context() as patch:
+            # As a notebook does, where a lambda's source then names its env.
+            source = (len(text), None, text.splitlines(keepends=True), snippet.place)
+            patch.setitem(linecache.cache, snippet.place, source)
             patch.setitem(sys.modules, "__main__", self._notebook)
             patch.setattr(drillbook, "train", shrunk_train)
             patch.setattr(drillbook, "resume", shrunk_resume)
