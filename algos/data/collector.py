@@ -103,11 +103,7 @@ class Collector:
             self._awaiting_reset.clear()
 
         if self._is_constant is not False:
-            seen = rollout.observations
-            self._is_constant = bool((seen == seen[0]).all()) and all(
-                np.array_equal(final, seen[0, slot])
-                for (_, slot), final in rollout.final_observations.items()
-            )
+            self._is_constant = rollout.has_constant_observations()
         self._statistics.steps += int(rollout.valid.sum())
         self._statistics.env_restarts += envs.restarts - restarts
         self._statistics.env_seconds += env_seconds

@@ -84,6 +84,12 @@ class Rollout:
         """Whether each step's next row of `observations` follows from it."""
         return self.valid & ~(self.terminated | self.truncated)
 
+    def has_constant_observations(self) -> bool:
+        first, finals = self.observations[0], self.final_observations.items()
+        return all(np.array_equal(each, first) for each in self.observations) and all(
+            np.array_equal(each, first[slot]) for (_, slot), each in finals
+        )
+
     def next_observations(self) -> Array:
         """What each step led to. Where it ended an episode, that is the true final observation."""
         following = self.observations[1:].copy()

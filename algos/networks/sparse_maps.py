@@ -53,6 +53,6 @@ def through_two_convolutions(images: SparseImages, layers: Sequence[nn.Module]) 
     inside = (ys >= 0) & (ys < height) & (xs >= 0) & (xs < width)
     # What falls outside goes to a spare image.
     targets = np.where(inside, (image[:, None] * height + ys) * width + xs, -1).ravel()
-    pixels = scene.reshape(-1, filters).repeat(images.count + 1, 1)
+    pixels: Tensor = scene.reshape(-1, filters).repeat(images.count + 1, 1)
     pixels.index_add_(0, torch.from_numpy(targets % len(pixels)), additions.view(-1, filters))
     return pixels.view(-1, *scene.shape)[:-1].permute(0, 3, 1, 2)

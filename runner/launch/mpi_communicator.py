@@ -38,7 +38,7 @@ def _cores_of(world: MPI.Intracomm) -> int:
     if not hasattr(os, "sched_getaffinity"):  # As on macOS.
         return os.cpu_count() or 1
     cores = len(set().union(*world.allgather(os.sched_getaffinity(0))))
-    return min(world.allgather(min([cores, *cpu_quotas()])))
+    return int(min(world.allgather(min([cores, *cpu_quotas()]))))
 
 
 class MpiCommunicator:
@@ -52,7 +52,8 @@ class MpiCommunicator:
         self._wait(self._world.Ibarrier().Test)  # The next calls block, so all must be there.
         host = self._world.Split_type(MPI.COMM_TYPE_SHARED)
         self.local_rank = host.rank
-        self._shared_sum = self._leaders_sum = None
+        self._shared_sum: SharedSum | None = None
+        self._leaders_sum: SharedSum | None = None
         self._leaders = self.size
         if host.size == self.size:
             self._share_memory()
