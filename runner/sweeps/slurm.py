@@ -79,7 +79,7 @@ class Slurm(Submitit):
             if status == 128 + signal.SIGUSR1:
                 warn_once("A job ran out of time. hydra.launcher.max_num_timeout allows requeues.")
             return status
-        if not self._uncancelled:
+        if not self._uncancelled:  # We cancelled it, before it could save.
             return -signal.SIGTERM
         lines = (job.stderr() or job.stdout() or "").splitlines()[-_LINES_OF_SLURM_S_LOG:]
         state = f"ended as {end}" if end != "GONE" else "left the queue"
