@@ -41,7 +41,8 @@ def _name_parents_alike(runs: Sequence[StoredRun]) -> None:
     parents = list(dict.fromkeys(run.parent for run in runs if run.parent))
     count = 0
     while count != len(groups := by_experiment(parents)):  # Once for each generation.
-        count, names = len(groups), {}
+        count = len(groups)
+        names: dict[StoredRun, str] = {}
         for first, *others in groups:
             name = str(first.path.absolute()) + f" and {len(others)} more" * bool(others)
             names |= dict.fromkeys([first, *others], name)

@@ -25,7 +25,7 @@ _NUMBERS = ("steps", "time", TRAINING_RETURN, EVALUATION_RETURN)
 class LoggedMetrics:
     # By key: the steps, the time and the value of each row that has it, one after another.
     points: dict[str, "array[float]"] = field(
-        default_factory=lambda: defaultdict(partial(array, "d"))
+        default_factory=lambda: defaultdict(lambda: array("d"))
     )
     keys: set[str] = field(default_factory=set)  # Also those that were not asked for.
     steps: float = 0

@@ -85,13 +85,13 @@ def _env_lines(env: EnvSummary) -> Iterator[str]:
             score = _estimate(each.iqm) if each.iqm else "no score"
             score += f"  {each.failures} failed" * bool(each.failures)
             yield line(each.label, each.scored, each.scores, score)
-    for each in env.fine_tunings:
+    for tuning in env.fine_tunings:
         before, start, end = (
-            _number(e and e.value) for e in (each.before, each.start, each.child.iqm)
+            _number(e and e.value) for e in (tuning.before, tuning.start, tuning.child.iqm)
         )
         yield (
-            f"  {each.child.label} began at {start} and ends at {end}. "
-            f"Its parent, {each.parent}, ended at {before}."
+            f"  {tuning.child.label} began at {start} and ends at {end}. "
+            f"Its parent, {tuning.parent}, ended at {before}."
         )
     for key, rows in env.metrics.items():
         if rows:

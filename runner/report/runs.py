@@ -36,6 +36,7 @@ _BASELINES = ("random", "scripted")
 _NO_CURVE = Curve.through([], [])
 
 Axis = Literal["steps", "time"]
+Curves = dict[tuple[str, Axis], Curve]  # By the metric's key, and what it is drawn against.
 
 
 class NoRunsError(ConfigError):
@@ -49,7 +50,7 @@ class StoredRun:
     status: str  # As in run.json, or "pruned" by a search, or "imported" for monitor files.
     steps: int
     seconds: float
-    curves: dict[tuple[str, Axis], Curve]
+    curves: Curves
     logged_keys: set[str]  # Also those that have no curve, as they were not asked for.
     time_shares: dict[str, float] = field(default_factory=dict)
     has_diverged: bool = False
@@ -188,7 +189,7 @@ def read_run_folder(path: Path, metrics: Collection[str], notes: list[str]) -> S
     logged = read_metrics(path / "metrics.jsonl", wanted, info["status"] == "running")
     if logged.bad_lines:
         notes.append(describe_damage(path / "metrics.jsonl", logged.bad_lines))
-    curves = {}
+    curves: Curves = {}
     for key, points in logged.points.items():
         curves |= _curves(key, *np.reshape(points, (-1, 3)).T)
     parent = info.get("parent") or {}
@@ -215,9 +216,7 @@ def _evaluated(key: str) -> str:
     return f"eval/{key.removeprefix('episode/')}" if key.startswith(("episode/", "info/")) else key
 
 
-def _curves(
-    key: str, steps: ArrayLike, seconds: ArrayLike, values: ArrayLike
-) -> dict[tuple[str, Axis], Curve]:
+def _curves(key: str, steps: ArrayLike, seconds: ArrayLike, values: ArrayLike) -> Curves:
     return {
         (key, "steps"): Curve.through(steps, values),
         (key, "time"): Curve.through(seconds, values),
@@ -240,7 +239,7 @@ def _read_monitor_files(folder: Path, paths: list[Path], notes: list[str]) -> It
             TRAINING_RETURN: episodes["r"].where(is_finite),
             "episode/length": episodes["l"],
         }
-        curves = {}
+        curves: Curves = {}
         for key, column in columns.items():
             means = column.rolling(MONITOR_WINDOW, min_periods=1).mean()
             curves |= _curves(key, episodes["l"].cumsum(), episodes["t"], means)

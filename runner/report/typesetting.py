@@ -94,7 +94,7 @@ def latex_text(text: str) -> str:
 def _latex_character(character: str) -> str:
     if character in _SYMBOLS or " " <= character <= "~":
         return _SYMBOLS.get(character, character)
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
     return _SYMBOLS["\\"] + ascii(character)[2:-1]
