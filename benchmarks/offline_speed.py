@@ -47,6 +47,7 @@ def write_log(path):
 
 def own_rate(log, algo, width):
     overrides = [f"algo={algo}", f"data.path={log}", f"algo.network.hidden=[{width},{width}]"]
+    overrides += ["algo.network.layer_norm=false"]  # As d3rlpy's.
     overrides += ["steps=1e6", "launcher.threads=1", "device=cpu", "wandb.mode=disabled"]
     overrides += ["callbacks=[offline_speed:Clock]", f"hydra.run.dir={log.parent}/{algo}{width}"]
     return drillbook.train(overrides).metrics["rate"].iloc[-1]

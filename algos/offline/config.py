@@ -19,6 +19,13 @@ class OfflineNetworkConfig(ContinuousNetworkConfig):
 
 
 @dataclass(frozen=True, kw_only=True)
+class LayerNormNetworkConfig(OfflineNetworkConfig):
+    """It bounds the values of actions that were never logged, which may else grow without end."""
+
+    layer_norm: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
 class OfflineConfig(AlgoConfig):
     batch_size: Samples = 256
     """Samples of one gradient step, over all ranks."""
@@ -126,7 +133,7 @@ class OfflineCriticConfig(OfflineConfig):
 
 @dataclass(frozen=True, kw_only=True)
 class TD3BCConfig(OfflineCriticConfig):
-    alpha: NonNegative = 10.0
+    alpha: NonNegative = 5.0
     """The weight of the critic's value, over its mean size, beside the logged actions."""
     target_noise: NonNegative = 0.2
     """The σ of the noise on the next action in a target."""
@@ -134,6 +141,8 @@ class TD3BCConfig(OfflineCriticConfig):
     """The bound on that noise."""
     policy_delay: Count = 2
     """Minibatches between two steps of the actor."""
+    network: LayerNormNetworkConfig = field(default_factory=LayerNormNetworkConfig)
+    """The actor and the critics."""
 
     def check(self, spaces: Spaces) -> None:
         from gymnasium.spaces import Box
@@ -153,5 +162,5 @@ class IQLConfig(OfflineCriticConfig):
     """Of the logged actions' values, the one that a state's value fits. 0.5 is their mean."""
     beta: NonNegative = 1.0
     """An action is cloned with the weight exp(β A), for its advantage A in standard deviations."""
-    max_weight: Positive = 100.0
+    max_weight: Positive = 10.0
     """The bound on that weight."""

@@ -44,7 +44,7 @@ class _Episodes:
         self._waiting: Arrays = {}
         self._joined = GrowingArrays()
         self._steps = 0
-        # Of the episodes that have ended, and of those among them that have a step.
+        # The labels of the episodes that have ended, to look up and in their order.
         self._ended: set[str] = set()
         self._labels: list[Array] = []
 
@@ -67,7 +67,8 @@ class _Episodes:
             raise UnfitError("has no steps: an episode needs two rows, or one that terminates it.")
         arrays = self._joined.arrays()
         arrays["lengths"] = np.diff(arrays.pop("ends"), prepend=0)
-        return Contents(arrays, labels=np.concatenate(self._labels), columns=self._columns)
+        labels = np.concatenate(self._labels) if self._labels else None
+        return Contents(arrays, labels=labels, columns=self._columns)
 
     def _parsed(self, chunk: pd.DataFrame) -> Arrays:
         columns, count = self._columns, len(chunk)
@@ -148,11 +149,14 @@ class _Episodes:
         closes = is_last & rows["is_blank"]
         for key in (each for each in _LEARNED_FROM if each in rows):
             self._check_finite(rows, key, ~closes | (key == "observations"))
-        labels = self._end_episodes(rows, is_last)
 
         has_next = "next_observations" in rows
         is_step = ~closes & (~is_last | rows["terminated"] | has_next)
         is_kept = is_step | ~rows["is_first"]  # A lone row that is no step makes no episode.
+        if "episode" in rows:
+            self._end_episodes(rows, is_last)
+            cause = "it is the episode's only row, and so leads nowhere. Mend its name, or drop it."
+            self._refuse(rows, ~is_kept, cause)
         adds_final = is_last & is_step
         counts = is_kept + adds_final.astype(int)
         observations = rows["observations"].astype(np.float32).repeat(counts, 0)
@@ -163,7 +167,6 @@ class _Episodes:
             pieces["rewards"] = np.float32(rows["reward"][is_step])
         pieces["ends"] = self._steps + is_step.cumsum()[is_last & is_kept]
         self._joined.add(pieces | {"terminated": rows["terminated"][is_last & is_kept]})
-        self._labels.append(labels[is_kept[is_last]])
         self._steps += int(is_step.sum())
 
     def _check_finite(self, rows: Arrays, key: str, is_needed: Array) -> None:
@@ -176,21 +179,14 @@ class _Episodes:
 
         self._refuse(rows, is_wrong.any(1), cause)
 
-    def _end_episodes(self, rows: Arrays, is_last: Array) -> Array:
-        """Returns the labels of those that end in these rows."""
-        count = len(self._ended)
-        if "episode" not in rows:
-            labels = np.arange(count, count + is_last.sum()).astype(str)
-            self._ended.update(labels)
-            return labels
+    def _end_episodes(self, rows: Arrays, is_last: Array) -> None:
         for at in np.flatnonzero(rows["is_first"] | is_last).tolist():
             if (label := rows["episode"][at]) in self._ended:
                 cause = "the episode goes on after others, so rows are out of order. Sort them."
                 raise self._error(rows, at, cause)
             if is_last[at]:
                 self._ended.add(label)
-        ended: Array = rows["episode"][is_last]
-        return ended
+        self._labels.append(rows["episode"][is_last])
 
     def _refuse(self, rows: Arrays, is_wrong: Array, cause: str | Callable[[int], str]) -> None:
         if is_wrong.any():

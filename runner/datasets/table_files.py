@@ -71,8 +71,8 @@ class CsvFile:
                 chunk.index += self._header + 1
                 if (line := chunk[spare].first_valid_index()) is not None:
                     raise _surplus(line)
-                used = chunk[[self.names.index(name) for name in names]]
-                yield used.set_axis(list(names), axis="columns").dropna(how="all")
+                used = chunk.dropna(how="all")[[self.names.index(name) for name in names]]
+                yield used.set_axis(list(names), axis="columns")
 
     def _fit(self, cells: list[str]) -> tuple[int, int]:
         wanted = [*self._config.observations, *self._config.actions]

@@ -113,6 +113,7 @@ def test_flags_alone_part_episodes_and_next_observations_close_them():
         ("b,8", "b,6", "line 6, in episode b: step goes from 7 to 6, so rows are out of order"),
         ("b,8", "b,9", "step goes from 7 to 9"),
         ("\nc,", "\na,", "line 7, in episode a: the episode goes on after others"),
+        ("c,1", "C,1", "line 7, in episode c: it is the episode's only row"),
         ("b,8", ",8", "line 6: episode is empty"),
         ("-1,3,0", "-1,3,1", "line 5, in episode b: the episode is marked as ended"),
         ("-1,3,0", "-1,3,2", "terminated is neither true nor false"),
