@@ -87,7 +87,7 @@ def _env_lines(env: EnvSummary) -> Iterator[str]:
             yield line(each.label, each.scored, each.scores, score)
     for tuning in env.fine_tunings:
         before, start, end = (
-            _number(e and e.value) for e in (tuning.before, tuning.start, tuning.child.iqm)
+            _number(e.value if e else None) for e in (tuning.before, tuning.start, tuning.child.iqm)
         )
         yield (
             f"  {tuning.child.label} began at {start} and ends at {end}. "
