@@ -45,6 +45,7 @@ PLACEHOLDERS = {
     r"\bDIR\b": "outputs/run",
     r"\$runs": "outputs",
     r"\$seed": "1",
+    r'"\$@"': "",
     r'(?<="random"\], )range\(3\)': "[0]",  # A comparison's seeds.
     r"\bpython run\.py\b": "drillbook train",
 }
