@@ -16,7 +16,7 @@ def summarize(episodes: Sequence[Episode], info_keys: list[str]) -> Metrics:
 
 def rate_intervals(episodes: Sequence[Episode], info_keys: list[str]) -> Metrics:
     """`NAME_low` and `NAME_high` for success, and for what is 0 or 1 in every episode."""
-    bounds = {}
+    bounds: Metrics = {}
     for name, values in _columns(episodes, info_keys).items():
         # A team's success is a share of its agents. Shares vary less, so the interval holds.
         is_success = name.startswith("success_rate") and min(values) >= 0 and max(values) <= 1
