@@ -61,6 +61,7 @@ class Loop:
     _is_save_due: bool = False
     _saved_steps: int | None = None
     _has_checked_objective: bool = False
+    _advise_by: float = 0.0
     _look_by: float = 0.0
     _grace_ends: float = math.inf
     # Seconds by activity that the other ranks have not been told of yet.
@@ -153,7 +154,8 @@ class Loop:
         run, began = self.run, time.perf_counter()
         for logger in self.loggers:
             logger.write(run.metrics, run.progress.share_of_budget(run.config))
-        if self.loggers and not self.speed_advice:
+        if self.loggers and not self.speed_advice and began >= self._advise_by:
+            self._advise_by = began + 1  # It reads the machine's limits from files.
             self.speed_advice = advice_for_slow_envs(run.config, run.metrics)
             if self.speed_advice and not run.progress.reason_to_finish(run.config):
                 log.info(self.speed_advice)

@@ -40,7 +40,7 @@ from .callbacks.evaluation import Evaluation
 from .callbacks.users import UserCallbacks
 from .hardware import choose, set_up_torch
 from .logged_data import RankData, deal_data, reads_data
-from .loggers.opening import open_loggers
+from .logger_setup import open_loggers
 from .loggers.rewind import last_row
 from .loop import Loop, seed_global_generators
 from .outcome import outcome

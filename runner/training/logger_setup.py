@@ -3,14 +3,14 @@
 import contextlib
 from typing import Any
 
-from ...config.scalars import plain
-from ...config.yaml_files import Tree
-from ...storage.run_folder import RunFolder
-from ..loop import Loop
-from .base import Logger
-from .files import LogFiles
-from .terminal import Terminal
-from .wandb import Wandb, is_disabled
+from ..config.scalars import plain
+from ..config.yaml_files import Tree
+from ..storage.run_folder import RunFolder
+from .loggers.base import Logger
+from .loggers.files import LogFiles
+from .loggers.terminal import Terminal
+from .loggers.wandb import Wandb, is_disabled
+from .loop import Loop
 
 
 def open_loggers(
@@ -29,7 +29,7 @@ def open_loggers(
         of_run = (plain(document), folder.path, info["id"], loop.logged_steps)
         add(Wandb(config.wandb, *of_run, has_finished=lambda: loop.stage == "finished"))
     if config.log.tensorboard:
-        from .tensorboard import TensorBoard
+        from .loggers.tensorboard import TensorBoard
 
         add(TensorBoard(folder.path / "tensorboard", loop.logged_steps))
     add(Terminal())
