@@ -1,24 +1,25 @@
-"""Keys that format 2 added, with the values that change nothing.
+"""Keys that format 2 added, with their defaults, which change nothing.
 
 With them, `diff` and `report` take a stored run and a new one of its command for one setting.
 """
 
+from ....algos.config import AlgoConfig, OnPolicyConfig
+from ....algos.q_learning.config import OffPolicyConfig
 from ....contracts import State
-from .algos import our_network
+from ...config.defaults import defaults_of, schema_with
+from ...config.registry import BUILT_IN, config_class
+from ...config.trees import merged
 
 
 def upgrade_config(document: State) -> None:
-    document.setdefault("init_checkpoint", "latest")
-    document.get("algo", {}).setdefault("components", [])
-    document.get("env", {}).setdefault("seat", None)
-    if not (network := our_network(document)):
-        return
-    if {"gae_lambda", "critics"} & document["algo"].keys():
-        document["algo"].setdefault("critic_only", [])
-    of_both: State = {"actor": None, "critic": None, "numeric": [], "unhidden": []}
-    on_policy: State = {"action_layer": 0, "layer_norm": False, "output_init": None}
-    off_policy: State = {"init": "torch", "log_std": None, "noisy": False, "shared": False}
-    off_policy |= {"memory": "none", "memory_size": 64, "second_value": []}
-    off_policy["phases"] = {"starts": [], "feature": -1, "key": None}
-    for key, value in (of_both | on_policy | off_policy).items():
-        network.setdefault(key, value)
+    if isinstance(algo := document.get("algo"), dict):
+        document.update(merged(defaults_of(schema_with(_known_class(algo))), document))
+
+
+def _known_class(algo: State) -> type[AlgoConfig]:
+    """A user's own is not imported, but its keys tell which of ours it builds on."""
+    if algo.get("name") in BUILT_IN and not algo.get("entry_point"):
+        return config_class(algo["name"], None)
+    if {"gae_lambda", "hard_seeds"} <= algo.keys():
+        return OnPolicyConfig
+    return OffPolicyConfig if {"collect_steps", "replay"} <= algo.keys() else AlgoConfig
