@@ -5,19 +5,13 @@ from ...config.wandb_schema import LONGEST_PROJECT, LONGEST_TAG, NOT_IN_A_PROJEC
 
 
 def upgrade_config(document: State) -> None:
-    if "checkpoint" in document:
-        document["checkpoint"].setdefault("seconds", 180.0)
-        document["eval"].setdefault("seed", None)
-        document["stop"].setdefault("score", None)
-        by_return = {"metric": "eval/return", "direction": "max", "at_most": {}, "at_least": {}}
-        document.setdefault("objective", by_return)
-    if section := document.get("wandb"):  # Names that wandb refuses were not refused.
-        if "${" not in (project := section["project"] or "${"):
-            kept = ("-" if each in NOT_IN_A_PROJECT else each for each in project)
-            section["project"] = "".join(kept)[:LONGEST_PROJECT]
-        section["tags"] = [
-            tag if "${" in tag else tag[:LONGEST_TAG] for tag in section["tags"] if tag
-        ]
+    """Names that wandb would refuse were accepted, and such a run must still open."""
+    if not (section := document.get("wandb")):
+        return
+    if (project := section["project"]) and "${" not in project:
+        kept = ("-" if each in NOT_IN_A_PROJECT else each for each in project)
+        section["project"] = "".join(kept)[:LONGEST_PROJECT]
+    section["tags"] = [tag if "${" in tag else tag[:LONGEST_TAG] for tag in section["tags"] if tag]
 
 
 def upgrade_state(state: State) -> None:
