@@ -10,7 +10,7 @@ from drillbook.runner.cli import main
 RUNS = Path(__file__).with_name("format_1") / "runs"
 NAMES = sorted(path.parent.name for path in RUNS.glob("*/config.yaml"))
 # What these keep of the release follows from the spaces in their checkpoints.
-NEED_THEIR_SPACES = ("discrete_in_dict", "underscore_key")
+NEED_THEIR_SPACES = ("discrete_in_dict", "team", "underscore_key")
 
 
 def difference(before, after, capsys):
