@@ -104,7 +104,9 @@ def draw_curves(names):
     for figure, (rows, kinds) in FIGURES.items():
         folders, out = [RUNS / each for each in rows], RUNS / "reports" / figure
         if set(rows) & set(names) and all(each.exists() for each in folders):
-            subprocess.run([*DRILLBOOK, "report", *folders, "--out", out], check=True)
+            subprocess.run(
+                [*DRILLBOOK, "report", *folders, "--out", out, "--width", "5.5"], check=True
+            )
             for kind in kinds:
                 (image,) = out.glob(f"*-{kind}.png")
                 shutil.copy(image, DOCS / "images" / f"{figure}-{kind.split('-')[0]}.png")
