@@ -83,7 +83,7 @@ class Reader:
                 self._command(["train", "--config", "block.yaml", *_context_of(snippet)])
             case "overrides":
                 # The rows of the results are benchmarks.
-                verb = "plan" if snippet.page == "docs/results.md" else "train"
+                verb = "plan" if snippet.page in ("docs/results.md", "docs/general.md") else "train"
                 self._command([verb, *_context_of(snippet), *shlex.split(text)])
             case "text" | "json" | "":
                 assert not re.search(r"^(\$ )?(drillbook|python|import) ", text, re.MULTILINE)
