@@ -73,7 +73,8 @@ def _bounds(space: Space) -> tuple[Any, Any]:
     """Both included, and null where there is none."""
     if isinstance(space, Box):
         bounds = [
-            np.where(np.abs(each) < _UNBOUNDED, each, None) for each in (space.low, space.high)
+            np.where(np.abs(each) < _UNBOUNDED, each, np.array(None))
+            for each in (space.low, space.high)
         ]
     elif isinstance(space, Discrete | MultiDiscrete):
         counts = space.n if isinstance(space, Discrete) else space.nvec
