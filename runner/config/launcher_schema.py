@@ -28,7 +28,7 @@ class LauncherConfig(Section):
     """What `mpiexec` binds each rank to."""
     hostfile: str | None = None
     """A host file for `mpiexec`. Its first host must see the run folder."""
-    host_timeout: Positive | None = 120
+    host_timeout: Positive | None = 120.0
     """Seconds of silence after which one of several hosts counts as lost, and the job ends."""
     mpiexec: str | None = None
     """The `mpiexec` to use. By default the one beside this Python, or else the one on PATH."""
