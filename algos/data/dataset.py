@@ -121,4 +121,5 @@ def split(data: Dataset, holdout: float, best_share: float) -> tuple[Dataset, Da
 def _spanned(starts: Array, lengths: Array, rows: int) -> Array:
     """A flag for each row: whether it lies in one of some spans, which rise and do not overlap."""
     edges = np.concatenate([[0], np.column_stack([starts, starts + lengths]).ravel(), [rows]])
-    return (np.arange(len(edges) - 1) % 2 == 1).repeat(np.diff(edges))
+    is_inside: Array = np.arange(len(edges) - 1) % 2 == 1
+    return is_inside.repeat(np.diff(edges))

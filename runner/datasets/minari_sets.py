@@ -53,7 +53,9 @@ def _episodes_of(stored: Any) -> Contents:
     for episode in stored.iterate_episodes():
         length, ended = len(episode.rewards), np.flatnonzero(episode.terminations)
         pieces = named_parts("observations", episode.observations)
-        pieces |= named_parts("actions", episode.actions) | {"rewards": np.float32(episode.rewards)}
+        pieces |= named_parts("actions", episode.actions) | {
+            "rewards": np.asarray(episode.rewards, float)
+        }
         for name, each in pieces.items():
             if len(each) != (needed := length + name.startswith("observations")):
                 raise UnfitError(

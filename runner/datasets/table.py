@@ -162,22 +162,25 @@ class _Episodes:
         observations = rows["observations"].astype(np.float32).repeat(counts, 0)
         if has_next:
             observations[counts.cumsum()[adds_final] - 1] = rows["next_observations"][adds_final]
-        pieces = {"observations": observations, "actions": np.float32(rows["actions"][is_step])}
+        pieces = {
+            "observations": observations,
+            "actions": rows["actions"][is_step].astype(np.float32),
+        }
         if "reward" in rows:
-            pieces["rewards"] = np.float32(rows["reward"][is_step])
+            pieces["rewards"] = rows["reward"][is_step].astype(np.float32)
         pieces["ends"] = self._steps + is_step.cumsum()[is_last & is_kept]
         self._joined.add(pieces | {"terminated": rows["terminated"][is_last & is_kept]})
         self._steps += int(is_step.sum())
 
     def _check_finite(self, rows: Arrays, key: str, is_needed: Array) -> None:
-        is_wrong = ~(np.abs(rows[key]) <= np.finfo(np.float32).max) & is_needed[:, None]
+        is_wrong: Array = ~(np.abs(rows[key]) <= np.finfo(np.float32).max) & is_needed[:, None]
 
         def cause(at: int) -> str:
             names = self._columns[key]
             name = names[is_wrong[at].argmax()] if len(names) == is_wrong.shape[1] else key
             return f"{name} is empty, NaN or infinite. Fill it in, or drop the episode."
 
-        self._refuse(rows, is_wrong.any(1), cause)
+        self._refuse(rows, np.asarray(is_wrong.any(1)), cause)
 
     def _end_episodes(self, rows: Arrays, is_last: Array) -> None:
         for at in np.flatnonzero(rows["is_first"] | is_last).tolist():
