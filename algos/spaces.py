@@ -18,14 +18,16 @@ MOST_JOINT = 256  # The combinations of choices that a Q-function values one by 
 def image_shape(space: Space) -> tuple[int, int, int] | None:
     """Height, width and channels, if the space holds images that a CNN can take.
 
-    An oblong matrix with no lower bound is taken for a table, such as a window of prices.
+    An oblong matrix with no lower bound is taken for a table, such as a window of prices,
+    and signed integers of 0 and 1 for the cells of a map.
     """
     shape = grid_shape(space)
     if shape is None or min(shape[:2]) < SMALLEST_IMAGE:
         return None
     assert isinstance(space, Box)
     is_table = len(space.shape) == 2 and shape[0] != shape[1] and space.low.min() < -1e30
-    return None if is_table else shape
+    is_map = space.low.dtype.kind == "i" and holds_flags(space)
+    return None if is_table or is_map else shape
 
 
 def holds_bytes(space: Space) -> bool:

@@ -194,6 +194,11 @@ WRAPPED = [
             entry("TimeLimit", max_episode_steps=9),
         ],
     },
+    {
+        "entry_point": "space_toys:Random",
+        "kwargs": {"seen": "sequence"},
+        "wrappers": [entry("PadSequences", length=99)],
+    },
 ]
 
 
@@ -204,7 +209,7 @@ def test_every_short_name_is_tried_on_a_resume():
     }
 
 
-@pytest.mark.parametrize("env", WRAPPED, ids=["pendulum", "maze", "taxi"])
+@pytest.mark.parametrize("env", WRAPPED, ids=["pendulum", "maze", "taxi", "sequence"])
 def test_wrappers_are_restored_exactly_in_mid_episode(env):
     def go_on(envs, actions):
         results = []
@@ -220,7 +225,7 @@ def test_wrappers_are_restored_exactly_in_mid_episode(env):
         envs.reset({0: EpisodeStart(1)})
         go_on(envs, actions[:4])
         envs.reset({0: EpisodeStart(2)})
-        if "entry_point" in env:
+        if env.get("entry_point") == MAZE["entry_point"]:
             envs.set_goal(0, np.array([0.5, 0.5]))
         go_on(envs, actions[4:8])
         state = copy.deepcopy(envs.state_dict())

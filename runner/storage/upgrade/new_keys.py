@@ -16,7 +16,7 @@ def upgrade_config(document: State) -> None:
         document.update(merged(defaults_of(schema_with(_known_class(algo))), document))
 
 
-def _known_class(algo: State) -> type[AlgoConfig]:
+def _known_class(algo: State) -> type:
     """A user's own is not imported, but its keys tell which of ours it builds on."""
     if algo.get("name") in BUILT_IN and not algo.get("entry_point"):
         return config_class(algo["name"], None)
