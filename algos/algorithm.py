@@ -149,6 +149,11 @@ class Algorithm(metaclass=_TracksState):
         components = {name: stored.get("components", {}).get(name, {}) for name in self.components}
         self._attributes.load(stored | {"components": components})
 
+    def take_units(self, units: State) -> None:
+        """For `init_from`: the source's critics predict returns only in the units that they had."""
+        if (name := self.config.attribute_with_units()) in units:
+            self._attributes.load({name: units[name]})
+
     def env_states(self) -> dict[int, State]:
         """State that belongs to single envs, by global index, so that it can change ranks."""
         return self._attributes.env_states()

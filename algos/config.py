@@ -124,6 +124,10 @@ class AlgoConfig(Section):
         """The option, if any, by which a whole run has no training episode."""
         return None
 
+    def attribute_with_units(self) -> str | None:
+        """The learner's, if its critics learn in units that follow the returns."""
+        return None
+
     def key_that_needs_a_policy(self) -> str | None:
         """The option, if any, that makes no sense without `init_from`."""
         return None
@@ -316,6 +320,9 @@ class OnPolicyConfig(AlgoConfig):
 
     def initializers(self) -> dict[str, object]:
         return self.network.initializers()
+
+    def attribute_with_units(self) -> str | None:
+        return "value_units" if self.normalize_values else None
 
     def buffer_bytes(self, spaces: Spaces) -> tuple[str, int]:
         from .spaces import storage_dtype

@@ -68,6 +68,8 @@ class StoredPolicy:
     steps: int
     # The state of the first env's wrappers.
     wrappers: State
+    # The state of the learner's `attribute_with_units`, by its name.
+    units: State
 
 
 def open_policy(folder: RunFolder, best: bool, checkpoint: int | None, trust: bool) -> StoredPolicy:
@@ -125,4 +127,8 @@ def _read_policy(folder: RunFolder, best: bool, checkpoint: int | None) -> Store
         learner = learner_class(algo.name, algo.entry_point)
         policy = learner.make_policy(algo, spaces)
     policy.load_state_dict(state["policy"])
-    return StoredPolicy(policy.eval(), manifest.steps, state["envs"][0].get("wrappers", {}))
+    units = {}
+    if name := algo.attribute_with_units():
+        held = folder.checkpoints.load(manifest, "algorithm")["algorithm"].get("attributes", {})
+        units = {name: held.get(name, {})}
+    return StoredPolicy(policy.eval(), manifest.steps, state["envs"][0].get("wrappers", {}), units)

@@ -155,6 +155,9 @@ class OffPolicyConfig(AlgoConfig):
     def initializers(self) -> dict[str, object]:
         return self.network.initializers()
 
+    def attribute_with_units(self) -> str | None:
+        return "return_scale" if self.normalize_rewards else None
+
     def fitted_to(self, num_envs: int) -> Self:
         collect_steps = max(round(self.collect_steps / num_envs), 1) * num_envs
         fitted = dataclasses.replace(self, collect_steps=collect_steps)

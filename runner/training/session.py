@@ -204,18 +204,21 @@ class _Session:
             self._start_from_source(loop, data)
 
     def _start_from_source(self, loop: Loop, data: RankData | None) -> None:
-        """Its weights, and the wrappers' statistics that their inputs are scaled by."""
-        weights, wrappers, envs, policy = None, {}, loop.collector.envs, loop.run.policy
+        """Its weights, and the statistics that their inputs and their values are scaled by."""
+        weights, wrappers, units = None, {}, {}
+        envs, policy = loop.collector.envs, loop.run.policy
         if self._leads:
             source = open_source(self._config)
             if isinstance(source.policy, OfflinePolicy):
                 hand_over(source.policy, loop.algorithm, data.own if data else None)
                 weights = policy.state_dict()
             else:
-                weights, wrappers = policy.weights_from(source.policy), source.wrappers
+                weights = policy.weights_from(source.policy)
+                wrappers, units = source.wrappers, source.units
             parent = RunFolder(str(self._config.init_from)).read_info()["id"]
             self._record(parent={"id": parent, "steps": source.steps})
         policy.load_state_dict(self._comm.broadcast(weights or {}))
+        loop.algorithm.take_units(self._comm.broadcast(units))
         if wrappers := self._comm.broadcast(wrappers):
             state: State = {"wrappers": wrappers, "cores": {}, "episode": None}
             envs.load_state_dict(dict.fromkeys(envs.indices, state))
