@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, MultiBinary
 from torch import Tensor, nn
 
 from ...algos.policy import Policy
@@ -97,7 +97,8 @@ class Controller(nn.Module):
 
         if self._remembering:
             states[HISTORY] = torch.cat([torch.ones_like(flag), *pasts.values()], 1)
-        return [*actions.values(), *states.values()]
+        spaces = parts_of(self.spaces.action)
+        return [*(_fitting(each, spaces[at]) for at, each in actions.items()), *states.values()]
 
     def _act(self, parts: Parts, states: dict[str, Tensor]) -> Parts:
         size = next(iter(parts.values())).shape[0]
@@ -109,6 +110,14 @@ class Controller(nn.Module):
         else:
             action = self.policy(observation)
         return {path: part_at(path, action) for path in parts_of(self.policy.action_space)}
+
+
+def _fitting(actions: Tensor, space: Space) -> Tensor:
+    """A space of narrow integers contains no int64, and an env may check that."""
+    dtype = storage_dtype(space)
+    if dtype.kind == "f" or isinstance(space, MultiBinary):
+        return actions
+    return actions.to(getattr(torch, dtype.name))
 
 
 def _nested(parts: Parts) -> Any:

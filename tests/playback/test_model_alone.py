@@ -9,6 +9,7 @@ import pytest
 import torch
 from playback_toys import Camera, Doors
 from running import ROOT, info, train
+from space_toys import Random
 
 from drillbook.algos.networks.actor_critic import ActorCritic
 from drillbook.algos.ppo.config import PPOConfig
@@ -64,6 +65,14 @@ def test_a_mask_in_info_is_an_input_beside_a_stack_of_frames(scores):
     ]
     assert (controller.outputs[0]["low"], controller.outputs[0]["high"]) == (0, 2)
     assert_same_returns(controller, Doors(), scores(run, "--episodes=3"))
+
+
+def test_tuples_and_narrow_integers_fit_the_bare_env(scores):
+    kinds = ["env.kwargs.seen=nested", "env.kwargs.done=mixed", "steps=64"]
+    run = train("run", "env=gym", "env.entry_point=space_toys:Random", *kinds)
+    controller = exported(run)
+    assert [each["dtype"] for each in controller.outputs] == ["int64", "float32", "int32"]
+    assert_same_returns(controller, Random("nested", "mixed"), scores(run, "--episodes=2"))
 
 
 GYMNASIUMS = {"_target_": "gymnasium.wrappers.FrameStackObservation", "stack_size": 3}
