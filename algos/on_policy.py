@@ -209,6 +209,10 @@ class OnPolicy(Algorithm):
         """Named terms for each sample of a minibatch. "loss" is minimised, and all are logged."""
         raise NotImplementedError(f"{type(self).__name__} has no `loss`, and gave no other.")
 
+    def with_watched_terms(self, terms: Batch, outputs: Batch, batch: Batch) -> Batch:
+        """Adds those that `learn` steers by, which a subclass's `loss` may have left out."""
+        return terms
+
     def make_updater(
         self,
         parameters: Iterable[Tensor],
@@ -256,6 +260,7 @@ class OnPolicy(Algorithm):
         terms = loss(policy, batch, settings) if loss else self.loss(outputs, batch, settings)
         if self._has_users_code and not loss:
             check_terms(f"{type(self).__name__}.loss", terms, (len(batch["actions"]),))
+        terms = self.with_watched_terms(terms, outputs, batch)
         terms = self.components.add_terms(losses, terms, outputs, batch, settings)
         return weighted_means(terms, batch.get("padding_weights"))
 

@@ -63,7 +63,7 @@ class Collector:
         self._statistics = Statistics()
         self._is_constant: bool | None = None
         self._rollout: Rollout | None = None
-        self._noise_block: tuple[int, Array] | None = None
+        self._noise_block: tuple[tuple[int, type[Policy]], Array] | None = None
 
     def keep_info(self, keys: Collection[str]) -> None:
         """From now on, rollouts also hold these entries of each step's `info`."""
@@ -260,10 +260,11 @@ class Collector:
         now, end = self._clock, self._clock + length
         while now < end:
             number, offset = divmod(now, _NOISE_BLOCK)
-            if self._noise_block is None or self._noise_block[0] != number:
+            key = number, type(policy)  # A policy and its explorer draw noise of other shapes.
+            if self._noise_block is None or self._noise_block[0] != key:
                 seeds = (derive_seed(self._seed, "noise", i, number) for i in self.envs.indices)
                 drawn = [policy.draw_noise(np.random.default_rng(s), _NOISE_BLOCK) for s in seeds]
-                self._noise_block = (number, np.stack(drawn, axis=1))
+                self._noise_block = (key, np.stack(drawn, axis=1))
             piece = self._noise_block[1][offset : offset + end - now]
             now += len(piece)
             yield from piece

@@ -83,6 +83,12 @@ class PPO(OnPolicy):
             "clip_fraction": ((ratio < 1 - clip) | (ratio > 1 + clip)).float(),
         }
 
+    def with_watched_terms(self, terms: Batch, outputs: Batch, batch: Batch) -> Batch:
+        if "kl" in terms or not (self.config.max_kl or self.config.watches_kl):
+            return terms
+        kl = self.policy.head.kl(batch["old_distribution"], outputs["distribution"])
+        return terms | {"kl": kl}
+
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         run = self._run_epochs_watching_kl if self.config.watches_kl else self.run_epochs
         run = self._run_epochs_braked if self.config.max_kl else run

@@ -15,7 +15,7 @@ from drillbook.algos.data.rollout import Rollout
 from drillbook.algos.data.value_units import ValueUnits
 from drillbook.algos.functional.returns import generalized_advantages
 from drillbook.algos.networks.normalizers import Standardize
-from drillbook.algos.ppo.learner import braked
+from drillbook.algos.ppo.learner import PPO, braked
 from drillbook.contracts import Alone
 
 DIAL = "env.entry_point=general_toys:Dial"
@@ -114,6 +114,27 @@ def test_a_rate_that_is_far_too_high_does_not_undo_the_learning():
     assert np.median([row["train/approx_kl"] for row in logged]) < 0.05
     assert logged[-1]["train/lr"] < 0.01
     assert logged[-1]["eval/return"] > -0.03
+
+
+def test_a_loss_that_has_no_kl_of_its_own_is_braked_too():
+    class Unclipped(PPO):
+        def loss(self, outputs, batch, settings):
+            log_probs = self.policy.head.log_prob(outputs["distribution"], batch["actions"])
+            return {"loss": -log_probs * batch["advantages"]}
+
+    with open_envs(entry_point="general_toys:Dial") as envs:
+        plain = learner_with(envs, "ppo", batch_size=64, minibatch_size=32, lr=0.1, max_kl=0.01)
+        learner = Unclipped(plain.config, plain.context)
+        assert iterate(learner, envs)["updates"] == 2
+    assert learner.brake < 1
+
+
+def test_a_subclass_may_also_collect_without_the_held_noise():
+    with open_envs(entry_point="general_toys:Dial") as envs:
+        policy, collector = learner_with(envs, "ppo").policy, Collector(envs, 0)
+        collector.collect(HeldNoise(policy, share=1), 8)
+        actions = collector.collect(policy, 8).actions
+    assert len(np.unique(actions)) == 16
 
 
 @pytest.mark.parametrize(("penalty", "is_freed"), [(0.0, False), (0.01, True)])
