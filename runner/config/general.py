@@ -26,7 +26,7 @@ _GIVING_WAY = {
     "algo.reward_scale": _REWARD_UNITS,
     "algo.network.actor": ("algo.network.shared",),
     "algo.network.critic": ("algo.network.shared",),
-    "algo.network.log_std": ("algo.early_std",),
+    "algo.noise.ou": ("algo.held_noise",),  # It sums its draws, so held ones would drive it far.
     "algo.critic_only": ("algo.network.shared",),
     "eval.on_training_env": _ENVS,  # There is only one of it.
 }
@@ -38,9 +38,13 @@ def keys_that_give_way(tree: Tree) -> set[Keys]:
     values = flat(tree)
     keys = [each for key, each in _GIVING_WAY.items() if values.get(key)]
     keys += [each for key, each in _GIVING_WAY_TO_FALSE.items() if values.get(key) is False]
-    batch_size = values.get("algo.batch_size")
-    if isinstance(batch_size, int | float) and batch_size < _SMALL_BATCH:
+    numbers = {key: each for key, each in values.items() if isinstance(each, int | float)}
+    if numbers.get("algo.batch_size", math.inf) < _SMALL_BATCH:
         keys.append(("algo.minibatch_size", *_ENVS))
+    if numbers.get("algo.target_every", 1) > 1:  # The general `tau` is for a move at each update.
+        keys.append(("algo.tau",))
+    if values.get("algo.network.log_std") is not None:
+        keys.append(("algo.early_std",))
     return {tuple(key.split(".")) for each in keys for key in each}
 
 

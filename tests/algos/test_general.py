@@ -17,6 +17,7 @@ from drillbook.algos.functional.returns import generalized_advantages
 from drillbook.algos.networks.normalizers import Standardize
 from drillbook.algos.ppo.learner import PPO, braked
 from drillbook.contracts import Alone
+from drillbook.runner.config.trees import flat
 
 DIAL = "env.entry_point=general_toys:Dial"
 
@@ -180,6 +181,21 @@ def test_the_settings_follow_the_spaces_and_give_way_to_the_runs_keys():
     assert typed["algo"]["network"]["hidden"] == [8]
     assert not typed["algo"]["normalize_rewards"]
     assert typed["num_envs"] == 1
+
+
+@pytest.mark.parametrize(
+    ("algo", "typed", "key", "value"),
+    [
+        ("dqn", "target_every=500", "tau", 1),
+        ("dqn", "target_every=1", "tau", 0.05),
+        ("td3", "noise.ou=0.2", "held_noise.share", 0),
+        ("ppo", "network.log_std=0", "early_std", 0),
+    ],
+)
+def test_a_typed_key_keeps_its_meaning(algo, typed, key, value):
+    env = [DIAL, f"env.kwargs.discrete={algo == 'dqn'}", "num_envs=2", "algo.batch_size=64"]
+    run = bare("run", f"algo={algo}", *env, f"algo.{typed}", "steps=1", "eval.final=false")
+    assert flat(config_of(run))[f"algo.{key}"] == value
 
 
 @pytest.mark.parametrize(
