@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Array, Space
-from ..spaces import MOST_JOINT, Assembler, as_choices, parts_of
+from ..spaces import MOST_JOINT, Assembler, as_choices, part_at, parts_of
 
 
 class Branches(nn.Module):
@@ -26,6 +26,7 @@ class Branches(nn.Module):
         super().__init__()
         parts: list[Any] = [as_choices(each, MOST_JOINT) for each in parts_of(space).values()]
         self._shapes, self._assemble = [each.shape for each in parts], Assembler(space)
+        self._paths = [*parts_of(space)]
         counts = np.concatenate([each.nvec.ravel() for each in parts]).astype(int).tolist()
         starts = np.concatenate([each.start.ravel() for each in parts]).astype(int).tolist()
         groups = [counts] if math.prod(counts) <= MOST_JOINT else [[each] for each in counts]
@@ -79,6 +80,15 @@ class Branches(nn.Module):
                 for (start, end), shape in zip(ends, self._shapes, strict=True)
             ]
         )
+
+    def from_env(self, actions: Array) -> Array:
+        """The reverse of `to_env`."""
+        parts = [part_at(path, actions).reshape(len(actions), -1) for path in self._paths]
+        choices = np.hstack(parts).astype(np.int64)
+        indices = np.zeros((len(actions), len(self.spans)), np.int64)
+        for choice, (at, worth, _, start) in zip(choices.T, self._digits, strict=True):
+            indices[:, at] += (choice - start) * worth
+        return indices.reshape(-1, *self.layout.shape)
 
 
 def _mask_places(groups: list[list[int]]) -> Tensor:

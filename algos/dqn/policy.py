@@ -92,6 +92,9 @@ class GreedyPolicy(ReplayPolicy):
         own: Array = self.branches.to_env(actions)
         return own
 
+    def from_env(self, actions: Array) -> Array:
+        return self.branches.from_env(actions)
+
     def reads(self, path: tuple[str, ...]) -> bool:
         return super().reads(path) or reads(self.mask, path)
 

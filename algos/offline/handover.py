@@ -34,6 +34,8 @@ def why_unfit(source: OfflinePolicy, policy: Policy) -> str | None:
             f"was trained on other spaces than this env's, with the actions {source.action_space}. "
             "Train it again with this env named, which then supplies them."
         )
+    if are_amounts and isinstance(policy, GreedyPolicy):
+        return "gives amounts, and dqn needs a value for each choice. Use algo=td3 or sac."
     theirs, ours = _actor_layers(source), _actor_layers(policy)
     has_same_torso = ours and repr([policy.input, ours[:-1]]) == repr([source.input, theirs[:-1]])
     head = getattr(policy, "head", None)
@@ -55,8 +57,13 @@ def hand_over(source: OfflinePolicy, learner: Any, data: Dataset | None) -> None
     *theirs, their_last = _actor_layers(source)
     *ours, last = _actor_layers(policy)
     nn.Sequential(*ours).load_state_dict(nn.Sequential(*theirs).state_dict())
-    size = their_last.out_features
-    last.weight.zero_()[:size], last.bias[:size] = their_last.weight, their_last.bias
+    weight, bias = their_last.weight, their_last.bias
+    if isinstance(policy, GreedyPolicy):  # A combination of choices gets the sum of their logits.
+        places = policy.branches.places
+        places = places.repeat_interleave(last.out_features // len(places), 0)  # For quantiles.
+        weight, bias = weight[places].sum(1), bias[places].sum(1)
+    size = len(bias)
+    last.weight.zero_()[:size], last.bias[:size] = weight, bias
     if needs_refit(source, policy):
         assert data is not None
         _refit(source, policy, last, some_observations(data, _REFITTED, learner.context.device))
@@ -65,7 +72,8 @@ def hand_over(source: OfflinePolicy, learner: Any, data: Dataset | None) -> None
         policy.log_temperature.fill_(math.log(config.temperature or _FIRST_TEMPERATURE))
     head = getattr(policy, "head", None)
     if isinstance(policy, ActorCritic) and isinstance(head, Gaussian):
-        head.log_std.fill_(config.network.log_std or math.log(SAMPLING_STD))
+        given = config.network.log_std
+        head.log_std.fill_(math.log(SAMPLING_STD) if given is None else given)
     if source.action_space == policy.action_space:
         _hand_over_critics(source, learner)
 

@@ -4,9 +4,7 @@ import dataclasses
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
 
-from ...contracts import Array
 from ..backend.updater import Batch
 from ..component import Component
 from ..data.dataset import Dataset
@@ -43,15 +41,10 @@ class LoggedSteps(Component):
         self, at: Indices, rng: np.random.Generator, reward_hook: RewardHook | None
     ) -> Transitions:
         """As a sampler's. The log keeps its own rewards."""
-        config = self.learner.config
+        config, policy = self.learner.config, self.learner.policy
         drawn = transitions(self._data, at.times, config.gamma, config.n_step)
-        return dataclasses.replace(drawn, actions=self._as_stored(drawn.actions))
-
-    def _as_stored(self, actions: Array) -> Array:
-        policy = self.learner.policy
-        is_box = isinstance(space := policy.action_space, Box)
-        own: Array = policy.from_env(actions) if is_box else actions - space.start
-        return own.astype(policy.action_layout.base)
+        actions = policy.from_env(drawn.actions).astype(policy.action_layout.base)
+        return dataclasses.replace(drawn, actions=actions)
 
     def _show_returns(self, scale: ReturnScale) -> None:
         """Its rewards are learned from too, so the scale starts from them."""
