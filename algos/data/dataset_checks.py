@@ -120,7 +120,9 @@ def _fitted(arrays: Arrays, name: str, space: Space, labels: "Array | None") -> 
         where = _place(name, values % 1 != 0, lengths, labels)
         raise UnfitError(f"has fractions in {name}, {where}, and their space is {space}.")
     low, high = _bounds(space)
-    low, high = low - _ROUNDING, high + _ROUNDING
+    if is_float:  # A float64 may lie just outside its own value as a float32, whatever its size.
+        low, high = low.astype(float), high.astype(float)
+        low, high = low - _ROUNDING * abs(low).clip(1), high + _ROUNDING * abs(high).clip(1)
     # Envs often pass the bounds that they declare for measurements, which does no harm.
     is_bounded = name.startswith("actions") or not is_float
     if is_bounded and ((values.min(0) < low) | (values.max(0) > high)).any():

@@ -1,5 +1,6 @@
 """Which columns of a table hold what, and their cells as numbers."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,9 @@ from ..config.data_schema import DataConfig
 from .table_files import matching
 
 _OF_THEIR_OWN_NAME = ("reward", "episode", "step", "terminated", "truncated")
+# Passed over, such columns would leave episodes joined, or their ends unseen.
+_ENDS = re.compile(r"(is_)?(done|terminal)s?", re.I)
+_EPISODES = re.compile(r"(episode|ep|trajectory|traj)s?[ _-]?(id|idx|index|no|num|number)?", re.I)
 _WORDS = {"true": "1", "yes": "1", "on": "1", "false": "0", "no": "0", "off": "0", "": "nan"}
 
 
@@ -45,7 +49,28 @@ def choose_columns(
     chosen["observations"] = [each for each in chosen["observations"] if each not in taken]
     for name in {*chosen["observations"]} & {*chosen["actions"]}:
         raise UnfitError(f"has {name} among both data.observations and data.actions.")
+    _refuse_unnamed_ends(names, chosen, config)
     return chosen
+
+
+def _refuse_unnamed_ends(
+    names: Sequence[str], chosen: dict[str, list[str]], config: DataConfig
+) -> None:
+    used = {each for own in chosen.values() for each in own}
+    lacks_ends = config.terminated is None and "terminated" not in chosen
+    lacks_episodes = config.episode is None and not chosen.keys() & {"episode", "truncated"}
+    for name in (each for each in names if each not in used):
+        if lacks_ends and _ENDS.fullmatch(name):
+            raise UnfitError(
+                f"has a column {name}, and no key names it. Set data.terminated={name} if nothing "
+                f"more is earned after it, data.truncated={name} if the episode was only cut off, "
+                "or data.terminated='' to pass it over."
+            )
+        if lacks_episodes and _EPISODES.fullmatch(name):
+            raise UnfitError(
+                f"has a column {name}, and no key names it. Set data.episode to it, or "
+                "data.episode='' to pass it over."
+            )
 
 
 def as_labels(column: "pd.Series[Any]") -> Array:

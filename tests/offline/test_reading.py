@@ -126,6 +126,26 @@ def test_a_fault_in_a_table_is_named_with_its_file_and_place(right, wrong, cause
         read_text(TABLE.replace(right, wrong))
 
 
+@pytest.mark.parametrize(("key", "name"), [("terminated", "Done"), ("episode", "episode_id")])
+def test_a_column_that_ends_episodes_is_not_passed_over_in_silence(key, name):
+    text = TABLE.replace(key, name)
+    with pytest.raises(ConfigError, match=f"has a column {name}, and no key names it"):
+        read_text(text)
+    assert arrays_of(read_text(text, **{key: name})) == ARRAYS
+    assert (
+        read_text(f"level,heat,valve,reward,{name}\n1,2,3,4,1\n5,6,7,8,2\n", **{key: ""}).steps == 1
+    )
+
+
+def test_large_float64_actions_lie_within_their_own_bounds():
+    actions = np.random.default_rng(0).uniform(1000, 9000, (1, 10, 8))
+    np.savez(
+        "log.npz", observations=np.zeros((1, 11, 1)), actions=actions, rewards=np.ones((1, 10))
+    )
+    data = read("log.npz")
+    assert all(each in data.spaces.action for each in data.actions)
+
+
 def test_times_must_rise():
     text = "at,level,heat,valve,reward\n2024-01-31 08:00,1,1,0,0\n2024-01-31 09:00,1,1,1,0\n"
     assert read_text(text, time="at").steps == 1
