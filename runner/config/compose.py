@@ -38,6 +38,7 @@ from .schema import RunConfig
 from .source_networks import with_source_networks
 from .trees import dotted, leaves
 from .validation import validate
+from .without_training import without_learners_keys
 from .yaml_files import Tree, key_lines, read_text, read_yaml
 
 COMMAND_LINE = "the command line"
@@ -107,6 +108,8 @@ class Composer:
         selection = tuple(dict.fromkeys(reversed(picks)))[::-1]
         typed = {dotted(at) for each in values for at in leaves(each.value(), (each.key_or_group,))}
         layers, chosen = self._select(selection)
+        if any(pick.startswith("algo=") for pick in selection):
+            layers = without_learners_keys(layers, str(chosen["algo"]))
         composed = functools.partial(self._composed, selection, chosen, values, typed)
         composition, algo, env = composed(layers)
         # Which recipes fit is known only now.

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from ...algos.baselines.config import BaselineConfig, RandomConfig
 from ...contracts import ConfigError
+from .defaults import defaults_of
+from .layers import Layer
+from .registry import BUILT_IN, config_class
 from .schema import RunConfig
 
 NO_ENV = "logged-data"  # The `env.id` of `env=none`.
@@ -12,6 +15,20 @@ NO_ENV = "logged-data"  # The `env.id` of `env=none`.
 
 def has_env(config: RunConfig) -> bool:
     return config.env.id != NO_ENV
+
+
+def without_learners_keys(layers: list[Layer], algo: str) -> list[Layer]:
+    """For a baseline that is chosen over an experiment's own algorithm, to play its task."""
+    if algo not in BUILT_IN or not issubclass(cls := config_class(algo, None), BaselineConfig):
+        return layers
+    kept = {"name", *defaults_of(cls)} - {"components"}
+    return [
+        each.without([("algo", key) for key in section if key not in kept])
+        if each.name.startswith("experiment/")
+        and isinstance(section := each.tree.get("algo"), dict)
+        else each
+        for each in layers
+    ]
 
 
 def settle_without_training(config: RunConfig) -> RunConfig:

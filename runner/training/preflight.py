@@ -124,10 +124,18 @@ def _check_user_modules(config: RunConfig, spaces: Spaces, from_start: bool) -> 
 
 
 def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> None:
+    from ...algos.baselines.policy import BaselinePolicy  # It imports torch.
+
     try:
         stored = initial_policy(config)
     except ConfigError as error:
         raise ConfigError(str(error), "init_from") from None
+    if isinstance(stored, BaselinePolicy):
+        raise ConfigError(
+            f"{source} is a baseline, which has no weights. To start from its behaviour, write "
+            "its episodes with `drillbook record`, and learn from them with algo=bc.",
+            "init_from",
+        )
     learner = learner_class(config.algo.name, config.algo.entry_point)
     if check_offline_source(config, stored, lambda: learner.make_policy(config.algo, spaces)):
         return

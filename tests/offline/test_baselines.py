@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import yaml
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
 from logs import Line, run
 from running import TINY, info, rows
@@ -38,6 +39,23 @@ def test_a_baseline_is_loaded_and_clipped_like_any_policy():
     policy = drillbook.load_policy(run("rule", *SCRIPTED))
     assert [policy.act(np.float32([x])).tolist() for x in (450, 0)] == [[50], [200]]
     assert main(["export", "rule"]) == 2
+
+
+def test_a_baseline_is_no_source_of_weights():
+    with pytest.raises(ConfigError, match="is a baseline, which has no weights"):
+        run("child", *TINY, *LINE, f"init_from={run('rule', *SCRIPTED)}")
+
+
+def test_a_baseline_plays_the_task_of_a_learners_experiment(tmp_path, capsys):
+    file = tmp_path / "task.yaml"
+    algo = "algo: {lr: 0.123, components: [rnd], network: {hidden: [3]}}"
+    file.write_text(f"# @package _global_\n{algo}\neval: {{episodes: 7}}\n")
+    arguments = ["plan", f"--config={file}", "--cfg=job"]
+    assert main([*arguments, "-m", "algo=ppo,random"]) == 0
+    learner, baseline = yaml.safe_load_all(capsys.readouterr().out)
+    assert (learner["algo"]["lr"], baseline["eval"]["episodes"]) == (0.123, 7)
+    assert baseline["algo"]["components"] == []
+    assert main([*arguments, "algo=random", "algo.lr=1"]) == 2
 
 
 def test_random_actions_follow_from_the_seed_and_never_stand_still(capsys):
