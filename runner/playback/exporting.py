@@ -3,6 +3,7 @@
 import contextlib
 import importlib.util
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,17 +32,25 @@ _CONVERTERS = (ObservationWrapper, ActionWrapper, VectorObservationWrapper, Vect
 
 
 def export_run(
-    folder: RunFolder, best: bool, checkpoint: int | None, path: Path, bare: bool, trust: bool
+    folder: RunFolder,
+    overrides: Sequence[str],
+    best: bool,
+    checkpoint: int | None,
+    path: Path,
+    bare: bool,
+    trust: bool,
 ) -> tuple[int, Stages]:
     """Returns the step of the checkpoint, and what became of the wrappers."""
     if not all(map(importlib.util.find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise missing_extra("export")
+    for line in (each for each in overrides if not each.startswith("env.entry_point=")):
+        raise ConfigError(f"{line}: export takes one run, and no key but env.entry_point.")
     info = folder.read_info()
     check_output(path, ".onnx", "--out")
     stored = open_policy(folder, best, checkpoint, trust)
     if isinstance(stored.policy, BaselinePolicy):
         raise ConfigError("a baseline has no network to export.")
-    stages = Stages() if bare else _stages_of(folder, stored.wrappers, trust)
+    stages = Stages() if bare else _stages_of(folder, overrides, stored.wrappers, trust)
     notes = describe_run(info, folder.read_config(), stored.steps)
     if bare:
         notes["wrappers"] = json.dumps(stored.wrappers, default=_as_plain)
@@ -52,7 +61,7 @@ def export_run(
     return stored.steps, stages
 
 
-def _stages_of(folder: RunFolder, state: State, trust: bool) -> Stages:
+def _stages_of(folder: RunFolder, overrides: Sequence[str], state: State, trust: bool) -> Stages:
     document = folder.read_config()
     code = code_in(document)
     with code_of_run(folder, trust, needed=within(code, "env.wrappers")):
@@ -67,8 +76,8 @@ def _stages_of(folder: RunFolder, state: State, trust: bool) -> Stages:
     trained = {key.split()[0] for key in state} - {each.__name__ for each in kinds.values()}
     if not (acting or trained) or listed.library == "pettingzoo":
         return Stages()
-    with code_of_run(folder, trust, needed=within(code, "env", "eval") | policy_code(folder)):
-        return _read_stages(playback_config(document, [])[0].env, state, trained)
+    with code_of_run(folder, trust, overrides, within(code, "env", "eval") | policy_code(folder)):
+        return _read_stages(playback_config(document, overrides)[0].env, state, trained)
 
 
 def _read_stages(config: EnvConfig, state: State, trained: set[str]) -> Stages:

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 import torch
 from playback_toys import Camera, Doors
-from running import ROOT, info, train
+from running import ROOT, TINY, info, train
 from space_toys import Random
 
+import drillbook
 from drillbook.algos.networks.actor_critic import ActorCritic
 from drillbook.algos.ppo.config import PPOConfig
 from drillbook.envs.factory import spaces_of
@@ -22,8 +23,8 @@ from drillbook.runner.playback.wrapper_stages import Stages
 SCRIPT = runpy.run_path(str(ROOT / "examples/run_onnx.py"))
 
 
-def exported(run):
-    assert main(["export", str(run)]) == 0
+def exported(run, *overrides):
+    assert main(["export", str(run), *overrides]) == 0
     return SCRIPT["Controller"](run / "policy.onnx")
 
 
@@ -56,15 +57,18 @@ def test_a_recurrent_policy_with_a_history_describes_itself_and_scores_alike(sco
     assert json.loads(about["wrappers_inside"]) == ["History", "RescaleAction"]
 
 
-def test_a_mask_in_info_is_an_input_beside_a_stack_of_frames(scores):
+def test_a_mask_in_info_is_an_input_beside_a_stack_of_frames(scores, refusal):
     wrappers = "env.wrappers=[{_target_: FrameStack, frames: 3}, ActionMask]"
-    run = train("run", "env=gym", "env.entry_point=playback_toys:Doors", wrappers)
-    controller = exported(run)
+    run = drillbook.train([*TINY, wrappers], env=lambda: Doors()).run_dir
+    named = "env.entry_point=playback_toys:Doors"
+    assert "env.entry_point=module:callable" in refusal("export", run)
+    assert "no key but env.entry_point" in refusal("export", run, "env.wrappers=[]")
+    controller = exported(run, named)
     assert [each["name"] for each in controller.inputs] == [
         *("observation", "info.action_mask", "history")
     ]
     assert (controller.outputs[0]["low"], controller.outputs[0]["high"]) == (0, 2)
-    assert_same_returns(controller, Doors(), scores(run, "--episodes=3"))
+    assert_same_returns(controller, Doors(), scores(run, named, "--episodes=3"))
 
 
 def test_tuples_and_narrow_integers_fit_the_bare_env(scores):
