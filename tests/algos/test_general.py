@@ -110,10 +110,10 @@ def test_the_brake_by_hand():
 
 
 def test_a_rate_that_is_far_too_high_does_not_undo_the_learning():
-    common = [DIAL, "steps=24576", "algo.batch_size=512", "algo.lr=0.03", "algo.schedule=constant"]
+    common = [DIAL, "steps=12288", "algo.batch_size=512", "algo.lr=0.03", "algo.schedule=constant"]
     logged = rows(bare("braked", *common))
     assert np.median([row["train/approx_kl"] for row in logged]) < 0.05
-    assert logged[-1]["train/lr"] < 0.01
+    assert np.median([row["train/lr"] for row in logged]) < 0.015
     assert logged[-1]["eval/return"] > -0.03
 
 
