@@ -31,7 +31,7 @@ from .data.spreading import spread
 from .q_learning.config import OffPolicyConfig
 from .q_learning.exploration import Explorer
 from .q_learning.policy import ReplayPolicy
-from .q_learning.trainer import Trainer, mean_metrics, with_rows
+from .q_learning.trainer import Trainer, equal_draws, mean_metrics, with_rows
 from .spaces import storage_dtype
 
 _DRAW_BYTES = 2**24  # Of the observations that are drawn at once.
@@ -253,12 +253,10 @@ class OffPolicy(Algorithm):
             )
 
     def draws(self, updates: int, batch_size: int) -> list[int]:
-        """The minibatches in each draw. All are alike, since compiled code holds for one shape."""
+        """The minibatches in each draw."""
         space = self.context.spaces.observation
         row_bytes = storage_dtype(space).itemsize * math.prod(space.shape or ())
-        most = max(min(_DRAW_BYTES // row_bytes, _DRAW_ROWS) // batch_size, 1)
-        count = max(n for n in range(1, min(updates, most) + 1) if updates % n == 0)
-        return [count] * (updates // count)
+        return equal_draws(updates, min(_DRAW_BYTES // row_bytes, _DRAW_ROWS) // batch_size)
 
     @property
     def share(self) -> float:

@@ -20,7 +20,7 @@ from ..data.collector import Collector
 from ..data.dataset import Dataset
 from ..networks.inputs import update_normalizers
 from ..networks.normalizers import Moments, pooled_mean
-from ..q_learning.trainer import Trainer, mean_metrics
+from ..q_learning.trainer import Trainer, equal_draws, mean_metrics
 from .policy import OfflinePolicy
 from .source import DataSource, transitions
 
@@ -83,11 +83,8 @@ class Offline(Algorithm):
         seed = derive_seed(self.context.seed, "minibatches", comm.rank, self.trainer.updates)
         rng, measured = np.random.default_rng(seed), []
         size, total = math.ceil(config.batch_size / comm.size), config.iteration_updates
-        most = max(_rows_at_once(data) // size, 1)
-        # All draws are alike, since compiled code holds for one shape.
-        count = max(n for n in range(1, min(total, most) + 1) if total % n == 0)
-        minibatches = torch.arange(count * size, device=self.context.device).view(count, size)
-        for _ in range(total // count):
+        for count in equal_draws(total, _rows_at_once(data) // size):
+            minibatches = torch.arange(count * size, device=self.context.device).view(count, size)
             batch = self._batch(data, rng.integers(data.steps, size=count * size), rng)
             settings = self.components.settings(progress)
             measured.append(self.trainer.train(batch, minibatches, progress, settings))

@@ -80,6 +80,12 @@ def with_rows(batch: Batch, minibatches: Tensor, added: Batch) -> tuple[Batch, T
     return joined, torch.cat([minibatches, new.view(len(minibatches), -1)], 1)
 
 
+def equal_draws(updates: int, most: int) -> list[int]:
+    """The minibatches in each draw. All are alike, since compiled code holds for one shape."""
+    count = max(n for n in range(1, min(updates, max(most, 1)) + 1) if updates % n == 0)
+    return [count] * (updates // count)
+
+
 def mean_metrics(measured: Sequence[Metrics]) -> Metrics:
     names = {name: None for each in measured for name in each}
     return {name: fmean(each[name] for each in measured if name in each) for name in names}
