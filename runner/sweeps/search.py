@@ -218,7 +218,9 @@ class Search:
     def _experiment(self, trial: FrozenTrial) -> Tree:
         tree = {key: v for key, v in self._tree(trial).items() if key not in ("seed", "overwrite")}
         # The threads were shared out for this search on this machine.
-        return tree | {"launcher": {k: v for k, v in tree["launcher"].items() if k != "threads"}}
+        launcher = {k: v for k, v in tree["launcher"].items() if k != "threads"}
+        # It has the recipes' values that the trial had, and is to get no others.
+        return tree | {"launcher": launcher, "use_recipes": False}
 
 
 def _distribution(values: Interval | list[Any]) -> BaseDistribution:

@@ -1,6 +1,7 @@
 """Starts a sweep, or continues a stored one."""
 
 import contextlib
+import functools
 import importlib.util
 import logging
 import shutil
@@ -12,6 +13,7 @@ from ...common.imports import missing_extra
 from ...common.processes import forgiving_output
 from ...contracts import ConfigError
 from ..config.sweep_schema import SearchConfig
+from ..config.trees import leaves, without
 from ..launch.closing import resume_command
 from ..launch.launcher import Result
 from ..launch.world import World
@@ -134,6 +136,9 @@ def _stored(job: Job, plan: Plan, sweep: SweepFolder) -> StoredJob:
 def _stored_search(config: SearchConfig, corners: Sequence[Job]) -> StoredSearch:
     first = corners[0]
     tree, chosen = first.composition.tree, first.composition.hydra["runtime"]["choices"]
+    # A general setting that gives way to one value of the space does so in every trial.
+    shared = set(leaves(tree)).intersection(*(leaves(job.composition.tree) for job in corners))
+    tree = functools.reduce(without, leaves(tree).keys() - shared, tree)
     launcher = tree.get("launcher", {}) | {"threads": first.config.launcher.threads}
     seeds = list(dict.fromkeys(job.config.seed for job in corners))
     groups = {group: chosen[group] for group in ("algo", "env", "launcher")}

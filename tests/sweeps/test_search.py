@@ -83,6 +83,17 @@ def test_a_search_goes_on_and_its_best_setting_runs(experiment, moody):
     assert {path: path.read_bytes() for path in Path("search").glob("*/run.json")} == trained
 
 
+def test_a_general_setting_gives_way_in_every_trial_and_in_the_best_file(experiment):
+    text = "sweep: {search: {trials: 1, space: {algo.batch_size: [256, 512, 64]}}}"
+    keys = ["use_recipes=general", "steps=64", "algo.epochs=1", "eval.episodes=1"]
+    in_one_process("train", experiment(text), *keys, "wandb.mode=disabled", "hydra.sweep.dir=s")
+    trial = OmegaConf.load("s/0/config.yaml")
+    assert trial.algo.batch_size >= 256
+    assert (trial.num_envs, trial.algo.normalize_values) == (1, True)
+    again = drillbook.train([experiment(Path("s/best.yaml").read_text(), "best")])
+    assert OmegaConf.load(again.run_dir / "config.yaml").algo == trial.algo
+
+
 def test_a_failed_trial_does_not_end_the_search(experiment, moody):
     text = "sweep: {search: {trials: 2, seed: 4, space: {env.kwargs.fault: [pole, null]}}}"
     arguments = [DRILLBOOK, "train", experiment(text), *TINY, *moody, "hydra.sweep.dir=search"]
