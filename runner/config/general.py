@@ -33,13 +33,13 @@ _GIVING_WAY = {
 _GIVING_WAY_TO_FALSE = {"algo.learn_temperature": _REWARD_UNITS, "env.replay_on_resume": _ENVS}
 
 
-def keys_that_give_way(tree: Tree) -> set[Keys]:
+def keys_that_give_way(tree: Tree, is_on_policy: bool) -> set[Keys]:
     """`tree` has the run's values from all but the general settings."""
     values = flat(tree)
     keys = [each for key, each in _GIVING_WAY.items() if values.get(key)]
     keys += [each for key, each in _GIVING_WAY_TO_FALSE.items() if values.get(key) is False]
     numbers = {key: each for key, each in values.items() if isinstance(each, int | float)}
-    if numbers.get("algo.batch_size", math.inf) < _SMALL_BATCH:
+    if is_on_policy and numbers.get("algo.batch_size", math.inf) < _SMALL_BATCH:
         keys.append(("algo.minibatch_size", *_ENVS))
     if numbers.get("algo.target_every", 1) > 1:  # The general `tau` is for a move at each update.
         keys.append(("algo.tau",))

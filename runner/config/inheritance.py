@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
+from ...algos.config import OnPolicyConfig
 from ...contracts import ConfigError, Spaces
 from .defaults import defaults_of
 from .folders import choices, short_path
@@ -15,7 +16,7 @@ from .general import GENERAL, keys_that_give_way, kind_of_env
 from .layers import Layer, merge
 from .naming import Subject
 from .overrides import override_line
-from .registry import BUILT_IN, REGISTERED, learner_class
+from .registry import BUILT_IN, REGISTERED, config_class, learner_class
 from .schema import Recipes
 from .trees import Keys, leaves, merged
 from .yaml_files import Tree
@@ -73,7 +74,8 @@ class Inheritance:
         """A file that only names a learner, as `her` does, builds on that one's settings too."""
         if not any(each.name in BUILT_IN for each in algos):
             algos = [Generation(str(tree["algo"].get("name"))), *algos]
-        left = keys_that_give_way(with_recipes)
+        configs = (config_class(each.name, None) for each in algos if each.name in BUILT_IN)
+        left = keys_that_give_way(with_recipes, any(issubclass(c, OnPolicyConfig) for c in configs))
         left |= {key for _, own in envs if own for key in leaves(own.tree)}
         layers = self._recipes(algos, {GENERAL: left})
         if layers and self.opens_envs and (kind := kind_of_env(tree, self._spaces)):

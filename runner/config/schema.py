@@ -89,7 +89,8 @@ class RunConfig(Section):
                 others[1],
             )
         object.__setattr__(self, "device", self.device.lower())
-        if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]{0,2}))?", self.device):
+        is_unread = "${" in self.device  # `check` and `diff` read no variable.
+        if not (is_unread or re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]{0,2}))?", self.device)):
             raise ConfigError("write auto, cpu, cuda, or one GPU as cuda:1.", "device")
         if self.steps is None and not others:
             raise ConfigError(f"the run has no budget. Set one of {', '.join(BUDGETS)}.", "steps")

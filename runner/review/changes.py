@@ -1,16 +1,19 @@
 """The effective difference between two operands."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...contracts import ConfigError, T
 from ..text import shown
 from ..user_code.named import named_code
 from .operands import Effect, Operand
-from .pairings import Pairings
 from .reviewer import Settings
+
+if TYPE_CHECKING:
+    from .pairings import Pairings
 
 ABSENT = "(no such key)"
 
@@ -49,11 +52,11 @@ def compare(before: Operand, after: Operand) -> Difference:
     for operand in (before, after):
         for command, error in operand.errors.items():
             difference.invalid.setdefault((operand.name, error), []).append(command)
-    pairings = Pairings()
+    pairings = functools.cache(_make_pairings)
     for command in {**before.jobs, **after.jobs}:
         old, new = before.jobs.get(command, {}), after.jobs.get(command, {})
         is_pair = command.startswith("algo=")
-        if is_pair and (_are_alike(old, new) or not _may_run(pairings, old, new)):
+        if is_pair and (_are_alike(old, new) or not _may_run(pairings(), old, new)):
             continue
         if old and new:
             _compare_jobs(difference, command, old, new)
@@ -79,7 +82,13 @@ def _are_alike(old: dict[str, Effect], new: dict[str, Effect]) -> bool:
     )
 
 
-def _may_run(pairings: Pairings, *sides: dict[str, Effect]) -> bool:
+def _make_pairings() -> "Pairings":
+    from .pairings import Pairings  # It imports Gymnasium, which most diffs can do without.
+
+    return Pairings()
+
+
+def _may_run(pairings: "Pairings", *sides: dict[str, Effect]) -> bool:
     jobs = (job for side in sides for job in side.values())
     return any(job.config and pairings.may_run(job.config, job.code["env"]) for job in jobs)
 

@@ -107,7 +107,7 @@ def test_an_edit_two_calls_deep_shows_in_the_next_run_without_a_cpp_compiler():
 @pytest.mark.parametrize(
     ("overrides", "compiles"),
     [
-        ("env=gym env.id=Acrobot-v1 steps=10000", True),
+        ("env=gym env.id=Acrobot-v1 use_recipes=false steps=10000", True),
         ("env=gym env.id=Acrobot-v1 steps=2048", False),
         ("algo=sac env=pendulum use_recipes=false steps=2000", True),
         ("env=gym env.id=Acrobot-v1 seconds=2", False),

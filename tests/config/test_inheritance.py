@@ -81,9 +81,14 @@ def test_a_derived_env_gets_its_parent_s_recipes_below_its_own_values(job_of):
     [("", "name: ppo"), ("", CHILD_OF_PPO + "name: trpo"), ("use_recipes=false", CHILD_OF_PPO)],
 )
 def test_what_inherits_no_recipes(job_of, more, file):
-    assert (
-        job_of(f"algo=own env=mine {more}", PARENT | {"algo/own.yaml": file}).config.num_envs == 1
-    )
+    job = job_of(f"algo=own env=mine {more}", PARENT | {"algo/own.yaml": file})
+    recipes = {each.name for each in job.composition.layers if each.name.startswith("recipe/")}
+    assert recipes == (set() if more else {f"recipe/{job.config.algo.name}/general"})
+
+
+def test_a_small_batch_lowers_the_envs_only_where_it_is_shared_among_them(job_of):
+    on, off = (job_of(f"algo={each} env=acrobot algo.batch_size=64") for each in ("ppo", "dqn"))
+    assert (on.config.num_envs, off.config.num_envs) == (1, 8)
 
 
 def test_plan_names_the_file_or_the_class_behind_each_value(job_of, capsys):

@@ -36,14 +36,14 @@ def test_a_run_is_the_same_however_it_is_named(job_of, named, chosen, title):
 @pytest.mark.parametrize("preset", ["", "env=hopper", "env=pendulum_batched env.batched=false"])
 @pytest.mark.parametrize("name", ["env.id=Mine-v0", "env.entry_point=lab:Mine"])
 def test_an_unknown_env_gets_no_other_envs_recipe(job_of, preset, name):
-    job, bare = job_of(f"{preset} {name}"), job_of(f"env=gym {name} use_recipes=false")
-    assert replace(job.config, use_recipes=False) == bare.config
+    job, bare = job_of(f"{preset} {name}"), job_of(f"env=gym {name} use_recipes=general")
+    assert replace(job.config, use_recipes="general") == bare.config
     assert "Mine" in job.folder.name
 
 
 def test_another_version_has_the_same_recipe_and_another_library_has_not(job_of):
     assert job_of("env.id=HalfCheetah-v4").config.algo == job_of("env=halfcheetah").config.algo
-    assert job_of("env=envpool env.id=CartPole-v1").config.num_envs == 1
+    assert job_of("env=envpool env.id=CartPole-v1").config.algo == job_of("env=acrobot").config.algo
 
 
 def test_a_family_that_is_given_stays(job_of):

@@ -64,7 +64,8 @@ def test_the_text_has_rows_histograms_and_a_summary(capfd):
     assert lines[table + 1 : table + 3] == ["0 5 5 no 1 1", "1 8 8 yes 0 0"]
     assert lines.count(f"5 |{'#' * 30} 2") == lines.count(f"8 |{'#' * 15} 1") == 2
     assert lines[-4].startswith("Mean return 6 ± 1.414")
-    assert lines[-2:] == ["Success rate 66.7%", "Success at any step 66.7%"]
+    rate = "66.7% (95% interval 20.8% to 93.9%)"  # Wilson's, for 2 of 3.
+    assert lines[-2:] == [f"Success rate {rate}", f"Success at any step {rate}"]
 
 
 def test_stdout_is_only_json_and_the_run_is_untouched(capfd):
