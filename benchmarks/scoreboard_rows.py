@@ -39,7 +39,10 @@ def rows(algo, **tasks):
     for task, (thousands, *published) in tasks.items():
         env, episodes = TASKS[task]
         overrides = f"algo={algo} {env} steps={1000 * thousands} use_recipes=general"
-        yield Row(f"general_{algo}_{task}", overrides, *published, episodes=episodes)
+        name = f"general_{algo}_{task}"
+        # Its first three seeds led to a change of the settings.
+        seeds = (4, 5, 6) if name == "general_ppo_taxi" else (1, 2, 3)
+        yield Row(name, overrides, *published, episodes=episodes, seeds=seeds)
 
 
 RULE = "−66,000 (base stock)"

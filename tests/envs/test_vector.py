@@ -24,7 +24,7 @@ def read_preset(name):
 PRESETS = {
     path.stem: preset
     for path in sorted((BUILT_IN_FOLDER / "env").glob("*.yaml"))
-    if {"id", "entry_point"} & (preset := read_preset(path.stem)).keys()
+    if path.stem != "none" and {"id", "entry_point"} & (preset := read_preset(path.stem)).keys()
 }
 TEAMS = [PRESETS[name] for name in ("pathfinding", "simple_spread", "simple_spread_arrays")]
 WRAPPED = {

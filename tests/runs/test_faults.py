@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -148,6 +149,7 @@ def test_a_second_ctrl_c_ends_the_job_at_once(placement):
         job.wait_for("stepping")
         os.killpg(job.process.pid, signal.SIGINT)
         wait_until(lambda: "second Ctrl-C" in job.output)
+        time.sleep(0.5)  # Python can miss a signal just as it goes back to a blocking read.
         os.killpg(job.process.pid, signal.SIGINT)
         assert job.wait() == 130
 

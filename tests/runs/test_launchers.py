@@ -72,8 +72,11 @@ def test_binding_and_further_arguments_reach_mpiexec(mpiexec):
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        (["env=gym", "env.entry_point=toys:Paired"], "algo: ppo takes Discrete, "),
-        (["env=gym", "env.id=Blackjack-v1"], "FlattenObservation"),
+        (["env=gym", "env.entry_point=space_toys:Random", "env.kwargs.done=text"], "Text"),
+        (
+            ["env=gym", "env.entry_point=space_toys:Random", "env.kwargs.seen=sequence"],
+            "PadSequences",
+        ),
         (["algo.network.encoder=cnn_large"], "algo.network.encoder: a CNN needs"),
         (["env=atari_pong", "algo.batch_size=1e9"], "algo.batch_size: the buffer would take"),
         (["hydra.run.dir=/dev/null/run"], "hydra.run.dir: cannot write"),

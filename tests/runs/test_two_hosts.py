@@ -1,5 +1,6 @@
 """A job over two hosts that share neither memory nor the run folder."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -55,7 +56,8 @@ def test_a_host_whose_processes_die_ends_the_job(hosts):
     with job_on(hosts, "steps=1e6") as job:
         job.wait_for("run/checkpoints/step-000000000064.json")
         for pid in ip("netns", "pids", hosts.names[1]).split():
-            os.kill(int(pid), signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):  # One takes the others with it.
+                os.kill(int(pid), signal.SIGKILL)
         assert job.wait() == 1, job.output
     assert info("run")["status"] == "failed"
     assert RunFolder("run").checkpoints.find().steps >= 64

@@ -158,10 +158,6 @@ class BrightSide(gymnasium.Env):
         return self.image, float(action - 5 == self.side), True, False, {}
 
 
-class Paired(Counting):
-    action_space = gymnasium.spaces.Tuple([Discrete(2), Discrete(2)])
-
-
 class Reporting(Counting):
     """Writes down what its process looks like."""
 

@@ -11,7 +11,7 @@ algo:
   schedule: linear
   entropy_coef: 0.005
   entropy_schedule: linear
-  early_entropy_coef: 0.3
+  early_entropy_coef: 0.6
   early_std: 0.45
   max_kl: 0.04
   smallest_std: null

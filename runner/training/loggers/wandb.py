@@ -82,11 +82,14 @@ class Wandb:
             log.warning("The run goes on without wandb. Its rows are in metrics.jsonl.")
 
     def _run_relay(self, order: Order) -> bool:
+        # Offline must mean that nothing leaves the machine, crash reports included.
+        environment = {"WANDB_ERROR_REPORTING": "false"} | child_environment(threads=1)
+        # A script that has used wandb names its own service here, which outlives a failed run.
+        environment.pop("WANDB_SERVICE", None)
         with self._lock:
             self._relay = relay = subprocess.Popen(
                 python_command(f"{__package__}.wandb_relay"),
-                # Offline must mean that nothing leaves the machine, crash reports included.
-                env={"WANDB_ERROR_REPORTING": "false"} | child_environment(threads=1),
+                env=environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
