@@ -33,6 +33,9 @@ for task, name in (("cartpole", "CartPole-v1"), ("pendulum", "Pendulum-v1")):
         overrides = f"{maker} env.kwargs.name={name} env.kwargs.factor={factor}"
         TASKS[f"{task}_{units}"] = overrides, TASKS[task][1]
 
+# Their first three seeds led to a change of the settings.
+SEEN_BEFORE = ("general_ppo_taxi", "general_dqn_taxi", "general_sac_mountaincar_continuous")
+
 
 def rows(algo, **tasks):
     """Each task has its thousands of steps, and perhaps a published score."""
@@ -40,8 +43,7 @@ def rows(algo, **tasks):
         env, episodes = TASKS[task]
         overrides = f"algo={algo} {env} steps={1000 * thousands} use_recipes=general"
         name = f"general_{algo}_{task}"
-        # Its first three seeds led to a change of the settings.
-        seeds = (4, 5, 6) if name == "general_ppo_taxi" else (1, 2, 3)
+        seeds = (4, 5, 6) if name in SEEN_BEFORE else (1, 2, 3)
         yield Row(name, overrides, *published, episodes=episodes, seeds=seeds)
 
 

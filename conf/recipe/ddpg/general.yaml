@@ -8,6 +8,7 @@ algo:
   lr: 2e-3
   schedule: linear
   tau: 0.02
+  epsilon_decay: 0.2
   saturation_penalty: 0.01
   normalize_observations: true
   smallest_std: null

@@ -14,12 +14,11 @@ algo:
   target_every: 1
   epsilon: 0.02
   epsilon_decay: 0.2
-  dueling: true
   normalize_observations: true
   smallest_std: null
   normalize_rewards: true
   held_noise:
-    share: 1.0
+    share: 0.5
     decay: 0.3
   network:
     hidden: [64, 64]

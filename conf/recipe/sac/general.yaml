@@ -12,6 +12,7 @@ algo:
   schedule: linear
   tau: 0.02
   policy_delay: 2
+  epsilon_decay: 0.2
   temperature: 0.01
   normalize_observations: true
   smallest_std: null
