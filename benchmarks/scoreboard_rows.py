@@ -34,7 +34,12 @@ for task, name in (("cartpole", "CartPole-v1"), ("pendulum", "Pendulum-v1")):
         TASKS[f"{task}_{units}"] = overrides, TASKS[task][1]
 
 # Their first three seeds led to a change of the settings.
-SEEN_BEFORE = ("general_ppo_taxi", "general_dqn_taxi", "general_sac_mountaincar_continuous")
+SEEN_BEFORE = (
+    "general_ppo_taxi",
+    "general_dqn_taxi",
+    "general_sac_mountaincar_continuous",
+    "general_sac_inventory",
+)
 
 
 def rows(algo, **tasks):

@@ -11,6 +11,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from running import wait_until
+
 ADDRESSES = ("10.77.0.1", "10.77.0.2")
 
 # Stands in for ssh. The second host has its own processes, shared memory and hidden folder.
@@ -55,6 +57,8 @@ def two_hosts(hidden="/mnt"):
             ip("-n", name, "address", "add", f"{address}/24", "dev", "eth0")
             for link in ("lo", "eth0"):
                 ip("-n", name, "link", "set", link, "up")
+        # MPI passes over a link that has no carrier yet.
+        wait_until(lambda: all("state UP" in ip("-n", name, "link", "show") for name in names))
         hosts = Hosts(names, Path(folder, "hosts"), Path(folder, "remote-shell"))
         hosts.hostfile.write_text("".join(f"{address}:1\n" for address in ADDRESSES))
         hosts.shell.write_text(REMOTE_SHELL.format(addresses=ADDRESSES, names=names, hidden=hidden))
