@@ -22,6 +22,8 @@ _LONGEST_ERROR = 2**14
 # What the child leaves for its parent. Memory, because the child may run out of files.
 _notes = mmap.mmap(-1, _NOTE_BYTES)
 _interrupts: Counter[int] = Counter()
+# For the first, the second and each further Ctrl-C, the kind of signal that told of it.
+_told_by: dict[int, int] = {}
 
 
 def fork_under_supervisor() -> None:
@@ -41,9 +43,9 @@ def fork_under_supervisor() -> None:
 
 def is_new_interrupt(number: int) -> bool:
     """Count a SIGINT or a relayed one. It is no news if the other kind has told of it."""
-    known = max(_interrupts.values(), default=0)
     _interrupts[number] += 1
-    return _interrupts[number] > known
+    # In one call, because the other kind's handler may run between any two lines of this one.
+    return _told_by.setdefault(_interrupts[number], number) == number
 
 
 def watch_folder(path: os.PathLike[str] | None) -> None:
