@@ -28,6 +28,12 @@ _MPICH_CHATTER = (
 _MPICH_CULPRIT = re.compile(r"PID (\d+) RUNNING AT.*?EXIT CODE: (\d+)", re.DOTALL)
 # Open MPI gives ranks on other hosts only the variables that it is told to.
 _OF_THIS_HOST = re.compile(r"HOSTNAME$|DISPLAY$|TMPDIR$|SSH_|SLURM|OMPI_|PMIX?_|.*\W")
+# Our death sends a signal for each of our threads, and after a second Open MPI does not clean up.
+_TERMINATING_ONCE = (
+    *("/bin/sh", "-c"),
+    """"$@" & trap 'trap "" TERM; kill $!; wait $!; exit' TERM; wait $!""",
+    "sh",
+)
 _MPICH_PLACEMENT = re.compile(r"--?(launcher|bootstrap|rmk|f|hostfile|machinefile|hosts?)(=|$)")
 
 
@@ -78,8 +84,9 @@ class Mpiexec:
         program = [*python_command(f"{__package__}.rank_main"), str(self._folder.path)]
         environment = child_environment(self._config.threads or 1)
         environment |= {COLUMNS_VARIABLE: str(terminal_columns()), "PYTHONUNBUFFERED": "1"}
+        command = [*mpiexec_command(self._config, environment), *program, str(self._config.ranks)]
         self._process = subprocess.Popen(
-            [*mpiexec_command(self._config, environment), *program, str(self._config.ranks)],
+            [*_TERMINATING_ONCE, *command] if self._fatal == signal.SIGTERM else command,
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
