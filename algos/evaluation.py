@@ -36,6 +36,7 @@ def play_episodes(
 
     A policy that adapts plays it before and after, which gives its `return_before`.
     """
+    policy = policy.fitted_to(envs.spaces) or policy  # A team may have another size here.
     count, played = len(envs.indices), []
     for first in range(0, len(seeds), count):
         batch = seeds[first : first + count]

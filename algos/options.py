@@ -54,6 +54,8 @@ class HardSeedsConfig(Section):
 class HeldNoiseConfig(Section):
     share: Fraction = 0.0
     """The share of steps in which the exploration noise keeps its value, for up to 64 steps."""
+    discrete_factor: Fraction = 1.0
+    """A factor on it for actions that are all choices, of which many do nothing when repeated."""
     decay: Fraction = 0.0
     """The share of the budget over which that falls to 0. With 0, it stays."""
     terminations: Count | None = None

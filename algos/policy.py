@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from ..contracts import Array, ConfigError, Envs, Spaces, State, child_at, dtype_of, from_records
 from .backend.acting import on_arrays
 from .backend.compiler import Compiler
-from .spaces import part_at, parts_of, storage_dtype
+from .spaces import part_at, parts_of, spaces_fit, storage_dtype
 
 # Takes a batch of observations and a batch of noise. Zero noise gives the deterministic action.
 Actor = Callable[[Array, Array], Array]
@@ -104,6 +104,11 @@ class Policy(nn.Module, ABC):
     def adapted(self, envs: Envs, seeds: Sequence[int]) -> "Policy | None":
         """A meta-learner's policy after practice for an evaluation episode in each env."""
         return None
+
+    def fitted_to(self, spaces: Spaces) -> "Policy | None":
+        """This policy for an env with these spaces, or None if it cannot play there."""
+        own = Spaces(self.observation_space, self.action_space)
+        return self if spaces_fit(own, spaces) else None
 
     def weights_from(self, other: "Policy") -> State | None:
         """The initial weights for `init_from`, or None if the other policy does not fit."""

@@ -3,11 +3,8 @@
 import gymnasium
 import numpy as np
 
-RANGES = {"gravity": (6, 9), "mass": (0.45, 0.65), "target": (-1.5, 1.5)}
 
-
-class RandomTask(gymnasium.Wrapper):
+class RandomGoal(gymnasium.Wrapper):
     def reset(self, *, seed=None, options=None):
-        rng = np.random.default_rng([seed, 1])
-        task = {name: rng.uniform(*bounds) for name, bounds in RANGES.items()}
-        return self.env.reset(seed=seed, options={"task": task})
+        x, y = np.random.default_rng([seed, 1]).uniform(-0.8, 0.8, 2)
+        return self.env.reset(seed=seed, options={"task": {"x": x, "y": y}})

@@ -33,23 +33,16 @@ for task, name in (("cartpole", "CartPole-v1"), ("pendulum", "Pendulum-v1")):
         overrides = f"{maker} env.kwargs.name={name} env.kwargs.factor={factor}"
         TASKS[f"{task}_{units}"] = overrides, TASKS[task][1]
 
-# Their first three seeds led to a change of the settings.
-SEEN_BEFORE = (
-    "general_ppo_taxi",
-    "general_dqn_taxi",
-    "general_sac_mountaincar_continuous",
-    "general_sac_inventory",
-)
+# Earlier seeds led to changes of the settings.
+SEEDS = (7, 8, 9)
 
 
-def rows(algo, **tasks):
+def rows(algo, seeds=SEEDS, **tasks):
     """Each task has its thousands of steps, and perhaps a published score."""
     for task, (thousands, *published) in tasks.items():
         env, episodes = TASKS[task]
         overrides = f"algo={algo} {env} steps={1000 * thousands} use_recipes=general"
-        name = f"general_{algo}_{task}"
-        seeds = (4, 5, 6) if name in SEEN_BEFORE else (1, 2, 3)
-        yield Row(name, overrides, *published, episodes=episodes, seeds=seeds)
+        yield Row(f"general_{algo}_{task}", overrides, *published, episodes=episodes, seeds=seeds)
 
 
 RULE = "−66,000 (base stock)"

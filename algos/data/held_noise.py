@@ -7,10 +7,12 @@ follow a power law, so that some suit the env whatever time its step stands for.
 import math
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from ...contracts import Array, Communicator, Spaces
 from ..options import HeldNoiseConfig
 from ..policy import Actor, Policy
+from ..spaces import parts_of
 from .rollout import Rollout
 
 _EXPONENT = 1.5
@@ -32,7 +34,10 @@ class NoiseHolding:
         self.share = config.share * max(1 - max(used), 0)
 
     def applied_to(self, policy: Policy) -> Policy:
-        return HeldNoise(policy, self.share) if self._config.share else policy
+        if not self._config.share:
+            return policy
+        has_amounts = any(isinstance(each, Box) for each in parts_of(policy.action_space).values())
+        return HeldNoise(policy, self.share * (1 if has_amounts else self._config.discrete_factor))
 
     def count(self, rollout: Rollout, comm: Communicator) -> None:
         if self.share and self._config.terminations:

@@ -1,6 +1,9 @@
 """DQN's config."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from annotated_types import Ge, Lt
 
 from ...contracts import Count, Fraction, Positive, Spaces
 from ..q_learning.config import OffPolicyConfig
@@ -31,6 +34,9 @@ class DQNConfig(OffPolicyConfig):
     """The trained network picks a target's next action, and the target network values it."""
     dueling: bool = False
     """The last hidden layer is split into a state's value and the actions' advantages."""
+    advantage_learning: Annotated[float, Ge(0), Lt(1)] = 0.0
+    """α: a target loses α times its action's gap to the best one, which widens the gaps by
+    1 ÷ (1 − α) and keeps the best action (Bellemare et al., 2016)."""
     huber: Positive | None = 1.0
     """TD errors beyond this count linearly. With null, all are squared."""
 

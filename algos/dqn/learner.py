@@ -51,7 +51,19 @@ class DQN(OffPolicy):
         ranked = self.policy.values(features) if config.double else all_values
         greedy = self.policy.greedy(ranked, batch["next_observations"])
         values = self.policy.branches.values_of(all_values, greedy)
-        return bellman_targets(batch["rewards"], batch["discounts"], values, config.return_bounds)
+        targets = bellman_targets(
+            batch["rewards"], batch["discounts"], values, config.return_bounds
+        )
+        if config.advantage_learning:
+            return targets - config.advantage_learning * self._action_gaps(batch)
+        return targets
+
+    def _action_gaps(self, batch: Batch) -> Tensor:
+        """max Q′(s, ·) − Q′(s, a)."""
+        observations, values_of = batch["observations"], self.policy.branches.values_of
+        values = self.target.values(self.policy.input(observations))
+        best = self.policy.greedy(values, observations)
+        return values_of(values, best) - values_of(values, batch["actions"])
 
     def critic_loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
         td_errors = outputs["values"][0] - outputs["targets"]

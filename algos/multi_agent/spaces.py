@@ -33,6 +33,14 @@ def member_spaces(spaces: Spaces, with_state: bool) -> Spaces:
     return Spaces(Dict(list(parts.items())), _common_action(spaces.action))
 
 
+def spaces_of_actor(spaces: Spaces) -> Spaces:
+    """A member's, without what depends on the size of its team."""
+    parts = [(key, _row_of(part)) for key, part in own_parts(spaces.observation).items()]
+    return Spaces(
+        Dict([each for each in parts if each[0][0] != "_"]), _common_action(spaces.action)
+    )
+
+
 def keys_of_state(joint: Any) -> list[str]:
     """Where the env has no global state, these parts of all agents stand in for it."""
     return [key for key in own_parts(joint) if not key.startswith("_")]

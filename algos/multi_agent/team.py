@@ -1,8 +1,9 @@
 """The policy of several agents."""
 
+import copy
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -15,8 +16,8 @@ from ..data.rollout import Rollout
 from ..networks.action_range import Range
 from ..networks.actor_critic import ActorCritic, Branching
 from ..networks.config import PhasesConfig
-from ..policy import Actor
-from ..spaces import parts_of, storage_dtype
+from ..policy import Actor, Policy
+from ..spaces import parts_of, spaces_fit, storage_dtype
 from .config import IPPOConfig
 from .spaces import (
     NUMBER,
@@ -25,6 +26,7 @@ from .spaces import (
     keys_of_state,
     member_spaces,
     own_parts,
+    spaces_of_actor,
     with_state_shown,
 )
 
@@ -43,18 +45,33 @@ class Team(ActorCritic):
             side_outputs=int(own.blocking_coef > 0),
         )
         super().__init__(config, member, branching)
-        self.member_spaces = member
-        self.agents, self.hidden_state_size = agents, agents * self.hidden_state_size
-        self.observation_space, self.action_space = spaces.observation, spaces.action
-        self._layout, self._action_layout = (
-            storage_dtype(member.observation),
-            dtype_of(spaces.action),
-        )
+        self.member_spaces, self._layout = member, storage_dtype(member.observation)
         state = parts_of(member.observation).get((STATE,))
         self._state_shape = () if state is None else state.shape or ()
+        self._shares_actor, self._shows_state = own.shared_actor, state is not None
+        self.agents = 1
+        self._seat(spaces)
+
+    def fitted_to(self, spaces: Spaces) -> Policy | None:
+        """One shared actor plays for any number of agents that observe and act as its own did."""
+        if (same := super().fitted_to(spaces)) or not (self._shares_actor and agent_count(spaces)):
+            return same
+        own = Spaces(self.observation_space, self.action_space)
+        if not spaces_fit(spaces_of_actor(own), spaces_of_actor(spaces)):
+            return None
+        other = copy.copy(self)  # With the same networks.
+        other._seat(spaces)
+        other._shows_state = False  # It is the critic's, and has the size of the trained team's.
+        other.reset()
+        return other
+
+    def _seat(self, spaces: Spaces) -> None:
+        agents, actions = agent_count(spaces), cast(Any, spaces.action)
+        self.hidden_state_size = self.hidden_state_size // self.agents * agents
+        self.agents, self.observation_space, self.action_space = agents, spaces.observation, actions
+        self._action_layout = dtype_of(actions)
         self._own_keys = list(own_parts(spaces.observation))
-        actions: Any = spaces.action
-        are_alike = all(each == member.action for each in actions.values())
+        are_alike = all(each == self.member_spaces.action for each in actions.values())
         self._to_own = {k: None if are_alike else _ToOwn(each) for k, each in actions.items()}
 
     def members(self, teams: Array) -> Array:
@@ -63,7 +80,7 @@ class Team(ActorCritic):
         for key in self._own_keys:
             members[key] = teams[key]
         members[NUMBER] = np.arange(self.agents)
-        if STATE in (self._layout.names or ()):
+        if self._shows_state:
             members[STATE] = np.expand_dims(self._state(teams), teams.ndim)
         return members
 

@@ -29,7 +29,8 @@ def why_unfit(source: OfflinePolicy, policy: Policy) -> str | None:
     """What keeps a policy from taking the source's actor, to follow the source's name."""
     spaces = Spaces(policy.observation_space, policy.action_space)
     are_amounts = isinstance(source.action_space, Box) and isinstance(spaces.action, Box)
-    if not (source.can_drive(spaces) and (are_amounts or source.action_space == spaces.action)):
+    acts_alike = are_amounts or source.action_space == spaces.action
+    if source.fitted_to(spaces) is None or not acts_alike:
         return (
             f"was trained on other spaces than this env's, with the actions {source.action_space}. "
             "Train it again with this env named, which then supplies them."

@@ -91,10 +91,11 @@ class OfflinePolicy(Policy):
     def reads(self, path: tuple[str, ...]) -> bool:
         return reads(self.input, path) or reads(self.pi, path)
 
-    def can_drive(self, env: Spaces) -> bool:
+    def fitted_to(self, spaces: Spaces) -> Policy | None:
         """With no env, it has only the actions that were logged, and an env may offer more."""
-        observes_alike = spaces_fit(Spaces(self.observation_space, env.action), env)
-        return observes_alike and _lies_within(self.action_space, env.action)
+        observes_alike = spaces_fit(Spaces(self.observation_space, spaces.action), spaces)
+        fits = spaces.action == self.action_space or _lies_within(self.action_space, spaces.action)
+        return self if observes_alike and fits else None
 
 
 class AmountsPolicy(OfflinePolicy):

@@ -17,7 +17,9 @@ class SACConfig(ActorCriticConfig):
     learn_temperature: bool = True
     """Move the temperature so that the entropy meets its target, at the actor's learning rate."""
     target_entropy: float | None = None
-    """That target, with the actions' bounds as ±1. By default minus their number."""
+    """That target, with the actions' bounds as ±1. By default their number times the next key."""
+    entropy_per_action: float = -1.0
+    """That default, for each dimension of the action."""
 
     structural = (*ActorCriticConfig.structural, "temperature", "learn_temperature")
 

@@ -62,7 +62,8 @@ class SAC(OffPolicyActorCritic):
     def actor_loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
         """It also moves the temperature, so that the entropy meets its target."""
         entropy, target = -outputs["log_probs"].mean(), self.config.target_entropy
-        target = -self.policy.action_size if target is None else target
+        if target is None:
+            target = self.config.entropy_per_action * self.policy.action_size
         loss = -outputs["values"].mean() - self.temperature * entropy
         loss = loss + temperature_loss(self.policy.log_temperature, entropy, target)
         return {"loss": loss, "entropy": entropy, "temperature": self.temperature}

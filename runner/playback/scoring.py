@@ -7,10 +7,9 @@ from pathlib import Path
 
 from ...algos.backend.compiler import Compiler
 from ...algos.evaluation import StepObserver, play_episodes
-from ...algos.offline.policy import OfflinePolicy
 from ...algos.policy import Policy
-from ...algos.spaces import parts_of, spaces_fit
-from ...contracts import Array, ConfigError, Space, Spaces
+from ...algos.spaces import parts_of
+from ...contracts import Array, ConfigError, Space
 from ...envs.factory import probe_spaces
 from ...envs.group import GroupSpec
 from ...envs.vector import VectorEnvs
@@ -128,7 +127,7 @@ def playing(
     stored.policy.compiler = Compiler(bool(folder.read_info().get("compiled")))
     needed = _env_code(folder.read_config(), _keys(overrides)) | policy_code(folder)
     with code_of_run(folder, trust, overrides, needed), contextlib.ExitStack() as stack:
-        _check_spaces(config, stored.policy)
+        policy = _fitted(stored.policy, config)
         env = config.env
         if drawing:
             check_env_draws(env, *drawing)
@@ -140,7 +139,7 @@ def playing(
         spec = GroupSpec(env, indices, evaluation_env_seed(config), tuple(config.log.info))
         envs = stack.enter_context(contextlib.closing(VectorEnvs(spec)))
         envs.adopt_wrappers(stored.wrappers)
-        yield Playback(config, stored.policy, envs, seeds, stored.steps)
+        yield Playback(config, policy, envs, seeds, stored.steps)
 
 
 def _keys(overrides: Sequence[str]) -> set[str]:
@@ -156,11 +155,9 @@ def _env_code(document: Tree, typed: set[str]) -> Code:
     return code - within(code, *typed, *(names if typed & names else ()))
 
 
-def _check_spaces(config: RunConfig, policy: Policy) -> None:
+def _fitted(policy: Policy, config: RunConfig) -> Policy:
     offered = probe_spaces(config.env)
-    if isinstance(policy, OfflinePolicy) and policy.can_drive(offered):
-        return
-    if not spaces_fit(offered, Spaces(policy.observation_space, policy.action_space)):
+    if (fitted := policy.fitted_to(offered)) is None:
         raise ConfigError(
             f"{config.env.label} has observations of shape {_shapes(offered.observation)} and the "
             f"actions {offered.action}, but the policy was trained on "
@@ -168,6 +165,7 @@ def _check_spaces(config: RunConfig, policy: Policy) -> None:
             "Choose an env that fits.",
             "env",
         )
+    return fitted
 
 
 def _shapes(space: Space) -> str:

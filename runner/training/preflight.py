@@ -104,8 +104,16 @@ class Preflight:
             other = self._probe(config.evaluation_env)
         except ConfigError as error:
             raise ConfigError(str(error).removeprefix("env.kwargs: "), "eval.kwargs") from None
-        if not spaces_fit(other, spaces):
+        if not spaces_fit(other, spaces) and not _plays_in(config, spaces, other):
             raise ConfigError(f"they change the env's spaces, to {other}.", "eval.kwargs")
+
+
+def _plays_in(config: RunConfig, trained_on: Spaces, other: Spaces) -> bool:
+    import torch
+
+    with torch.random.fork_rng(devices=[]):
+        learner = learner_class(config.algo.name, config.algo.entry_point)
+        return learner.make_policy(config.algo, trained_on).fitted_to(other) is not None
 
 
 def _check_user_modules(config: RunConfig, spaces: Spaces, from_start: bool) -> None:
@@ -139,7 +147,7 @@ def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> Non
     learner = learner_class(config.algo.name, config.algo.entry_point)
     if check_offline_source(config, stored, lambda: learner.make_policy(config.algo, spaces)):
         return
-    if not spaces_fit(Spaces(stored.observation_space, stored.action_space), spaces):
+    if stored.fitted_to(spaces) is None:
         raise ConfigError(f"{source} was trained on other spaces than this env's.", "init_from")
     document = RunFolder(source).read_config()
     if learner.make_policy(config.algo, spaces).weights_from(stored) is None:

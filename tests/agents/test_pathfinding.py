@@ -111,7 +111,8 @@ def test_an_episode_by_hand():
     env, _ = begin(["...", "..."], (0, 0, 1, 0), (0, 1, 2, 1), compare_with_planner=True)
     assert step(env, RIGHT, DOWN)[0]["_reward"] == pytest.approx([0.3, -0.5])
     assert step(env, STAY, RIGHT)[1:3] == (pytest.approx(0.1), False)
-    info = {"is_success": 1, "solved": 1, "collisions": 1, "cost_ratio": (1 + 3) / (1 + 2)}
+    info = {"is_success": 1, "solved": 1, "collisions": 1, "makespan": 3}
+    info["cost_ratio"] = (1 + 3) / (1 + 2)
     assert step(env, STAY, RIGHT)[1:] == (2, True, False, info)
     env.reset()
     ends = [step(env, RIGHT * (time == 0))[2:] for time in range(6)]

@@ -15,6 +15,7 @@ algo:
   normalize_values: true
   held_noise:
     share: 1.0
+    discrete_factor: 0.6
     decay: 0.2
     terminations: 40  # Held noise biases a policy gradient, so it ends once it has done its work.
   network:

@@ -12,6 +12,7 @@ algo:
   schedule: linear
   tau: 0.05
   target_every: 1
+  advantage_learning: 0.8  # Or a step's cost may be smaller than the network's error.
   epsilon: 0.02
   epsilon_decay: 0.2
   normalize_observations: true

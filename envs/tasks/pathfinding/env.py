@@ -20,6 +20,7 @@ from .worlds import MOVES, Worlds
 
 _MOST_FAILURES = 20
 _MOST_SEEN = 50_000_000
+_MOST_PATH_CELLS = 1_000_000_000
 _ADAPTERS: dict[type, TypeAdapter[Any]] = {kind: TypeAdapter(kind) for kind in (Lesson, Settings)}
 
 
@@ -47,6 +48,13 @@ class PathFinding(ArrayEnv[Worlds]):
                 f"{_MOST_SEEN:,}. Give them a smaller window.",
                 "env.kwargs.window",
             )
+        cells = settings.agents * math.prod(self._shape)
+        if settings.needs_paths and cells > _MOST_PATH_CELLS:
+            raise ConfigError(
+                f"shortest paths take a byte for each agent and cell, which are {cells:,}, and the "
+                f"limit is {_MOST_PATH_CELLS:,}. Use fewer agents.",
+                "env.kwargs.agents",
+            )
         super().__init__(settings.agents, len(MOVES))
         self.observation_space = self.worlds.space
 
@@ -70,6 +78,8 @@ class PathFinding(ArrayEnv[Worlds]):
             "solved": float(arrived.all()),
             "collisions": float(worlds.collisions[slot]),
         }
+        if arrived.all():
+            info["makespan"] = float(worlds.steps[slot])
         if self._settings.compare_with_planner and arrived.all():
             paths = plan(self.problem, self._settings.planner_budget)
             if paths is not None and len(paths) > 1:

@@ -8,8 +8,7 @@ import numpy as np
 
 from ....contracts import Array
 from .maps import Board, Problem
-
-Positions = tuple[int, ...]
+from .pibt import Positions, next_positions
 
 
 @dataclass
@@ -60,7 +59,7 @@ def sum_of_costs(paths: Array) -> int:
 
 
 class _Mover:
-    """PIBT: each agent takes its best free cell, and makes whoever stands there move first."""
+    """Proposes joint moves, in which each agent prefers the cells nearest to its goal."""
 
     def __init__(self, board: Board, goals: Positions) -> None:
         cells = (board.places(board.free) @ [board.stride, 1]).tolist()
@@ -73,28 +72,10 @@ class _Mover:
         return sorted(self._next[cell], key=lambda _: self._rng.random())
 
     def move(self, now: Positions, order: list[int], fixed: Positions) -> Positions | None:
-        standing = {cell: agent for agent, cell in enumerate(now)}
-        going: dict[int, int] = {}
-        taken: set[int] = set()
+        def preferences(agent: int) -> list[int]:
+            return sorted(self.choices(now[agent]), key=self.distances[agent].__getitem__)
 
-        def take(agent: int, cell: int) -> bool:
-            if cell in taken or going.get(standing.get(cell, -1)) == now[agent]:
-                return False
-            going[agent] = cell
-            taken.add(cell)
-            return True
-
-        def push(agent: int) -> bool:
-            for cell in sorted(self.choices(now[agent]), key=self.distances[agent].__getitem__):
-                other = standing.get(cell)
-                if take(agent, cell) and (other is None or other in going or push(other)):
-                    return True
-            going[agent] = now[agent]
-            return False
-
-        if all(map(take, order, fixed)) and all(each in going or push(each) for each in order):
-            return tuple(going[agent] for agent in range(len(now)))
-        return None
+        return next_positions(now, order, preferences, fixed)
 
     def _distances_to(self, goal: int) -> dict[int, int]:
         distances, queue = {goal: 0}, [goal]

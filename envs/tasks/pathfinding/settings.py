@@ -34,12 +34,21 @@ class Settings(Lesson):
     # How many cells an agent sees in each direction, or None for the full map.
     window: Annotated[int, Ge(1), Le(1000)] | None = 3
     goal_vector: bool = True
+    # Also the moves that shorten its way from each cell, and those of the agents that it sees.
+    paths: bool = False
+    # Whether the mask rules out the cells on which others stand.
+    mask_agents: bool = True
+    # PIBT changes the agents' moves so that none collide.
+    shield: bool = False
     # The whole map, for a central critic. Without it, a policy with a window plays on any size.
     global_state: bool = False
     off_goal_reward: float = -0.1
     on_goal_reward: float = 0.3
     finish_reward: float = 2.0
     collision_reward: float = -0.4
+    # For each step that an agent loses against its shortest path, and that one near it does.
+    delay_reward: float = 0.0
+    neighbour_delay_reward: float = 0.0
     # Whether to work out who is in another's way, which takes a search for each near pair.
     blocking: bool = False
     blocking_reward: float = -1.0
@@ -50,6 +59,10 @@ class Settings(Lesson):
     # The joint moves that the planner may try on one map.
     planner_budget: Count = 5000
     compare_with_planner: bool = False
+
+    @property
+    def needs_paths(self) -> bool:
+        return self.paths or self.shield or bool(self.delay_reward or self.neighbour_delay_reward)
 
     def __post_init__(self) -> None:
         if not self.map_file:

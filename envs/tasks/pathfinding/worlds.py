@@ -8,11 +8,14 @@ from gymnasium.spaces import Box, MultiBinary
 from ....contracts import BLOCKING, MASK, PRESENT, REWARD, STATE, TERMINATED, Array, dtype_of
 from ...teams import team_space
 from .maps import Board, Problem
+from .paths import AS_FLAGS, shortening_moves
+from .pibt import next_positions
 from .settings import Settings
 
 MOVES = np.array([(0, 0), (-1, 0), (0, 1), (1, 0), (0, -1)])  # Stay, up, right, down, left.
 _OBSTACLE, _AGENT, _GOAL, _OWN_GOAL, _OWN_PLACE = range(5)
 _USUAL_REACH = 3
+_NEAR = 2  # Moves between two agents that share their delays.
 
 
 class Worlds:
@@ -31,18 +34,25 @@ class Worlds:
         self._moves = MOVES @ [self._width, 1]
         reach = np.arange(-self._margin, self._margin + 1)
         self._window = reach[:, None] * self._width + reach
+        self._near = self._window[np.abs(reach[:, None]) + np.abs(reach) <= _NEAR]
         self._standing = np.full(len(self._cells), -1)
+        self._area = height * self._width
 
         agents = settings.agents
         self.position, self._previous, self.goal = np.zeros((3, count, agents), int)
         self.present = np.zeros((count, agents), bool)
         # The time at which each agent last reached its goal.
         self.costs = np.zeros((count, agents), int)
+        self._last_on_goal = np.zeros((count, agents), int)
+        self._shortening = np.zeros((count, agents, self._area * settings.needs_paths), np.uint8)
+        # What is spread over the cells for a moment, to be read through windows.
+        self._scratch = np.zeros(len(self._cells), np.uint32)
         self.steps, self.collisions, self._max_steps = np.zeros((3, count), int)
         self._diagonal = np.ones(count)
         self._boards: dict[int, Board] = {}
 
         view = (*self._window.shape, 4) if settings.window else (*shape, 5)
+        view = (*view[:-1], view[-1] + 8 * settings.paths)
         parts: dict[str, Any] = {
             "observation": Box(0, 1, (agents, *view), np.int8),
             **({"goal": Box(-1, 1, (agents, 3))} if settings.goal_vector else {}),
@@ -68,9 +78,13 @@ class Worlds:
         self._cells[self.goal[slots, :agents], _GOAL] = 1
         self.present[slots] = np.arange(self.settings.agents) < agents
         self.costs[slots] = self.position[slots] != self.goal[slots]
-        self.steps[slots] = self.collisions[slots] = 0
+        self.steps[slots] = self.collisions[slots] = self._last_on_goal[slots] = 0
         self._max_steps[slots] = self.settings.max_steps or height * width
         self._diagonal[slots] = np.hypot(height, width)
+        if self.settings.needs_paths:
+            walls, goals = self._grids[slots[0], ..., _OBSTACLE] > 0, self.goal[slots[0], :agents]
+            found = shortening_moves(walls, goals % self._area, self._moves[1:])
+            self._shortening[slots, :agents] = found
         if self.settings.blocking:
             self._boards |= dict.fromkeys(slots.tolist(), Board(problem.obstacles))
 
@@ -78,6 +92,8 @@ class Worlds:
         """Each world's observation, mean reward, and whether it is solved or out of time."""
         settings, present, before = self.settings, self.present[slots], self.position[slots]
         wanted, now = before + self._moves[actions] * present, before.copy()
+        for row, slot in enumerate(slots.tolist() if settings.shield else ()):
+            wanted[row, present[row]] = self._shielded(slot, actions[row])
         now[present] = self._resolve(before[present], wanted[present])
         self._cells[before[present], _AGENT] = 0
         self._cells[now[present], _AGENT] = 1
@@ -87,11 +103,16 @@ class Worlds:
         self.steps[slots] += 1
         self.collisions[slots] += collided.sum(1)
         self.costs[slots] = np.where(is_off, self.steps[slots, None] + 1, self.costs[slots])
+        self._last_on_goal[slots] = np.where(
+            is_off, self._last_on_goal[slots], self.steps[slots, None]
+        )
         solved = ~is_off.any(1)
         seen = self.observe(slots)
         on_goal = np.where(solved[:, None], settings.finish_reward, settings.on_goal_reward)
         rewards = np.where(is_off, settings.off_goal_reward, on_goal)
         rewards += settings.collision_reward * collided
+        if settings.delay_reward or settings.neighbour_delay_reward:
+            rewards += self._delay_rewards(slots, before, now)
         if settings.blocking:
             rewards += settings.blocking_reward * seen[BLOCKING]
         seen[REWARD], seen[TERMINATED] = rewards * present, solved[:, None]
@@ -107,9 +128,11 @@ class Worlds:
             seen[STATE] = self._grids[maps]
         here, there = self.places(slots, now), self.places(slots, goal)
         view = seen["observation"]
+        if self.settings.paths:
+            view[..., -8:] = self._paths_in_view(slots)
         if self.settings.window:  # A cell's four bytes are fetched as one number.
             cells = self._cells.view(np.uint32).take(now[..., None, None] + self._window)
-            view[...] = cells[..., None].view(np.int8)
+            view[..., :4] = cells[..., None].view(np.int8)
             here, there = np.full_like(here, margin), there - here + margin
         else:
             view[..., :_OWN_GOAL] = self._grids[maps][:, None]
@@ -119,7 +142,9 @@ class Worlds:
         _mark(view, there, _OWN_GOAL, 1)
 
         reached = now[..., None] + self._moves
-        is_taken = self._cells[reached, _OBSTACLE] | self._cells[reached, _AGENT]
+        is_taken = self._cells[reached, _OBSTACLE]
+        if self.settings.mask_agents:
+            is_taken |= self._cells[reached, _AGENT]
         seen[MASK] = (is_taken == 0) & (reached != self._previous[slots][..., None])
         seen[MASK][..., 0] = 1
         if self.settings.goal_vector:
@@ -146,6 +171,60 @@ class Worlds:
             _, groups, counts = np.unique(going, return_inverse=True, return_counts=True)
             if not (stopped := (counts[groups] > 1) & (going != here)).any():
                 return going
+
+    def _shortening_at(self, slots: Array, positions: Array) -> Array:
+        """Each agent's own bits, at positions of [world, agent, …]."""
+        tables = slots[:, None] * self.settings.agents + np.arange(self.settings.agents)
+        shifts = (tables - slots[:, None]) * self._area
+        return self._shortening.take((positions.T + shifts.T).T)
+
+    def _spread(self, slots: Array, at: Array, values: Array, read: Array) -> Array:
+        """What is found at the positions `read`, with each present agent's value put `at` a cell."""
+        present = self.present[slots]
+        self._scratch[at[present]] = values[present]
+        found = self._scratch.take(read)
+        self._scratch[at[present]] = 0
+        return found
+
+    def _paths_in_view(self, slots: Array) -> Array:
+        """For each cell, the agent's shortening moves from there, and those of who stands there."""
+        now = self.position[slots]
+        if self.settings.window:
+            cells = now[..., None, None] + self._window
+        else:
+            rows, columns = np.indices(self._shape)
+            cells = self._corners[slots, None, None, None] + rows * self._width + columns
+            cells = cells.repeat(self.settings.agents, 1)
+        own = self._shortening_at(slots, cells) * self.present[slots][..., None, None]
+        theirs = self._spread(slots, now, self._shortening_at(slots, now), cells)
+        return np.stack([AS_FLAGS.take(own), AS_FLAGS.take(theirs)], -1).view(np.int8)
+
+    def _delay_rewards(self, slots: Array, before: Array, now: Array) -> Array:
+        """Waiting off the goal loses one step. Any move but a shortening one loses two."""
+        taken = ((now - before)[..., None] == self._moves[1:]) @ (1 << np.arange(4))
+        went_astray = (self._shortening_at(slots, before) & taken) == 0
+        delays = np.where(taken, 2 * went_astray, before != self.goal[slots])
+        nearby = (
+            self._spread(slots, before, delays, before[..., None] + self._near).sum(-1) - delays
+        )
+        rewards: Array = self.settings.delay_reward * delays
+        return rewards + self.settings.neighbour_delay_reward * nearby
+
+    def _shielded(self, slot: int, actions: Array) -> tuple[int, ...]:
+        """An agent prefers its own move, and then the shorter way. The longest off goal go first."""
+        present, slots = self.present[slot], np.array([slot])
+        now = self.position[slot, present]
+        bits = self._shortening_at(slots, self.position[slots])[0, present, None]
+        ranks = np.where(bits << 1 >> np.arange(len(MOVES)) & 1, 1.0, [2, 3, 3, 3, 3])
+        ranks[np.arange(len(now)), actions[present]] = 0
+        # Ties fall by chance, which follows from the state, so that an episode can be replayed.
+        rng = np.random.default_rng([self.steps[slot], *now % self._area])
+        cells = now[:, None] + self._moves[(ranks + rng.random(ranks.shape)).argsort()]
+        choices = [each[self._cells[each, _OBSTACLE] == 0].tolist() for each in cells]
+        order = self._last_on_goal[slot, present].argsort(kind="stable").tolist()
+        following = next_positions(tuple(now.tolist()), order, choices.__getitem__)
+        assert following
+        return following
 
     def _blocking(self, slots: Array) -> Array:
         """Whether an agent, as a wall, cuts a near one off or sends it a window's width around."""

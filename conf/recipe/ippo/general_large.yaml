@@ -1,0 +1,3 @@
+# @package _global_
+defaults:
+  - /recipe/ppo/general_large@_global_
