@@ -13,6 +13,8 @@ import sys
 from pathlib import Path
 from string import Template
 
+from control_rows import POOLING
+from control_table import control_table
 from filelock import FileLock
 from learning_rows import FIGURES, ROWS, TABLES
 from learning_tables import learning_table
@@ -90,12 +92,10 @@ def run_named(name, seeds):
 
 def write_tables():
     kept = summaries()
-    for name in TABLES:
-        fill(
-            "general.md" if name.startswith("general_") else "results.md",
-            name,
-            learning_table(name, kept),
-        )
+    for name in TABLES.keys() - {"controls"}:
+        page = "general.md" if name.startswith("general_") else "results.md"
+        fill(page, name, learning_table(name, kept))
+    fill("controls.md", "controls", control_table(kept))
     fill("results.md", "time_to_score", race_table(kept))
 
 
@@ -122,9 +122,8 @@ def main():
     if unknown := [name for name in arguments.rows if name not in NAMES]:
         parser.error(f"no row is called {unknown[0]}; choose from {', '.join(NAMES)}")
     RUNS.mkdir(parents=True, exist_ok=True)
-    for name in dict.fromkeys(
-        [*["td3_pooling"] * ("td3_pooled" in arguments.rows), *arguments.rows]
-    ):
+    needed = [POOLING.name] * ("meta_td3_pooled" in arguments.rows)
+    for name in dict.fromkeys([*needed, *arguments.rows]):
         run_named(name, arguments.seeds)
     if not arguments.seeds:
         write_tables()

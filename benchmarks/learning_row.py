@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+SUCCESS = "eval/success_rate"
+
 
 @dataclass(frozen=True)
 class Row:

@@ -1,9 +1,8 @@
-"""The rows of docs/results.md, and with them those of docs/general.md."""
+"""The rows of docs/results.md, and with them those of docs/general.md and docs/controls.md."""
 
+import control_rows
 import scoreboard_rows
-from learning_row import Row
-
-SUCCESS = "eval/success_rate"
+from learning_row import SUCCESS, Row
 
 
 def on_one_rank_and_two(name, overrides, *rest):
@@ -18,16 +17,6 @@ def with_and_without_memory(algo):
 
 def on_pendulum(name, overrides, published=""):
     return Row(f"{name}_pendulum", f"{overrides} env=pendulum compile=true", published)
-
-
-def on_maze(algo, maze):
-    overrides = f"algo={algo} env={maze} eval.every=8000"
-    return Row(f"{algo}_{maze}", overrides, "", SUCCESS, 100, (1, 2, 3, 4, 5))
-
-
-def on_20_by_20(name, overrides):
-    overrides = f"+experiment=pathfinding_20 {overrides}".strip()
-    return Row(f"pathfinding_20{name}", overrides, "", SUCCESS, 100)
 
 
 def on_fetch(name, overrides, published="", first=""):
@@ -53,28 +42,12 @@ def on_atari(game):
         yield Row(f"{name}_classic", f"+experiment={algo}_atari_classic {task}", seeds=(1,))
 
 
-META = "algo=meta_td3 env=pendulum_family compile=true"
-# One meta step of no length, and no pull towards the start: its evaluation is plain TD3.
-NO_META = f"{META} steps=2400 algo.meta_lr=1e-12 algo.proximal=1e-9"
-POOLED = (
-    "algo=td3 env=pendulum_family compile=true steps=192000 algo.gamma=0.95 algo.reward_scale=0.1 "
-    "algo.batch_size=64 'env.wrappers=[pooled_tasks:RandomTask]'"
-)
-NO_LESSONS, NO_CLONING = "'curriculum.lessons=[]'", "algo.agents.cloning=0"
-
-
-def on_another_family(name, ranges):
-    family = f"'algo.tasks.ranges={{{ranges}}}'"
-    yield Row(f"meta_td3_{name}", f"{META} {family}", episodes=100)
-    yield Row(f"td3_from_scratch_{name}", f"{NO_META} {family}", episodes=100)
-
-
 TABLES = {
     "on_policy": [
         *on_one_rank_and_two("ppo_cartpole", "algo=ppo env=cartpole", "500"),
         *on_one_rank_and_two("trpo_cartpole", "algo=trpo env=cartpole", "500"),
         Row("a2c_cartpole", "algo=a2c env=cartpole", "500", seeds=tuple(range(1, 11))),
-        Row("acktr_cartpole", "algo=acktr env=cartpole"),
+        Row("acktr_cartpole", "algo=acktr env=cartpole", seeds=tuple(range(1, 7))),
         Row("reinforce_cartpole", "algo=reinforce env=cartpole"),
         *on_one_rank_and_two("ppo_pendulum", "algo=ppo env=pendulum", "−172"),
         *on_one_rank_and_two("trpo_pendulum", "algo=trpo env=pendulum", "−175"),
@@ -127,19 +100,7 @@ TABLES = {
             100,
         ),
         Row("her_fetch_reach", "algo=her env=fetch_reach", "1.0", SUCCESS, 50),
-        *(on_maze(algo, maze) for maze in ("maze_a", "maze_b") for algo in ("vds", "her")),
-    ],
-    "meta": [
-        Row("meta_td3", META, episodes=100),
-        Row("td3_from_scratch", NO_META, episodes=100),
-        Row("td3_pooling", POOLED, episodes=100),
-        Row(
-            "td3_pooled",
-            f"{NO_META} init_from=$runs/td3_pooling/$seed",
-            episodes=100,
-        ),
-        *on_another_family("light", "gravity:[2,5],mass:[0.4,0.8],target:[-2,2]"),
-        *on_another_family("heavy", "gravity:[1,5],mass:[0.5,1.5],target:[-2,2]"),
+        *(row for each in control_rows.MAZES for row in (each.method, each.control)),
     ],
     "agents": [
         *(
@@ -153,11 +114,9 @@ TABLES = {
             for suffix, seeds in (("_arrays", (1, 2, 3)), ("", (1,)))
         ),
         Row("pathfinding_7", "algo=ippo env=pathfinding", "", SUCCESS, 200),
-        on_20_by_20("", ""),
-        on_20_by_20("_no_lessons", NO_LESSONS),
-        on_20_by_20("_no_cloning", NO_CLONING),
-        on_20_by_20("_plain", f"{NO_LESSONS} {NO_CLONING}"),
+        Row("pathfinding_20", "+experiment=pathfinding_20", "", SUCCESS, 100),
     ],
+    "controls": control_rows.ROWS,
     **scoreboard_rows.TABLES,
 }
 ROWS = {row.name: row for rows in TABLES.values() for row in rows}
@@ -168,5 +127,5 @@ FIGURES = {
     "halfcheetah": (("ppo_halfcheetah", "td3_halfcheetah", "sac_halfcheetah"), ("steps",)),
     "qbert": (("trpo_qbert", "ppo_qbert"), ("steps",)),
     "fetch": (("her_fetch_pick_shown", "her_fetch_pick"), ("evaluation",)),
-    "maze": (("vds_maze_a", "her_maze_a"), ("evaluation", "maze-1")),
+    "maze": (("vds_maze_a", "vds_maze_a_her"), ("evaluation", "maze-1")),
 }

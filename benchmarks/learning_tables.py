@@ -1,6 +1,5 @@
 """The tables of docs/results.md, from the kept summaries."""
 
-import math
 from statistics import fmean, median
 
 from learning_rows import TABLES
@@ -13,15 +12,6 @@ def number(value):
     return (
         f"{value:.3g}".replace("-", "−") if abs(value) < 1000 else f"{value:,.0f}".replace("-", "−")
     )
-
-
-def interval(row, runs, key):
-    """Over the episodes of all seeds, each of which has a task of its own."""
-    if key not in runs[0]:
-        return ""
-    mean = fmean(each[key] for each in runs)
-    variance = fmean(each[f"{key}_std"] ** 2 + (each[key] - mean) ** 2 for each in runs)
-    return f"{number(mean)} ± {1.96 * math.sqrt(variance / (row.episodes * len(runs) - 1)):.0f}"
 
 
 def steps_to_success(row, runs):
@@ -50,10 +40,6 @@ FURTHER = {
     "atari": PUBLISHED,
     "fetch": PUBLISHED | {"Steps to 0.8": steps_to_success},
     "goals": PUBLISHED | {"Steps to 0.8": steps_to_success},
-    "meta": {
-        "Before adapting": lambda row, runs: interval(row, runs, "eval/return_before"),
-        "After": lambda row, runs: interval(row, runs, "eval/return") * ("meta" in row.overrides),
-    },
     "agents": {
         "Solved": mean_of("eval/info/solved"),
         "Episode's steps": mean_of("eval/length"),

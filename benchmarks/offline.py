@@ -10,16 +10,19 @@ from pathlib import Path
 
 from measurement import BenchmarkError
 from pages import fill, table
-from scoreboard_tasks import MEAN_DEMAND, base_stock
 
 from drillbook.algos.data.demonstrations import load_demonstrations, save_demonstrations
 from drillbook.envs.config import EnvConfig
 from drillbook.envs.factory import probe_spaces
+from drillbook.envs.tasks.inventory import MEAN_DEMAND, base_stock
 from drillbook.runner.cli import main as drillbook
 
 ALGOS, SEEDS = ("bc", "td3_bc", "iql"), (1, 2, 3)
 QUIET = ("wandb.mode=disabled", "launcher.threads=1")
-ENVS = {"Hopper": {"id": "Hopper-v5"}, "Inventory": {"entry_point": "scoreboard_tasks:Inventory"}}
+ENVS = {
+    "Hopper": {"id": "Hopper-v5"},
+    "Inventory": {"entry_point": "drillbook.envs.tasks.inventory:Inventory"},
+}
 EXPERT = ("algo=ppo", "env=hopper", "use_recipes=general", "steps=1e6", "seed=101")
 EXPERT += ("checkpoint.every=100000", "checkpoint.keep=20")
 DAYS_OF_STOCK = (2, 4, 6, 8)

@@ -2,7 +2,6 @@
 
 from learning_row import Row
 
-INVENTORY = "env.entry_point=scoreboard_tasks:Inventory"
 # Where episodes are short and differ much, more of them are scored.
 TASKS = {
     "cartpole": ("env.id=CartPole-v1", 20),
@@ -15,7 +14,7 @@ TASKS = {
     "taxi": ("env.id=Taxi-v4", 100),
     "doorkey": ("env=minigrid_doorkey", 50),
     "bipedalwalker": ("env.id=BipedalWalker-v3", 20),
-    "inventory": (INVENTORY, 100),
+    "inventory": ("env=inventory", 100),
     **{
         name.lower(): (f"env.id={name}-v5", 20)
         for name in ("Hopper", "Walker2d", "HalfCheetah", "Ant", "Humanoid", "Swimmer")

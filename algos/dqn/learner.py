@@ -8,6 +8,7 @@ from ..data.collector import Collector
 from ..functional.bellman import bellman_targets, huber_td_loss
 from ..networks.noisy import redraw_noise
 from ..off_policy import OffPolicy
+from ..q_learning.trainer import mean_metrics
 from .config import DQNConfig
 from .policy import GreedyPolicy
 
@@ -35,11 +36,21 @@ class DQN(OffPolicy):
     def iterate(self, collector: Collector, progress: float) -> Metrics:
         if not self.config.network.noisy:
             return super().iterate(collector, progress)
-        for name, network in (("noisy", self.policy), ("noisy target", self.target)):
-            redraw_noise(network, derive_seed(self.seed, name, self.steps))
+        redraw_noise(self.policy, derive_seed(self.seed, "noisy", self.steps))
         metrics = super().iterate(collector, progress)
         redraw_noise(self.policy, None)  # Evaluation takes the mean weights.
         return metrics
+
+    def update(self, batch: Batch, minibatches: Tensor, progress: float) -> Metrics:
+        """Noise that lasted for many minibatches would be learned into the mean weights."""
+        if not self.config.network.noisy:
+            return super().update(batch, minibatches, progress)
+        measured = []
+        for minibatch in minibatches:
+            for name, network in (("noisy update", self.policy), ("noisy target", self.target)):
+                redraw_noise(network, derive_seed(self.seed, name, self.trainer.updates))
+            measured.append(super().update(batch, minibatch[None], progress))
+        return mean_metrics(measured)
 
     def q_values(self, features: Tensor, actions: Tensor) -> Tensor:
         return self.policy.branches.values_of(self.policy.values(features), actions)[None]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from path_maps import DOWN, LEFT, RIGHT, STAY, UP, assert_lawful, begin, places, step, write_files
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 from running import train
 
@@ -19,33 +20,6 @@ from drillbook.envs.tasks.pathfinding.settings import Lesson
 from drillbook.envs.tasks.pathfinding.worlds import MOVES
 from drillbook.runner.cli import main
 
-STAY, UP, RIGHT, DOWN, LEFT = range(5)
-
-
-def write_files(rows, *entries, newline="\n", encoding="utf-8", gap="\t", name="a.map"):
-    """An entry is a start's x and y, and a goal's."""
-    size = [len(rows[0]), len(rows)]
-    texts = {
-        "a.map": ["type octile", f"height {size[1]}", f"width {size[0]}", "map", *rows, ""],
-        "a.scen": ["version 1", *(gap.join(map(str, [0, name, *size, *e, 1.5])) for e in entries)],
-    }
-    for path, lines in texts.items():
-        Path(path).write_text("\n".join(lines) + "\n", encoding, newline=newline)
-    return {"map_file": "a.map", "scenario_file": "a.scen", "agents": len(entries)}
-
-
-def begin(rows, *entries, **arguments):
-    env = PathFinding(**write_files(rows, *entries) | arguments)
-    return env, env.reset(seed=0)[0]
-
-
-def step(env, *actions):
-    return env.step(dict(zip(env.names, actions, strict=False)))
-
-
-def places(env):
-    return env.worlds.places(env.slots, env.worlds.position[env.slots])[0, : len(env.problem.goals)]
-
 
 def reachable(obstacles, start):
     found = [tuple(start)]
@@ -55,16 +29,6 @@ def reachable(obstacles, start):
             if is_inside and not obstacles[cell] and cell not in found:
                 found.append(cell)
     return found
-
-
-def assert_lawful(obstacles, paths):
-    assert not obstacles[paths[..., 0], paths[..., 1]].any()
-    assert np.abs(np.diff(paths, axis=0)).sum(2).max(initial=0) <= 1
-    cells = (paths @ [len(obstacles), 1]).tolist()
-    for before, now in zip([cells[0], *cells], cells, strict=False):
-        assert len(set(now)) == len(now)
-        moves = {(a, b) for a, b in zip(before, now, strict=True) if a != b}
-        assert not any((b, a) in moves for a, b in moves)
 
 
 def test_no_two_agents_share_a_cell_or_swap_and_worlds_do_not_meet():

@@ -9,12 +9,13 @@ from stepping import iterate, learner_with, open_envs
 
 import drillbook
 from drillbook.algos.data.collector import Collector
-from drillbook.algos.data.held_noise import HeldNoise
+from drillbook.algos.data.held_noise import HeldNoise, NoiseHolding
 from drillbook.algos.data.reward_scaler import ReturnScale
 from drillbook.algos.data.rollout import Rollout
 from drillbook.algos.data.value_units import ValueUnits
 from drillbook.algos.functional.returns import generalized_advantages
 from drillbook.algos.networks.normalizers import Standardize
+from drillbook.algos.options import HeldNoiseConfig
 from drillbook.algos.ppo.learner import PPO, braked
 from drillbook.contracts import Alone
 from drillbook.runner.config.trees import flat
@@ -94,6 +95,13 @@ def test_held_noise_lasts_and_keeps_its_distribution():
     assert np.mean(fresh[1:] == fresh[:-1]) == 0
     assert np.mean(held[1:] == held[:-1]) > 0.9
     assert (held.mean(), held.std(), coins.mean()) == pytest.approx((0, 1, 0.5), abs=0.05)
+
+
+@pytest.mark.parametrize(("env", "share"), [("Pendulum-v1", 0.8), ("CartPole-v1", 0.2)])
+def test_choices_may_be_held_less_than_amounts(env, share):
+    holding = NoiseHolding(HeldNoiseConfig(share=0.8, discrete_factor=0.25))
+    with open_envs(id=env) as envs:
+        assert holding.applied_to(learner_with(envs, "ppo").policy).share == share
 
 
 @pytest.mark.parametrize("algo", ["ppo", "dqn"])

@@ -198,3 +198,18 @@ def test_minigrid_s_goal_is_a_success_and_its_lava_is_not(env_id, actions, is_su
     *_, terminated, _, info = [env.step(action) for action in actions][-1]
     assert terminated
     assert info["is_success"] is is_success
+
+
+def test_only_the_reward_tells_of_a_hidden_goal():
+    with make("hidden_goal") as env:
+        start, _ = env.reset(seed=0)
+        assert np.array_equal(start, env.reset(seed=0, options={"task": {"x": -1}})[0])
+        seen, reward, *_ = env.step(np.array([1, 0], np.float32))
+        assert seen == pytest.approx([start[0] + 0.2 * 0.3, start[1], 0.3, 0])
+        assert reward == pytest.approx(-np.hypot(seen[0] + 1, seen[1] - 0.5))
+        env.reset(seed=0)
+        reward = env.step(np.zeros(2, np.float32))[1]
+        assert reward == pytest.approx(-np.hypot(*start[:2] - 0.5))
+        for task, cause in (({"z": 0}, "has no z"), ({"x": 2}, "from -1 to 1")):
+            with pytest.raises(ConfigError, match=cause):
+                env.reset(options={"task": task})

@@ -209,6 +209,14 @@ def test_dqn_finds_the_true_values(options):
     assert (policy.act(0), rows(folder)[-1]["train/updates"]) == (1, 256)
 
 
+def test_advantage_learning_keeps_the_best_values_and_widens_the_gaps():
+    config = ["algo=dqn", "env.entry_point=replay_toys:Detour", "algo.gamma=0.5", "steps=768"]
+    config += ["algo.target_every=20", "algo.epsilon=0.8", "algo.advantage_learning=0.5"]
+    values = drillbook.load_policy(train("run", *LEARN, *config)).values(torch.eye(2))
+    # The true values are [[1, 2], [0, 4]].
+    assert_close(values, torch.tensor([[0.0, 2], [-4, 4]]), atol=0.1, rtol=0)
+
+
 def test_dqn_learns_from_images():
     config = ["algo=dqn", "env.entry_point=toys:BrightSide", "algo.network.encoder=cnn_tiny"]
     folder = train("run", *LEARN, *config, "algo.lr=0.002", "steps=192", "eval.final=true")

@@ -1,8 +1,3 @@
 # @package _global_
-use_recipes: only
+# The general settings, with a budget.
 steps: 299_520
-num_envs: 32
-algo:
-  schedule: linear
-  entropy_coef: 0.0
-  normalize_returns: true

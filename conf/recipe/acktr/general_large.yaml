@@ -6,3 +6,5 @@ algo:
     share: 0.0  # It finds little in many dimensions, and throws a robot on its back.
   network:
     log_std: -0.6
+  max_kl: 0.004
+  momentum: 0.5  # With more, the critic swings about its targets.

@@ -1,6 +1,7 @@
 # @package _global_
 algo:
   vds:
-    candidates: 128
-    batch_size: 64
-    update_ratio: 0.1
+    weighting: var
+    candidates: 256
+    batch_size: 128
+    update_ratio: 0.2
