@@ -73,10 +73,9 @@ def lines_of(kept, name, published):
     for system, figures in published.items():
         yield ["", system, *map(str, figures), *[""] * (len(TEAMS) - len(figures))]
     yield ["", "With the shield", *cells("shield", outcome)]
-    times = zip(
-        *(cells(how, lambda c: f"{c['ms']:.1f}") for how in ("alone", "shield")), strict=True
-    )
-    yield ["", "Milliseconds a step", *(" / ".join(pair) if all(pair) else "" for pair in times)]
+    alone, shield = (cells(how, lambda cell: f"{cell['ms']:.1f}") for how in ("alone", "shield"))
+    times = (f"{one} / {other}" if other else one for one, other in zip(alone, shield, strict=True))
+    yield ["", "Milliseconds a step, without / with", *times]
 
 
 def write_table(kept):

@@ -86,7 +86,8 @@ class NetworkConfig(Section):
     memory_size: Annotated[int, Ge(1), Le(4096)] = 64
     """The size of the recurrent layer's hidden state."""
     noisy: bool = False
-    """Give the policy's dense layers learned noise, which is drawn once for each iteration."""
+    """Give the policy's dense layers learned noise, which is drawn anew for each iteration, and
+    by DQN also for each minibatch."""
     second_value: list[Width] = field(default_factory=list)
     """The widths of a second value network, whose output is added to the first one's."""
     phases: PhasesConfig = field(default_factory=PhasesConfig)

@@ -44,7 +44,7 @@ class HiddenGoal(gymnasium.Env[Array, Array]):
             key = "algo.tasks" if name in changes else "env.kwargs"
             if name not in self._usual:
                 raise ConfigError(f"the goal has no {name}. {suggest(name, self._usual)}", key)
-            if not isinstance(value, Real) or not abs(value) <= 1:
+            if not isinstance(value, Real) or not abs(float(value)) <= 1:
                 raise ConfigError(f"the goal's {name} is {value!r}. Give one from -1 to 1.", key)
         return np.array([*task.values()], float)
 

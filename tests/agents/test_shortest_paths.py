@@ -1,4 +1,4 @@
-"""What path finders are shown of their ways, what delays cost, the shield, and teams of any size."""
+"""Shortest paths in view, what delays cost, the shield, and teams of any size."""
 
 import numpy as np
 import pytest

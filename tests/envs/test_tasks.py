@@ -213,3 +213,17 @@ def test_only_the_reward_tells_of_a_hidden_goal():
         for task, cause in (({"z": 0}, "has no z"), ({"x": 2}, "from -1 to 1")):
             with pytest.raises(ConfigError, match=cause):
                 env.reset(options={"task": task})
+
+
+def test_a_shop_s_order_arrives_after_two_days_and_stock_and_lost_sales_cost():
+    with make("inventory") as env:
+        env.reset(seed=0)
+        demand = np.random.default_rng(0).gamma(9, np.array([400, 900, 150]) / 9).round()
+        seen, reward, *_ = env.step(np.array([7, 8, 9]))
+        assert seen["on_hand"] == pytest.approx(np.array([1000, 2250, 375]) - demand)
+        assert reward == pytest.approx(-seen["on_hand"] @ [0.5, 0.3, 1.5])
+        assert seen["ordered"].tolist() == [[400, 900, 150], [7, 8, 9]]
+        steps = [env.step(np.zeros(3, int)) for _ in range(59)]
+    assert [each[3] for each in steps] == [False] * 58 + [True]
+    lost_on_a_mean_day = 9 * 400 + 6 * 900 + 25 * 150
+    assert np.mean([each[1] for each in steps[10:]]) == pytest.approx(-lost_on_a_mean_day, rel=0.1)

@@ -13,7 +13,7 @@ import drillbook
 from drillbook.algos.data.collector import Collector
 from drillbook.algos.data.config import ReplayConfig
 from drillbook.algos.ddpg.config import NoiseConfig
-from drillbook.algos.networks.config import ContinuousNetworkConfig
+from drillbook.algos.networks.config import ContinuousNetworkConfig, OffPolicyNetworkConfig
 from drillbook.contracts import Alone
 
 SMALL = {"network": ContinuousNetworkConfig(hidden=[8, 8]), "batch_size": 32, "warmup_steps": 0}
@@ -215,6 +215,21 @@ def test_advantage_learning_keeps_the_best_values_and_widens_the_gaps():
     values = drillbook.load_policy(train("run", *LEARN, *config)).values(torch.eye(2))
     # The true values are [[1, 2], [0, 4]].
     assert_close(values, torch.tensor([[0.0, 2], [-4, 4]]), atol=0.1, rtol=0)
+
+
+def test_noisy_dqn_draws_new_noise_for_each_minibatch_and_each_network():
+    network = OffPolicyNetworkConfig(hidden=[8], noisy=True)
+    learner, batch = learner_and_batch("dqn", "CartPole-v1", network=network)
+    drawn, train_on = [], learner.trainer.train
+
+    def watched(*arguments):
+        for each in (learner.policy, learner.target):
+            drawn.append(tuple(each.advantages[-1].noise_in.tolist()))
+        return train_on(*arguments)
+
+    learner.trainer.train = watched
+    learner.update(batch, torch.arange(32).view(4, 8), 0)
+    assert (len(set(drawn)), learner.trainer.updates) == (8, 4)
 
 
 def test_dqn_learns_from_images():

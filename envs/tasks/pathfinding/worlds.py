@@ -8,9 +8,9 @@ from gymnasium.spaces import Box, MultiBinary
 from ....contracts import BLOCKING, MASK, PRESENT, REWARD, STATE, TERMINATED, Array, dtype_of
 from ...teams import team_space
 from .maps import Board, Problem
-from .paths import AS_FLAGS, shortening_moves
-from .pibt import next_positions
+from .paths import ShortestPaths
 from .settings import Settings
+from .shield import shielded
 
 MOVES = np.array([(0, 0), (-1, 0), (0, 1), (1, 0), (0, -1)])  # Stay, up, right, down, left.
 _OBSTACLE, _AGENT, _GOAL, _OWN_GOAL, _OWN_PLACE = range(5)
@@ -44,9 +44,9 @@ class Worlds:
         # The time at which each agent last reached its goal.
         self.costs = np.zeros((count, agents), int)
         self._last_on_goal = np.zeros((count, agents), int)
-        self._shortening = np.zeros((count, agents, self._area * settings.needs_paths), np.uint8)
-        # What is spread over the cells for a moment, to be read through windows.
-        self._scratch = np.zeros(len(self._cells), np.uint32)
+        self._paths = ShortestPaths(
+            count, agents, self._area * settings.needs_paths, self._moves[1:]
+        )
         self.steps, self.collisions, self._max_steps = np.zeros((3, count), int)
         self._diagonal = np.ones(count)
         self._boards: dict[int, Board] = {}
@@ -82,9 +82,8 @@ class Worlds:
         self._max_steps[slots] = self.settings.max_steps or height * width
         self._diagonal[slots] = np.hypot(height, width)
         if self.settings.needs_paths:
-            walls, goals = self._grids[slots[0], ..., _OBSTACLE] > 0, self.goal[slots[0], :agents]
-            found = shortening_moves(walls, goals % self._area, self._moves[1:])
-            self._shortening[slots, :agents] = found
+            walls = self._grids[slots[0], ..., _OBSTACLE] > 0
+            self._paths.search(slots, walls, self.goal[slots[0], :agents])
         if self.settings.blocking:
             self._boards |= dict.fromkeys(slots.tolist(), Board(problem.obstacles))
 
@@ -112,7 +111,9 @@ class Worlds:
         rewards = np.where(is_off, settings.off_goal_reward, on_goal)
         rewards += settings.collision_reward * collided
         if settings.delay_reward or settings.neighbour_delay_reward:
-            rewards += self._delay_rewards(slots, before, now)
+            delays = self._paths.delays(slots, before, now, self.goal[slots])
+            nearby = self._paths.summed_nearby(present, before, delays, self._near)
+            rewards += settings.delay_reward * delays + settings.neighbour_delay_reward * nearby
         if settings.blocking:
             rewards += settings.blocking_reward * seen[BLOCKING]
         seen[REWARD], seen[TERMINATED] = rewards * present, solved[:, None]
@@ -129,7 +130,9 @@ class Worlds:
         here, there = self.places(slots, now), self.places(slots, goal)
         view = seen["observation"]
         if self.settings.paths:
-            view[..., -8:] = self._paths_in_view(slots)
+            view[..., -8:] = self._paths.in_view(
+                slots, self.present[slots], now, self._in_view(slots)
+            )
         if self.settings.window:  # A cell's four bytes are fetched as one number.
             cells = self._cells.view(np.uint32).take(now[..., None, None] + self._window)
             view[..., :4] = cells[..., None].view(np.int8)
@@ -172,59 +175,23 @@ class Worlds:
             if not (stopped := (counts[groups] > 1) & (going != here)).any():
                 return going
 
-    def _shortening_at(self, slots: Array, positions: Array) -> Array:
-        """Each agent's own bits, at positions of [world, agent, …]."""
-        tables = slots[:, None] * self.settings.agents + np.arange(self.settings.agents)
-        shifts = (tables - slots[:, None]) * self._area
-        return self._shortening.take((positions.T + shifts.T).T)
-
-    def _spread(self, slots: Array, at: Array, values: Array, read: Array) -> Array:
-        """What is found at the positions `read`, with each present agent's value put `at` a cell."""
-        present = self.present[slots]
-        self._scratch[at[present]] = values[present]
-        found = self._scratch.take(read)
-        self._scratch[at[present]] = 0
-        return found
-
-    def _paths_in_view(self, slots: Array) -> Array:
-        """For each cell, the agent's shortening moves from there, and those of who stands there."""
-        now = self.position[slots]
+    def _in_view(self, slots: Array) -> Array:
+        """The positions of the cells that each agent sees."""
         if self.settings.window:
-            cells = now[..., None, None] + self._window
-        else:
-            rows, columns = np.indices(self._shape)
-            cells = self._corners[slots, None, None, None] + rows * self._width + columns
-            cells = cells.repeat(self.settings.agents, 1)
-        own = self._shortening_at(slots, cells) * self.present[slots][..., None, None]
-        theirs = self._spread(slots, now, self._shortening_at(slots, now), cells)
-        return np.stack([AS_FLAGS.take(own), AS_FLAGS.take(theirs)], -1).view(np.int8)
-
-    def _delay_rewards(self, slots: Array, before: Array, now: Array) -> Array:
-        """Waiting off the goal loses one step. Any move but a shortening one loses two."""
-        taken = ((now - before)[..., None] == self._moves[1:]) @ (1 << np.arange(4))
-        went_astray = (self._shortening_at(slots, before) & taken) == 0
-        delays = np.where(taken, 2 * went_astray, before != self.goal[slots])
-        nearby = (
-            self._spread(slots, before, delays, before[..., None] + self._near).sum(-1) - delays
-        )
-        rewards: Array = self.settings.delay_reward * delays
-        return rewards + self.settings.neighbour_delay_reward * nearby
+            cells: Array = self.position[slots][..., None, None] + self._window
+            return cells
+        rows, columns = np.indices(self._shape)
+        cells = self._corners[slots, None, None, None] + rows * self._width + columns
+        return cells.repeat(self.settings.agents, 1)
 
     def _shielded(self, slot: int, actions: Array) -> tuple[int, ...]:
-        """An agent prefers its own move, and then the shorter way. The longest off goal go first."""
         present, slots = self.present[slot], np.array([slot])
         now = self.position[slot, present]
-        bits = self._shortening_at(slots, self.position[slots])[0, present, None]
-        ranks = np.where(bits << 1 >> np.arange(len(MOVES)) & 1, 1.0, [2, 3, 3, 3, 3])
-        ranks[np.arange(len(now)), actions[present]] = 0
+        reached, bits = now[:, None] + self._moves, self._paths.at(slots, self.position[slots])[0]
+        is_free, waits = self._cells[reached, _OBSTACLE] == 0, self._last_on_goal[slot, present]
         # Ties fall by chance, which follows from the state, so that an episode can be replayed.
         rng = np.random.default_rng([self.steps[slot], *now % self._area])
-        cells = now[:, None] + self._moves[(ranks + rng.random(ranks.shape)).argsort()]
-        choices = [each[self._cells[each, _OBSTACLE] == 0].tolist() for each in cells]
-        order = self._last_on_goal[slot, present].argsort(kind="stable").tolist()
-        following = next_positions(tuple(now.tolist()), order, choices.__getitem__)
-        assert following
-        return following
+        return shielded(reached, is_free, actions[present], bits[present], waits, rng)
 
     def _blocking(self, slots: Array) -> Array:
         """Whether an agent, as a wall, cuts a near one off or sends it a window's width around."""
