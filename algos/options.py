@@ -42,7 +42,8 @@ class MirrorConfig(Section):
 @dataclass(frozen=True, kw_only=True)
 class HardSeedsConfig(Section):
     probability: Fraction = 0.0
-    """The chance that an episode starts from the seed of one that failed, until it is solved."""
+    """The chance that an episode starts from the seed of one that failed, until it is solved.
+    It has shown no clear gain (docs/controls.md)."""
     below: float | None = None
     """A return below this is a failure. By default the env's `is_success` says, or else an
     episode has failed if it ended before its time limit."""

@@ -47,7 +47,7 @@ TABLES = {
         *on_one_rank_and_two("ppo_cartpole", "algo=ppo env=cartpole", "500"),
         *on_one_rank_and_two("trpo_cartpole", "algo=trpo env=cartpole", "500"),
         Row("a2c_cartpole", "algo=a2c env=cartpole", "500", seeds=tuple(range(1, 11))),
-        Row("acktr_cartpole", "algo=acktr env=cartpole", seeds=tuple(range(1, 7))),
+        Row("acktr_cartpole", "algo=acktr env=cartpole", seeds=tuple(range(11, 19))),
         Row("reinforce_cartpole", "algo=reinforce env=cartpole"),
         *on_one_rank_and_two("ppo_pendulum", "algo=ppo env=pendulum", "−172"),
         *on_one_rank_and_two("trpo_pendulum", "algo=trpo env=pendulum", "−175"),

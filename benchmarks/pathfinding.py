@@ -67,7 +67,7 @@ def lines_of(kept, name, published):
         return [text(each) if each else "" for each in found]
 
     def outcome(cell):
-        return f"**{cell['solved']:.0f}**" + f" ({cell['makespan']})" * bool(cell["makespan"])
+        return f"**{cell['solved']:g}**" + f" ({cell['makespan']})" * bool(cell["makespan"])
 
     yield [f"Side {name}" if name.isdigit() else f"`{name}`", "Policy", *cells("alone", outcome)]
     for system, figures in published.items():

@@ -37,7 +37,8 @@ class A2CConfig(ActorCriticConfig):
     max_grad_norm: Positive | None = 0.5
     """The bound on the gradient's norm, or null for none."""
     prediction_coef: NonNegative = 0.0
-    """The weight of a loss that predicts the shared torso's features of the next state."""
+    """The weight of a loss that predicts the shared torso's features of the next state. It has
+    shown no gain (docs/controls.md)."""
     prediction_stop_gradient: bool = True
     """Hold the next state's features fixed in that loss, so that they cannot collapse."""
 

@@ -14,6 +14,8 @@ class ACKTRConfig(ActorCriticConfig):
     """The length of the natural-gradient step, where the trust region allows it."""
     max_kl: Positive = 0.001
     """The bound on sᵀFs for a step s, which is about twice its KL divergence."""
+    kl_limit: Positive | None = None
+    """A step whose measured KL divergence is above this is shortened, with its momentum."""
     damping: Positive = 0.01
     """Added to the eigenvalues of the Fisher matrix."""
     momentum: Fraction = 0.9

@@ -39,6 +39,9 @@ class KFAC:
             for old, value in zip(bases[3 * block : 3 * block + 3], new, strict=True):
                 old.copy_(value)
 
+    def slow_down(self, state: list[Tensor], factor: float) -> None:
+        state[0].mul_(factor)
+
     def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
         velocity, *bases = state
         blocks = gradient.split([g * a for g, a in self.shapes])

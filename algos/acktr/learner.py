@@ -41,8 +41,33 @@ class ACKTR(PolicyGradient):
         self._flat_factors.copy_(self._flat_factors.hardshrink(TINY))
         if self.iteration % config.invert_every == 0:
             self._kfac.set_curvature(self.updater.optimizer_state, self.factors)
+        before = (
+            (self.updater.weights.clone(), self._distributions(batch)) if config.kl_limit else None
+        )
         metrics = super().learn(batch, rows, progress)
+        if before:
+            metrics["kl"] = self._limit_step(batch, rows, *before)
         return metrics | {"skipped": int(metrics["grad_norm"] < 1e-8)}
+
+    @torch.no_grad()
+    def _limit_step(self, batch: Batch, rows: Tensor, start: Tensor, old: Tensor) -> float:
+        """K-FAC's factors are old and leave out much, so a step may go far past `max_kl`.
+
+        Returns the divergence of the step as it was.
+        """
+        assert self.config.kl_limit
+        own = self.policy.head.kl(old, self._distributions(batch))[rows].sum(0, keepdim=True)
+        kl = float(sum_over_ranks(own, self.context.comm)) / self.pooled_count(rows)
+        if kl > self.config.kl_limit:
+            share = (self.config.kl_limit / kl) ** 0.5
+            self.updater.weights.lerp_(start, 1 - share)
+            self._kfac.slow_down(self.updater.optimizer_state, share)
+        return kl
+
+    @torch.no_grad()
+    def _distributions(self, batch: Batch) -> Tensor:
+        policy = self.policy
+        return self.layout.map_chunks(lambda *given: [policy.distribution(*given)], batch)[0]
 
     def _measure_factors(self, batch: Batch, rows: Tensor) -> Tensor:
         """The pooled batch's factors. The value counts as the mean of a normal distribution."""

@@ -35,7 +35,8 @@ class DemonstrationsConfig(Section):
 @dataclass(frozen=True, kw_only=True)
 class DisagreementConfig(Section):
     members: Annotated[int, Ge(0), Le(100)] = 0
-    """Critics in the ensemble that chooses the training goals, or 0 for the env's own goals."""
+    """Critics in the ensemble that chooses the training goals, or 0 for the env's own goals.
+    On the mazes it has shown no gain over HER (docs/controls.md)."""
     weighting: Literal["std", "var", "tanh", "exp"] = "std"
     """A goal's probability goes by the members' σ, their σ², tanh(σ²) or exp(σ)."""
     candidates: Samples = 1000

@@ -26,9 +26,11 @@ class ActionsConfig(Section):
     beta_floor: Positive = 1.0
     """Beta's α and β are this plus a softplus. Below 1, its density can pile up at the bounds."""
     spread: StdKind = "learned"
-    """The log standard deviation: a `learned` vector, an output for each `state`, or `constant`."""
+    """The log standard deviation: a `learned` vector, an output for each `state`, or `constant`.
+    `state` has shown no clear gain (docs/controls.md)."""
     mean_sigmoid: Positive | None = None
-    """Keeps the Gaussian's mean within the bounds, by a sigmoid of this many times the output."""
+    """Keeps the Gaussian's mean within the bounds, by a sigmoid of this many times the output.
+    It has shown no gain (docs/controls.md)."""
 
     def __post_init__(self) -> None:
         if self.distribution != "gaussian" and (self.spread != "learned" or self.mean_sigmoid):

@@ -13,7 +13,8 @@ from ..sizes import Repeats
 @dataclass(frozen=True, kw_only=True)
 class ReuseConfig(Section):
     gradients: Annotated[int, Ge(0), Le(10_000)] = 0
-    """How many earlier policy gradients to keep."""
+    """How many earlier policy gradients to keep. It has shown no gain, and with small steps it
+    has done harm (docs/controls.md)."""
     sharpness: NonNegative = 100.0
     """α in each one's weight, softmax(−α · its policy's KL distance from the present one)."""
 

@@ -5,4 +5,4 @@ defaults:
   - override /env: halfcheetah_batched
 
 use_recipes: general
-steps: 204_800
+steps: 409_600

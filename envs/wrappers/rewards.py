@@ -46,7 +46,10 @@ class ScaleReward(gymnasium.RewardWrapper[Any, Any]):
 
 
 class FallPenalty(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Subtracts `penalty` where an episode terminates, and nothing at a time limit."""
+    """Subtracts `penalty` where an episode terminates, and nothing at a time limit.
+
+    It has shown no clear gain on Hopper (docs/controls.md).
+    """
 
     def __init__(self, env: _Env, penalty: NonNegative = 2.0) -> None:
         super().__init__(env)

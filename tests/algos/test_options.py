@@ -180,6 +180,20 @@ def test_an_option_changes_what_is_learned(name, base, option):
     assert not torch.allclose(*learned)
 
 
+def test_acktr_shortens_a_step_that_goes_past_its_limit():
+    steps, moved = [], []
+    for limit in (1e9, 1e-4):
+        with open_envs(entry_point="toys:Wander") as envs:
+            learner = small(envs, "acktr", kl_limit=limit, normalize_observations=False)
+            start = learner.updater.weights.clone()
+            kl = iterate(learner, envs)["kl"]
+        steps.append(learner.updater.weights - start)
+        moved.append(learner.updater.optimizer_state[0])
+    assert kl > 1e-3
+    for whole, shortened in (steps, moved):
+        assert torch.allclose(shortened, whole * (1e-4 / kl) ** 0.5, atol=1e-6)
+
+
 def test_value_clipping_takes_the_larger_error():
     with open_envs(entry_point="toys:Counting") as envs:
         ppo = small(envs, value_clip=1)  # Its value of an observation of 0 is 0.

@@ -5,6 +5,8 @@ algo:
   gae_lambda: 0.92
   batch_size: 512
   schedule: linear
+  momentum: 0.5  # With more, the critic swings about its targets.
+  kl_limit: 0.003
   entropy_coef: 0.0
   early_entropy_coef: 0.3
   early_std: 0.45

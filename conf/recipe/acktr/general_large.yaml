@@ -7,4 +7,4 @@ algo:
   network:
     log_std: -0.6
   max_kl: 0.004
-  momentum: 0.5  # With more, the critic swings about its targets.
+  kl_limit: 0.012

@@ -44,7 +44,8 @@ class ShortestPaths:
         """Waiting off the goal loses one step. Any move but a shortening one loses two."""
         taken = ((now - before)[..., None] == self._moves) @ (1 << np.arange(4))
         went_astray = (self.at(slots, before) & taken) == 0
-        return np.where(taken, 2 * went_astray, before != goals)
+        delays: Array = np.where(taken, 2 * went_astray, before != goals)
+        return delays
 
     def summed_nearby(self, present: Array, at: Array, values: Array, offsets: Array) -> Array:
         """Over the other agents that stand at one of the offsets."""

@@ -179,10 +179,11 @@ class Worlds:
         """The positions of the cells that each agent sees."""
         if self.settings.window:
             cells: Array = self.position[slots][..., None, None] + self._window
-            return cells
-        rows, columns = np.indices(self._shape)
-        cells = self._corners[slots, None, None, None] + rows * self._width + columns
-        return cells.repeat(self.settings.agents, 1)
+        else:
+            rows, columns = np.indices(self._shape)
+            cells = self._corners[slots, None, None, None] + rows * self._width + columns
+            cells = cells.repeat(self.settings.agents, 1)
+        return cells
 
     def _shielded(self, slot: int, actions: Array) -> tuple[int, ...]:
         present, slots = self.present[slot], np.array([slot])
