@@ -114,7 +114,13 @@ TABLES = {
             for suffix, seeds in (("_arrays", (1, 2, 3)), ("", (1,)))
         ),
         Row("pathfinding_7", "algo=ippo env=pathfinding", "", SUCCESS, 200),
-        Row("pathfinding_20", "+experiment=pathfinding_20", "", SUCCESS, 100),
+        Row(
+            "pathfinding_20",
+            "+experiment=pathfinding_20 eval.kwargs.max_steps=256",
+            "",
+            SUCCESS,
+            100,
+        ),
     ],
     "controls": control_rows.ROWS,
     **scoreboard_rows.TABLES,

@@ -174,6 +174,9 @@ class BatchedGroup:
     def totals(self) -> dict[int, State]:
         return {i: self._totals.of(i - self._first).state() for i in self._spec.indices}
 
+    def outcomes_so_far(self) -> dict[int, Outcome]:
+        return {index: Outcome({}, totals) for index, totals in self.totals().items()}
+
     def _info_of(self, slot: int) -> dict[str, Any]:
         info = self._info
         if slot in self._ended and self._mode is AutoresetMode.SAME_STEP:

@@ -153,8 +153,7 @@ class EnvGroup:
                 if single.info:
                     single.totals.add(single.info)
                 if terminated or truncated:
-                    outcome = single.totals.outcome(single.info, single.game_goes_on)
-                    endings[self._first + slot] = outcome
+                    endings[self._first + slot] = single.outcome(single.info)
         except (MismatchError, SystemExit) as error:
             raise run_error(error, self._names[slot], "step") from None
         finally:
@@ -181,6 +180,10 @@ class EnvGroup:
     def totals(self) -> dict[int, State]:
         """The `info` totals of each unfinished episode, as in an `Outcome`."""
         return {index: each.totals.state() for index, each in self._by_index()}
+
+    def outcomes_so_far(self) -> dict[int, Outcome]:
+        """Of each unfinished episode, if it were cut now."""
+        return {index: each.outcome({}) for index, each in self._by_index()}
 
     def snapshot(self) -> dict[int, State]:
         """The present state of each env's "wrappers" and "cores"."""

@@ -189,6 +189,7 @@ class WorkerPool:
     call_each = partialmethod(_ask_owners, "call_each")
     infos = partialmethod(_ask_all, "infos")
     totals = partialmethod(_ask_all, "totals")
+    outcomes_so_far = partialmethod(_ask_all, "outcomes_so_far")
     snapshot = partialmethod(_ask_all, "snapshot")
     adopt = partialmethod(_ask_all, "adopt")
     call = partialmethod(_ask_all, "call")

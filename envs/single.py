@@ -1,5 +1,6 @@
 """One env of a group, with all that is kept about it."""
 
+import copy
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import gymnasium
 
 from ..contracts import EpisodeStart, State
+from .array_env import ArrayEnv
 from .conformance import observation_check, reset_result
 from .layers import Adoption, Layers, counts_lives, layers_of, prepare_for
-from .outcomes import InfoTotals
+from .outcomes import InfoTotals, Outcome
 from .wrappers.scores import score_keeper_of
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,16 @@ class SingleEnv:
         if self._lives and not self._lives.was_real_done:
             return True
         return bool(self.keeper and self.keeper.game_goes_on)
+
+    def outcome(self, last_info: dict[str, Any]) -> Outcome:
+        """Of the episode, as it ends now. `last_info` is in the totals already."""
+        totals = self.totals
+        # It tells how an episode went only at an end of its own, and not where a limit cuts it.
+        if isinstance(core := self.env.unwrapped, ArrayEnv) and "is_success" not in last_info:
+            totals = copy.deepcopy(totals)
+            totals.add(final := core.final_info())
+            last_info = last_info | final
+        return totals.outcome(last_info, self.game_goes_on)
 
     def carried(self) -> State:
         return {} if self._adoption else self.layers.carried()

@@ -17,9 +17,9 @@ class SACConfig(ActorCriticConfig):
     learn_temperature: bool = True
     """Move the temperature so that the entropy meets its target, at the actor's learning rate."""
     target_entropy: float | None = None
-    """That target, with the actions' bounds as ±1. By default their number times the next key."""
+    """That target, with the actions' bounds as ±1. By default `entropy_per_action` for each."""
     entropy_per_action: float = -1.0
-    """That default, for each dimension of the action."""
+    """The entropy's target for each dimension of the action, without a `target_entropy`."""
 
     structural = (*ActorCriticConfig.structural, "temperature", "learn_temperature")
 

@@ -35,8 +35,5 @@ curriculum:
   lessons:
     - {size: 8, agents: 8, density: [0.1, 0.25, 0.35]}
   finish: false
-eval:
-  kwargs:
-    max_steps: 256
 log:
   info: [solved, makespan, collisions, cost_ratio]

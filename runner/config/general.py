@@ -20,6 +20,7 @@ _SMALL_BATCH = 256
 _ENVS, _REWARD_UNITS = ("num_envs",), ("algo.normalize_values", "algo.normalize_rewards")
 _GIVING_WAY = {
     "algo.desired_kl": ("algo.schedule", "algo.max_kl"),
+    "algo.max_kl": ("algo.kl_limit",),
     "algo.stop_kl": ("algo.max_kl",),
     "algo.normalize_returns": _REWARD_UNITS,
     "algo.reward_bounds": _REWARD_UNITS,

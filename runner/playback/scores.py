@@ -62,7 +62,10 @@ class Scores:
         rates = {"success_rate": "Success rate", "success_rate_any_step": "Success at any step"}
         summary += [f"{name} {_rate(data, key)}" for key, name in rates.items() if key in data]
         for key in (each for each in self.info_keys if f"info/{each}/sum" in data):
+            sums = [each.totals[key][1] for each in self.episodes if key in each.totals]
             summary.append(f"Mean sum of {printable(key)} {data[f'info/{key}/sum']:.6g}")
+            if len(sums) < len(self.episodes):  # Such as a time of arrival, which 0 would flatter.
+                summary[-1] += f", or {fmean(sums):.6g} in the {len(sums)} that gave it"
             if f"info/{key}/max_low" in data:
                 summary[-1] += f", and 1 at some step in {_rate(data, f'info/{key}/max')}"
         for part in self.drift.code:

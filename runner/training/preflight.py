@@ -151,7 +151,10 @@ def _check_initial_policy(config: RunConfig, source: str, spaces: Spaces) -> Non
         raise ConfigError(f"{source} was trained on other spaces than this env's.", "init_from")
     document = RunFolder(source).read_config()
     if learner.make_policy(config.algo, spaces).weights_from(stored) is None:
+        own = Spaces(stored.observation_space, stored.action_space)
         fix = why_other_networks(document["algo"], config.algo)
+        if learner.make_policy(config.algo, own).weights_from(stored) is not None:
+            fix = "They depend on the size of its team. Keep its number of agents."
         raise ConfigError(f"{source} has other networks. {fix}", "init_from")
     theirs = flat(document)
     for key, value in config.algo.initializers().items():

@@ -6,9 +6,10 @@ from path_maps import DOWN, LEFT, RIGHT, STAY, UP, assert_lawful, begin, places,
 from running import rows, train
 
 import drillbook
-from drillbook.contracts import ConfigError
+from drillbook.contracts import ConfigError, Spaces
 from drillbook.envs.tasks.pathfinding.env import PathFinding
 from drillbook.envs.tasks.pathfinding.worlds import MOVES
+from drillbook.runner.cli import main
 
 ONLY_DELAYS = dict.fromkeys(
     ("off_goal_reward", "on_goal_reward", "finish_reward", "collision_reward"), 0.0
@@ -96,9 +97,34 @@ def test_a_stored_team_plays_with_more_agents_on_a_larger_map(options):
     folder = train("run", *options, "env=pathfinding", *scored, *during)
     scores = drillbook.evaluate(folder)
     assert scores["mean_return"] == pytest.approx(rows(folder)[-1]["eval/return"])
-    alone = drillbook.evaluate(folder, ["env.kwargs.agents=1"])
-    assert alone["success_rate"] * 3 == pytest.approx(round(alone["success_rate"] * 3))
-    assert alone["mean_return"] != scores["mean_return"]
+
+
+def test_in_a_team_of_another_size_an_agent_acts_on_what_it_sees_as_before():
+    team = drillbook.load_policy(train("run", "algo=ippo", "env=pathfinding", "steps=64"))
+    env = PathFinding(agents=9, size=9)
+    larger = team.fitted_to(Spaces(env.observation_space, env.action_space))
+    chosen = []
+    for seed in range(10):
+        seen, _ = env.reset(seed=seed)
+        chosen += [*larger.act(seen).values()][:4]
+        assert chosen[-4:] == [*team.act({key: part[:4] for key, part in seen.items()}).values()]
+    assert len(set(chosen)) > 1
+
+
+def test_an_episode_is_scored_alike_whichever_limit_cuts_it(capsys):
+    rare = ["env=pathfinding", "env.kwargs.size=2", "env.kwargs.agents=2", "env.kwargs.density=0"]
+    folder = train("run", "algo=ippo", *rare, "steps=64", "log.info=[solved,makespan]")
+    common = ["eval.episodes=40", "eval.deterministic=false"]
+    own, *others = (
+        drillbook.evaluate(folder, [*common, f"{limit}=3"])
+        for limit in ("env.kwargs.max_steps", "env.kwargs.max_episode_steps", "eval.max_steps")
+    )
+    assert 0 < own["info/solved"] < own["success_rate"] < 1
+    for key in ("info/solved", "success_rate", "info/makespan"):
+        assert [each[key] for each in others] == [own[key]] * 2
+    assert main(["eval", str(folder), *common, "env.kwargs.max_steps=3"]) == 0
+    solved = round(40 * own["info/solved"])
+    assert f"or {own['info/makespan']:.6g} in the {solved} that gave it" in capsys.readouterr().out
 
 
 def test_agents_with_networks_of_their_own_keep_their_number():
@@ -116,3 +142,10 @@ def test_a_larger_team_starts_from_a_smaller_one():
     assert (one.agents, other.agents) == (4, 6)
     for before, after in zip(one.parameters(), other.parameters(), strict=True):
         assert after.allclose(before, atol=1e-6)
+
+
+def test_a_central_critic_ties_init_from_to_its_team():
+    team = ["algo=mappo", "env=pathfinding", "steps=64"]
+    small = train("small", *team)
+    with pytest.raises(ConfigError, match="Keep its number of agents"):
+        train("large", *team, "env.kwargs.agents=6", f"init_from={small}")

@@ -197,6 +197,7 @@ def test_the_settings_follow_the_spaces_and_give_way_to_the_runs_keys():
         ("dqn", "target_every=500", "tau", 1),
         ("dqn", "target_every=1", "tau", 0.05),
         ("td3", "noise.ou=0.2", "held_noise.share", 0),
+        ("acktr", "max_kl=0.05", "kl_limit", None),
         ("ppo", "network.log_std=0", "early_std", 0),
     ],
 )

@@ -232,6 +232,17 @@ def test_noisy_dqn_draws_new_noise_for_each_minibatch_and_each_network():
     assert (len(set(drawn)), learner.trainer.updates) == (8, 4)
 
 
+def test_sac_s_entropy_target_may_be_given_for_each_dimension():
+    slopes = []
+    for keys in ({"entropy_per_action": -0.25}, {"target_entropy": -0.5}, {}):
+        torch.manual_seed(0)
+        learner, batch = learner_and_batch("sac", "LunarLanderContinuous-v3", **keys)
+        loss = loss_of(learner, "actor", batch)
+        slopes.append(torch.autograd.grad(loss, learner.policy.log_temperature)[0].item())
+    assert slopes[0] == pytest.approx(slopes[1])
+    assert slopes[2] != pytest.approx(slopes[0])
+
+
 def test_dqn_learns_from_images():
     config = ["algo=dqn", "env.entry_point=toys:BrightSide", "algo.network.encoder=cnn_tiny"]
     folder = train("run", *LEARN, *config, "algo.lr=0.002", "steps=192", "eval.final=true")
