@@ -6,6 +6,7 @@ import mmap
 import os
 import signal
 import sys
+import time
 from collections import Counter
 from types import FrameType
 from typing import Any, NoReturn
@@ -15,6 +16,8 @@ from ..messages import say
 
 # A SIGINT as the supervisor passes it on. One Ctrl-C reaches both, and must not count as two.
 RELAYED_SIGINT = getattr(signal, "SIGRTMIN", signal.SIGINT)
+# Python may overlook a signal that comes right after another, and go back to a wait without end.
+_SECONDS_BEFORE_RELAY = 0.05
 STDERR = 2  # `sys.stderr` may have no descriptor.
 _NOTE_BYTES = 2**18
 _LONGEST_ERROR = 2**14
@@ -76,8 +79,11 @@ def _read_notes() -> dict[str, Any]:
 
 def _supervise(child: int, awaited: set[signal.Signals]) -> NoReturn:
     while not (ended := os.waitpid(child, os.WNOHANG))[0]:
-        if (number := signal.sigwait(awaited)) != signal.SIGCHLD:
-            os.kill(child, RELAYED_SIGINT if number == signal.SIGINT else number)
+        if (number := signal.sigwait(awaited)) == signal.SIGINT:
+            time.sleep(_SECONDS_BEFORE_RELAY)
+            os.kill(child, RELAYED_SIGINT)
+        elif number != signal.SIGCHLD:
+            os.kill(child, number)
     code, notes = os.waitstatus_to_exitcode(ended[1]), _read_notes()
     stopped_by = signal.SIGINT if -code == RELAYED_SIGINT else -code
     status, error = notes.get("status"), notes.get("error")

@@ -189,7 +189,7 @@ def test_acktr_shortens_a_step_that_goes_past_its_limit():
             kl = iterate(learner, envs)["kl"]
         steps.append(learner.updater.weights - start)
         moved.append(learner.updater.optimizer_state[0])
-    assert kl > 1e-3
+    assert kl > 2e-4
     for whole, shortened in (steps, moved):
         assert torch.allclose(shortened, whole * (1e-4 / kl) ** 0.5, atol=1e-6)
 

@@ -67,6 +67,8 @@ def _training_limits(arguments):
         values = [job.get(key) for job in jobs]
         if all(isinstance(each, int) for each in values) and max(values) > cap:
             limits[key] = cap
+    if "algo.adapt_steps" in limits:  # They are multiples of it.
+        limits |= dict.fromkeys(("algo.collect_steps", "algo.test_steps"), CAPS["algo.adapt_steps"])
     if not any(job["wandb.video.every"] or job["wandb.mode"] != "auto" for job in jobs):
         limits["wandb.mode"] = "disabled"
     if plan.sweep:  # Each job costs a process.
