@@ -94,7 +94,14 @@ TABLES = {
     ],
     "general_others": [
         *rows("trpo", cartpole=(100,), lunarlander=(500,), inventory=(200,), hopper=(1000,)),
-        *rows("a2c", cartpole=(300,), lunarlander=(500,), inventory=(200,), hopper=(1000,)),
+        *rows(
+            "a2c",
+            (13, 14, 15),
+            cartpole=(300,),
+            lunarlander=(500,),
+            inventory=(200,),
+            hopper=(1000,),
+        ),
         *rows("td3", pendulum=(10,), lunarlander_continuous=(100,), inventory=(30,), hopper=(300,)),
     ],
     "general_unseen": [

@@ -1,11 +1,10 @@
 # @package _global_
 # What every env gets that has no recipe of its own. Nothing here depends on the units of an env.
-num_envs: 16
+# It has one env: on short rollouts of many, the actions can run past their bounds and stay there.
 algo:
   gae_lambda: 0.92
-  batch_size: 256
-  optimizer: adam
-  lr: 2e-3
+  batch_size: 128
+  lr: 1e-3
   schedule: linear
   entropy_coef: 0.0
   early_entropy_coef: 0.3
