@@ -267,4 +267,7 @@ def _as_array(batch: Any, layout: np.dtype[Any]) -> Array:
     if not layout.names:
         return np.asarray(batch)
     columns = [_as_array(child_at(batch, name), layout[name]) for name in layout.names]
-    return np.rec.fromarrays(columns, layout, shape=len(columns[0]))
+    records = np.zeros(len(columns[0]), layout)
+    for name, column in zip(layout.names, columns, strict=True):
+        records[name] = column
+    return records

@@ -1,3 +1,4 @@
+import envpool
 import gymnasium
 import numpy as np
 import pytest
@@ -189,6 +190,14 @@ def test_libraries_batched_envs_give_whole_episodes(library, workers):
     episodes = [each for _, _, each in collector.take_statistics().episodes]
     assert len(episodes) > 4
     assert all(each.score == each.length for each in episodes)
+
+
+def test_a_batched_env_s_dict_of_vectors_arrives_part_by_part():
+    expected, _ = envpool.make_gymnasium("CheetahRun-v1", num_envs=3, seed=0).reset()
+    with open_envs(range(3), id="CheetahRun-v1", library="envpool", batched=True) as envs:
+        rollout = Collector(envs, 0).collect(make_learner(envs).policy, 2)
+    for key in ("position", "velocity"):
+        np.testing.assert_allclose(rollout.observations[0][key], expected[key], rtol=1e-6)
 
 
 def test_the_batched_cartpole_has_gymnasium_s_dynamics():
