@@ -32,6 +32,7 @@ FURTHER = {
     **{name: PUBLISHED for name in TABLES if name.startswith("general_")},
     "general_units": {},
     "general_others": {},
+    "general_images": {},
     "on_policy": PUBLISHED,
     "off_policy": PUBLISHED,
     "exploration": {"Episode's steps": mean_of("eval/length")},

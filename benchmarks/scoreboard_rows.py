@@ -19,6 +19,8 @@ TASKS = {
         name.lower(): (f"env.id={name}-v5", 20)
         for name in ("Hopper", "Walker2d", "HalfCheetah", "Ant", "Humanoid", "Swimmer")
     },
+    "camera": ("env.entry_point=scoreboard_tasks:Camera", 100),
+    "camera_discrete": ("env.entry_point=scoreboard_tasks:Camera env.kwargs.discrete=true", 100),
     "reacher": ("env.id=Reacher-v5", 50),
     "pusher": ("env.id=Pusher-v5", 50),
     "cheetah_run": ("env=envpool env.id=CheetahRun-v1 env.kwargs.frame_skip=2", 10),
@@ -103,6 +105,11 @@ TABLES = {
             hopper=(1000,),
         ),
         *rows("td3", pendulum=(10,), lunarlander_continuous=(100,), inventory=(30,), hopper=(300,)),
+    ],
+    "general_images": [
+        *rows("ppo", camera=(100,), camera_discrete=(100,)),
+        *rows("sac", camera=(15,)),
+        *rows("dqn", camera_discrete=(30,)),
     ],
     "general_unseen": [
         *rows(

@@ -174,8 +174,8 @@ class BatchedGroup:
     def totals(self) -> dict[int, State]:
         return {i: self._totals.of(i - self._first).state() for i in self._spec.indices}
 
-    def outcomes_so_far(self) -> dict[int, Outcome]:
-        return {index: Outcome({}, totals) for index, totals in self.totals().items()}
+    def outcomes_so_far(self, indices: Mapping[int, None]) -> dict[int, Outcome]:
+        return {i: Outcome({}, self._totals.of(i - self._first).state()) for i in indices}
 
     def _info_of(self, slot: int) -> dict[str, Any]:
         info = self._info

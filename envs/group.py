@@ -181,9 +181,9 @@ class EnvGroup:
         """The `info` totals of each unfinished episode, as in an `Outcome`."""
         return {index: each.totals.state() for index, each in self._by_index()}
 
-    def outcomes_so_far(self) -> dict[int, Outcome]:
-        """Of each unfinished episode, if it were cut now."""
-        return {index: each.outcome({}) for index, each in self._by_index()}
+    def outcomes_so_far(self, indices: Mapping[int, None]) -> dict[int, Outcome]:
+        """Of some unfinished episodes, if they were cut now."""
+        return {index: self._singles[index - self._first].outcome({}) for index in indices}
 
     def snapshot(self) -> dict[int, State]:
         """The present state of each env's "wrappers" and "cores"."""

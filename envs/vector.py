@@ -115,7 +115,7 @@ class VectorEnvs:
         return list(self._group.infos().values())
 
     def so_far(self, index: int) -> Episode:
-        return self._episode(index, self._group.outcomes_so_far()[index])
+        return self._episode(index, self._group.outcomes_so_far({index: None})[index])
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> list[Any]:
         return list(self._group.call(name, *args, **kwargs).values())

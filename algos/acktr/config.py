@@ -35,6 +35,7 @@ class ACKTRConfig(ActorCriticConfig):
             if getattr(self, key) == 1:
                 raise ConfigError("at 1, nothing new has any weight. Lower it.", f"algo.{key}")
         layers = [key for key in ("noisy", "layer_norm") if getattr(self.network, key)]
+        layers += ["encoder"] * (self.network.encoder == "cnn_motion")
         for key in (*layers, *self.network.user_modules):
             raise ConfigError(
                 "K-FAC has factors for plain linear and convolutional layers only. "

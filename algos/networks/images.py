@@ -18,6 +18,7 @@ _BLOCK = 4  # The first convolution's stride, and half of its kernel.
 _FEWEST_SPARSE = 16
 _FEW_CHANNELS = 8
 _MOST_CHANGED = 0.3  # Beyond this share of the blocks, the plain convolution is quicker.
+_STILL = 0.25  # The weight of the last frame itself, beside the differences between frames.
 
 
 @dataclass(frozen=True)
@@ -107,17 +108,21 @@ class FirstConvolution(nn.Conv2d):
         self, images: Tensor | SparseImages, weight: Tensor, bias: Tensor | None
     ) -> Tensor:
         if isinstance(images, Tensor):
-            return nn.functional.conv2d(images, weight, bias, _BLOCK)
+            return nn.functional.conv2d(images, self.on_frames(weight), bias, _BLOCK)
         background, additions = self.parts_of(images, weight, bias)
         pixels = background.flatten(0, 1).repeat(images.count, 1)
         pixels.index_add_(0, images.targets, additions)
         return pixels.view(-1, *background.shape).permute(0, 3, 1, 2)
 
-    @staticmethod
+    def on_frames(self, weight: Tensor) -> Tensor:
+        """The weights that meet the images' own channels."""
+        return weight
+
     def parts_of(
-        images: SparseImages, weight: Tensor, bias: Tensor | None
+        self, images: SparseImages, weight: Tensor, bias: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         """The background's result with channels last, and what to add at each of the `targets`."""
+        weight = self.on_frames(weight)
         background = nn.functional.linear(
             images.patches, weight.permute(0, 2, 3, 1).flatten(1), bias
         )
@@ -125,6 +130,25 @@ class FirstConvolution(nn.Conv2d):
         quarters = weight.view(filters, channels, 2, _BLOCK, 2, _BLOCK).permute(3, 5, 1, 2, 4, 0)
         additions = images.differences @ quarters.reshape(-1, 4 * filters)
         return background, additions.view(-1, filters) * images.inside
+
+
+class MotionConvolution(FirstConvolution):
+    """Reads the differences between successive frames, and a faint copy of the last frame.
+
+    What has changed for good, such as a level's colours or a wall without its bricks, fills all
+    frames alike, and would drown a ball. Both maps are linear, so the weights take the change.
+    """
+
+    mixing: Tensor
+
+    def __init__(self, channels: int, filters: int) -> None:
+        super().__init__(channels, filters)
+        frames = torch.eye(channels)
+        mixing = torch.cat([frames.diff(dim=0), _STILL * frames[-1:]])
+        self.register_buffer("mixing", mixing, persistent=False)
+
+    def on_frames(self, weight: Tensor) -> Tensor:
+        return (weight.permute(0, 2, 3, 1) @ self.mixing).permute(0, 3, 1, 2)
 
 
 class SecondConvolution(nn.Conv2d):

@@ -18,7 +18,7 @@ _MOST_CHANGED = 0.3
 
 def through_two_convolutions(images: SparseImages, layers: Sequence[nn.Module]) -> Tensor | None:
     """What three layers give, or None if they are others or the plain way is as quick."""
-    if [*map(type, layers)] != [FirstConvolution, nn.ReLU, SecondConvolution]:
+    if [*map(type, layers[1:])] != [nn.ReLU, SecondConvolution]:
         return None
     first, _, second = layers
     assert isinstance(first, FirstConvolution) and isinstance(second, SecondConvolution)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import nn
@@ -10,7 +11,7 @@ from ...contracts import Space, children_of
 from ..spaces import grid_shape
 from .config import Init, NetworkConfig
 from .fields import Merge, vector_size
-from .images import FirstConvolution, FlattenImages, SecondConvolution
+from .images import FirstConvolution, FlattenImages, MotionConvolution, SecondConvolution
 from .inputs import as_read, reshaping, split_fields, uses_cnn
 from .noisy import NoisyLinear
 from .user_modules import UserModule
@@ -19,14 +20,22 @@ from .user_modules import UserModule
 Torso = tuple[nn.Sequential, int]
 Dense = nn.Linear | NoisyLinear
 
-# (filters, kernel, stride) of each convolution, and the width of the dense layer after them.
+
+@dataclass(frozen=True)
+class _CNN:
+    convolutions: list[tuple[int, int, int]]  # Each one's filters, kernel and stride.
+    dense: int
+    first: type[FirstConvolution] = FirstConvolution
+    layer_norm: bool = False  # Of the dense layer.
+
+
 _CNNS = {
-    "cnn_tiny": ([(8, 8, 4), (16, 4, 2)], 128),
-    "cnn_small": ([(16, 8, 4), (32, 4, 2)], 256),
-    "cnn_large": ([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512),
-    "cnn_grid": ([(16, 2, 1), (32, 2, 1), (64, 2, 1)], 64),
+    "cnn_tiny": _CNN([(8, 8, 4), (16, 4, 2)], 128),
+    "cnn_small": _CNN([(16, 8, 4), (32, 4, 2)], 256),
+    "cnn_large": _CNN([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512),
+    "cnn_motion": _CNN([(16, 8, 4), (32, 4, 2)], 256, MotionConvolution, layer_norm=True),
+    "cnn_grid": _CNN([(16, 2, 1), (32, 2, 1), (64, 2, 1)], 64),
 }
-_CONVOLUTIONS = {(8, 4): FirstConvolution, (4, 2): SecondConvolution}
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "elu": nn.ELU, "silu": nn.SiLU}
 ACTOR_GAIN = 0.01  # Of its output layer, so that the first policy is nearly the same in all states.
 
@@ -88,17 +97,18 @@ def _first_layers(space: Space, config: NetworkConfig) -> list[nn.Module]:
 
 def _cnn(space: Space, config: NetworkConfig) -> Torso:
     height, width, channels = grid_shape(space) or (0, 0, 0)
-    convolutions, dense = _CNNS["cnn_small" if config.encoder == "auto" else str(config.encoder)]
-    layers = _first_layers(space, config)
-    for filters, kernel, stride in convolutions:
-        if special := _CONVOLUTIONS.get((kernel, stride)):
+    cnn = _CNNS["cnn_small" if config.encoder == "auto" else str(config.encoder)]
+    layers, quicker = _first_layers(space, config), {(8, 4): cnn.first, (4, 2): SecondConvolution}
+    for filters, kernel, stride in cnn.convolutions:
+        if special := quicker.get((kernel, stride)):
             layers += [special(channels, filters), nn.ReLU()]
         else:
             layers += [nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()]
         height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
         channels = filters
-    layers += [FlattenImages(), _dense(height * width * channels, dense, config), nn.ReLU()]
-    return _initialized(layers, "orthogonal" if config.init == "torch" else config.init), dense
+    layers += [FlattenImages(), _dense(height * width * channels, cnn.dense, config)]
+    layers += [nn.LayerNorm(cnn.dense), nn.ReLU()] if cnn.layer_norm else [nn.ReLU()]
+    return _initialized(layers, "orthogonal" if config.init == "torch" else config.init), cnn.dense
 
 
 def _dense(inputs: int, outputs: int, config: NetworkConfig) -> Dense:

@@ -317,6 +317,7 @@ def test_it_trains_on_pong_s_frames(algo):
     [
         (["algo=acktr", "algo.network.memory=gru"], "algo.network.memory: acktr takes none: K-FAC"),
         (["algo=acktr", "algo.network.noisy=true"], "algo.network.noisy: K-FAC has factors"),
+        (["algo=acktr", "algo.network.encoder=cnn_motion"], "algo.network.encoder: K-FAC has"),
         (["algo=reinforce", "algo.network.memory=gru"], "reinforce takes none"),
         (["algo=reinforce", "algo.gae_lambda=0.9"], "For GAE, use a2c"),
         (["algo=a2c", "algo.prediction_coef=1"], "Set algo.network.shared=true"),

@@ -4,13 +4,19 @@ import torch
 from torch import nn
 
 from drillbook.algos.networks.context import ForwardContext, run
-from drillbook.algos.networks.images import FirstConvolution, ImageInput, SecondConvolution
+from drillbook.algos.networks.images import (
+    FirstConvolution,
+    ImageInput,
+    MotionConvolution,
+    SecondConvolution,
+)
 from drillbook.algos.networks.sparse_maps import through_two_convolutions
 
 
 @pytest.mark.parametrize("shape", [(84, 84, 4), (48, 64, 3)])
 @pytest.mark.parametrize("sprites", [0, 3])
-def test_both_convolutions_give_the_plain_results_and_gradients(shape, sprites):
+@pytest.mark.parametrize("first", [FirstConvolution, MotionConvolution])
+def test_both_convolutions_give_the_plain_results_and_gradients(shape, sprites, first):
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
     images = np.tile(rng.integers(256, size=shape, dtype=np.uint8), (20, 1, 1, 1))
@@ -18,7 +24,7 @@ def test_both_convolutions_give_the_plain_results_and_gradients(shape, sprites):
         image[rng.integers(shape[0], size=sprites), rng.integers(shape[1], size=sprites)] ^= 255
     images[3, [0, 0, -1, -1], [0, -1, 0, -1]] ^= 255 * bool(sprites)  # The corners.
     batch, scale = torch.from_numpy(images), ImageInput(shape, channels_first=False)
-    layers = nn.Sequential(FirstConvolution(shape[2], 16), nn.ReLU(), SecondConvolution(16, 5))
+    layers = nn.Sequential(first(shape[2], 16), nn.ReLU(), SecondConvolution(16, 5))
     sparse = through_two_convolutions(scale(batch), list(layers))
     assert run([scale, *layers, nn.Tanh()], batch, ForwardContext(batch)).equal(sparse.tanh())
     found, plain = (
@@ -28,3 +34,12 @@ def test_both_convolutions_give_the_plain_results_and_gradients(shape, sprites):
     torch.testing.assert_close(found, plain)
     layers[0].register_forward_hook(lambda *_: None)
     assert through_two_convolutions(scale(batch), list(layers)) is None
+
+
+def test_a_motion_convolution_reads_differences_and_a_quarter_of_the_last_frame():
+    torch.manual_seed(0)
+    layer, frames = MotionConvolution(3, 5), torch.randn(2, 3, 16, 16)
+    first, second, last = frames.unbind(1)
+    read = torch.stack([second - first, last - second, last / 4], 1)
+    expected = nn.functional.conv2d(read, layer.weight, layer.bias, stride=4)
+    torch.testing.assert_close(layer(frames), expected)

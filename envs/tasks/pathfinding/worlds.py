@@ -129,12 +129,12 @@ class Worlds:
             seen[STATE] = self._grids[maps]
         here, there = self.places(slots, now), self.places(slots, goal)
         view = seen["observation"]
+        if self.settings.paths or self.settings.window:
+            in_view = self._in_view(slots)
         if self.settings.paths:
-            view[..., -8:] = self._paths.in_view(
-                slots, self.present[slots], now, self._in_view(slots)
-            )
+            view[..., -8:] = self._paths.in_view(slots, self.present[slots], now, in_view)
         if self.settings.window:  # A cell's four bytes are fetched as one number.
-            cells = self._cells.view(np.uint32).take(now[..., None, None] + self._window)
+            cells = self._cells.view(np.uint32).take(in_view)
             view[..., :4] = cells[..., None].view(np.int8)
             here, there = np.full_like(here, margin), there - here + margin
         else:
