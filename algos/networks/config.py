@@ -11,7 +11,16 @@ from ..sizes import Width, check_widths
 
 StdKind = Literal["learned", "state", "constant"]
 
-ENCODERS = ("auto", "mlp", "cnn_tiny", "cnn_small", "cnn_large", "cnn_motion", "cnn_grid")
+ENCODERS = (
+    "auto",
+    "mlp",
+    "cnn_tiny",
+    "cnn_small",
+    "cnn_large",
+    "cnn_motion",
+    "cnn_centroids",
+    "cnn_grid",
+)
 
 Activation = Literal["tanh", "relu", "elu", "silu"]
 Init = Literal["orthogonal", "unit_norm", "torch"]
@@ -59,8 +68,8 @@ class NetworkConfig(Section):
     """All keys, with the on-policy defaults. The subclasses below have the off-policy ones."""
 
     encoder: Target = "auto"
-    """`mlp`, `cnn_tiny`, `cnn_small`, `cnn_large`, `cnn_motion`, `cnn_grid` or the import path of
-    your own. `auto` is `cnn_small` for images and `mlp` otherwise."""
+    """`mlp`, `cnn_tiny`, `cnn_small`, `cnn_large`, `cnn_motion`, `cnn_centroids`, `cnn_grid` or
+    the import path of your own. `auto` is `cnn_small` for images and `mlp` otherwise."""
     actor: Target | None = None
     """The import path of your own whole actor, from observations to the distribution's inputs."""
     critic: Target | None = None

@@ -197,3 +197,21 @@ class FlattenImages(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         return images.permute(0, 2, 3, 1).flatten(1)
+
+
+class FlattenWithCentroids(nn.Module):
+    """Adds each channel's sums weighted by row and by column, which tell where its feature is.
+
+    From the flat maps alone, a dense layer learns what to do at each place anew.
+    """
+
+    places: Tensor
+
+    def __init__(self, height: int, width: int) -> None:
+        super().__init__()
+        rows, columns = torch.linspace(-1, 1, height), torch.linspace(-1, 1, width)
+        self.register_buffer("places", torch.cartesian_prod(rows, columns), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        pixels = images.permute(0, 2, 3, 1).flatten(1, 2)
+        return torch.cat([pixels.flatten(1), (pixels.mT @ self.places).flatten(1)], 1)

@@ -11,7 +11,13 @@ from ...contracts import Space, children_of
 from ..spaces import grid_shape
 from .config import Init, NetworkConfig
 from .fields import Merge, vector_size
-from .images import FirstConvolution, FlattenImages, MotionConvolution, SecondConvolution
+from .images import (
+    FirstConvolution,
+    FlattenImages,
+    FlattenWithCentroids,
+    MotionConvolution,
+    SecondConvolution,
+)
 from .inputs import as_read, reshaping, split_fields, uses_cnn
 from .noisy import NoisyLinear
 from .user_modules import UserModule
@@ -27,6 +33,7 @@ class _CNN:
     dense: int
     first: type[FirstConvolution] = FirstConvolution
     layer_norm: bool = False  # Of the dense layer.
+    centroids: bool = False
 
 
 _CNNS = {
@@ -34,6 +41,7 @@ _CNNS = {
     "cnn_small": _CNN([(16, 8, 4), (32, 4, 2)], 256),
     "cnn_large": _CNN([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512),
     "cnn_motion": _CNN([(16, 8, 4), (32, 4, 2)], 256, MotionConvolution, layer_norm=True),
+    "cnn_centroids": _CNN([(16, 8, 4), (32, 4, 2)], 256, centroids=True),
     "cnn_grid": _CNN([(16, 2, 1), (32, 2, 1), (64, 2, 1)], 64),
 }
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "elu": nn.ELU, "silu": nn.SiLU}
@@ -106,7 +114,8 @@ def _cnn(space: Space, config: NetworkConfig) -> Torso:
             layers += [nn.Conv2d(channels, filters, kernel, stride), nn.ReLU()]
         height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
         channels = filters
-    layers += [FlattenImages(), _dense(height * width * channels, cnn.dense, config)]
+    layers.append(FlattenWithCentroids(height, width) if cnn.centroids else FlattenImages())
+    layers.append(_dense((height * width + 2 * cnn.centroids) * channels, cnn.dense, config))
     layers += [nn.LayerNorm(cnn.dense), nn.ReLU()] if cnn.layer_norm else [nn.ReLU()]
     return _initialized(layers, "orthogonal" if config.init == "torch" else config.init), cnn.dense
 

@@ -6,6 +6,7 @@ from torch import nn
 from drillbook.algos.networks.context import ForwardContext, run
 from drillbook.algos.networks.images import (
     FirstConvolution,
+    FlattenWithCentroids,
     ImageInput,
     MotionConvolution,
     SecondConvolution,
@@ -43,3 +44,11 @@ def test_a_motion_convolution_reads_differences_and_a_quarter_of_the_last_frame(
     read = torch.stack([second - first, last - second, last / 4], 1)
     expected = nn.functional.conv2d(read, layer.weight, layer.bias, stride=4)
     torch.testing.assert_close(layer(frames), expected)
+
+
+def test_centroids_tell_where_each_channel_fires():
+    maps = torch.zeros(1, 2, 3, 5)
+    maps[0, 0, 0, 3], maps[0, 1, 2, 0] = 1, 2
+    features = FlattenWithCentroids(3, 5)(maps)[0]
+    assert features[-4:].tolist() == [-1, 0.5, 2, -2]
+    assert features[:-4].equal(maps.permute(0, 2, 3, 1).flatten())

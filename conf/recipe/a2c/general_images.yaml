@@ -4,4 +4,5 @@ algo:
   early_entropy_coef: 0.03
   lr: 7e-4
   network:
+    encoder: cnn_centroids
     shared: true

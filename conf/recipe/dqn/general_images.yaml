@@ -6,3 +6,5 @@ algo:
   lr: 3e-4
   replay:
     size: 100_000
+  network:
+    encoder: cnn_centroids

@@ -6,4 +6,5 @@ algo:
   lr: 1e-3
   early_entropy_coef: 0.03
   network:
+    encoder: cnn_centroids
     shared: true

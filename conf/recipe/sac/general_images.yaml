@@ -7,4 +7,5 @@ algo:
   replay:
     size: 100_000
   network:
+    encoder: cnn_centroids
     hidden: [128, 128]

@@ -5,3 +5,5 @@ algo:
   epochs: 2
   lr: 1e-3
   damping: 0.1
+  network:
+    encoder: cnn_centroids
