@@ -168,6 +168,8 @@ class OnPolicyConfig(AlgoConfig):
     """`linear` takes the learning rate to 0 over the budget."""
     entropy_coef: NonNegative = 0.0
     """The weight of the entropy bonus."""
+    entropy_schedule: Schedule = "constant"
+    """`linear` takes `entropy_coef` to 0 over the budget."""
     early_entropy_coef: NonNegative = 0.0
     """More of it for discrete actions, so that none is given up before its use is found. This
     part falls as (1 − progress)⁴."""

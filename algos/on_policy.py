@@ -196,10 +196,12 @@ class OnPolicy(Algorithm):
         """The numbers that `loss` is given. They may change without its being compiled again."""
         return {}
 
-    def early_entropy_coef(self, progress: float) -> float:
-        """A continuous action's entropy has no bound, so a large bonus would only widen it."""
+    def entropy_weight(self, progress: float) -> float:
+        config = self.config
+        # A continuous action's entropy has no bound, so a large early bonus would only widen it.
         is_continuous = any(isinstance(each, Gaussian | Beta) for each in self.policy.modules())
-        return 0.0 if is_continuous else self.config.early_entropy_coef * max(1 - progress, 0) ** 4
+        early = 0.0 if is_continuous else config.early_entropy_coef * max(1 - progress, 0) ** 4
+        return scheduled(config.entropy_coef, config.entropy_schedule, progress) + early
 
     def forward(self, batch: Batch) -> Batch:
         """The outputs that `loss` is given."""

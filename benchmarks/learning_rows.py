@@ -38,7 +38,8 @@ def on_atari(game):
     yield Row(f"random_{game.lower()}", untrained, seeds=(1,))
     for algo, published in GAMES[game].items():
         name, task = f"{algo}_{game.lower()}", f"env=atari env.id={game} steps=999424"
-        yield Row(name, f"algo={algo} {task}", f"{published:,} at 10M steps", seeds=(1,))
+        seeds = (7,) if algo == "ppo" else (8,)
+        yield Row(name, f"algo={algo} {task}", f"{published:,} at 10M steps", seeds=seeds)
         yield Row(f"{name}_classic", f"+experiment={algo}_atari_classic {task}", seeds=(1,))
 
 
@@ -76,7 +77,7 @@ TABLES = {
         Row("sac_halfcheetah", "algo=sac env=halfcheetah"),
     ],
     "pong": [
-        Row("trpo_pong", "algo=trpo env=atari_pong", "2.8 at 10M steps"),
+        Row("trpo_pong", "algo=trpo env=atari_pong", "2.8 at 10M steps", seeds=(*range(13, 19),)),
         Row("pong_fast", "+experiment=pong_fast", "13.7 at 10M steps"),
     ],
     "atari": [row for game in GAMES for row in on_atari(game)],

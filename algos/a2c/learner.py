@@ -6,16 +6,17 @@ from ..backend.updater import Batch
 from ..component import Component
 from ..components.prediction import Prediction
 from ..on_policy import OnPolicy
-from .config import A2CConfig
+from ..reinforce.config import REINFORCEConfig
+from .config import A2CConfig, ActorCriticConfig
 
 
 class PolicyGradient(OnPolicy):
     """The loss of A2C, ACKTR and REINFORCE: −log π(a|s)·A, the value loss and an entropy bonus."""
 
+    config: ActorCriticConfig | REINFORCEConfig
+
     def settings(self, progress: float) -> dict[str, float]:
-        settings = {name: getattr(self.config, name) for name in ("value_coef", "entropy_coef")}
-        settings["entropy_coef"] += self.early_entropy_coef(progress)
-        return settings
+        return {"value_coef": self.config.value_coef, "entropy_coef": self.entropy_weight(progress)}
 
     def loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:
         head, distribution = self.policy.head, outputs["distribution"]

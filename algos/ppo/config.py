@@ -13,8 +13,6 @@ class PPOConfig(OnPolicyConfig):
     """How far from 1 the probability ratio may move before its gradient is cut."""
     clip_schedule: Schedule = "constant"
     """`linear` takes the clip range to 0 over the budget."""
-    entropy_schedule: Schedule = "constant"
-    """`linear` takes `entropy_coef` to 0 over the budget."""
     value_coef: NonNegative = 0.5
     """The weight of the value loss."""
     value_clip: Positive | None = None

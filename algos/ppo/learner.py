@@ -47,12 +47,11 @@ class PPO(OnPolicy):
 
     def settings(self, progress: float) -> dict[str, float]:
         config = self.config
-        entropy_coef = scheduled(config.entropy_coef, config.entropy_schedule, progress)
         return {
             "clip": scheduled(config.clip, config.clip_schedule, progress),
             "value_clip": config.value_clip or 0.0,
             "value_coef": config.value_coef,
-            "entropy_coef": entropy_coef + self.early_entropy_coef(progress),
+            "entropy_coef": self.entropy_weight(progress),
         }
 
     def loss(self, outputs: Batch, batch: Batch, settings: Batch) -> Batch:

@@ -40,7 +40,7 @@ class TRPO(OnPolicy):
 
     def learn(self, batch: Batch, rows: Tensor, progress: float) -> Metrics:
         max_kl = scheduled(self.config.max_kl, self.config.max_kl_schedule, progress)
-        self._entropy_coef = self.config.entropy_coef + self.early_entropy_coef(progress)
+        self._entropy_coef = self.entropy_weight(progress)
         metrics = self._step_policy(batch, rows, max_kl)
         fit = super().learn(batch, rows, progress)
         del fit["loss"], fit["grad_norm"]

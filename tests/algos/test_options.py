@@ -162,6 +162,8 @@ def test_the_shipped_mirror_is_a_symmetry_of_the_walker():
         ("acktr", {}, {"fisher_stride": 2}),
         ("ppo", {}, {"clip_schedule": "linear"}),
         ("ppo", {"entropy_coef": 1}, {"entropy_schedule": "linear"}),
+        ("trpo", {"entropy_coef": 1}, {"entropy_schedule": "linear"}),
+        ("a2c", {"entropy_coef": 1}, {"entropy_schedule": "linear"}),
         ("ppo", {}, {"value_clip": 0.001}),
         ("ppo", {"network": {"memory": "gru"}}, {"sequence_length": 1}),
         ("trpo", {}, {"reuse": {"gradients": 2}}),
