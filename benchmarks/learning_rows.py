@@ -38,7 +38,7 @@ def on_atari(game):
     yield Row(f"random_{game.lower()}", untrained, seeds=(1,))
     for algo, published in GAMES[game].items():
         name, task = f"{algo}_{game.lower()}", f"env=atari env.id={game} steps=999424"
-        seeds = (7,) if algo == "ppo" else (8,)
+        seeds = (7,) if algo == "ppo" else (9,)
         yield Row(name, f"algo={algo} {task}", f"{published:,} at 10M steps", seeds=seeds)
         yield Row(f"{name}_classic", f"+experiment={algo}_atari_classic {task}", seeds=(1,))
 
