@@ -9,7 +9,15 @@ from ..sizes import Repeats
 
 
 @dataclass(frozen=True, kw_only=True)
-class ActorCriticConfig(OnPolicyConfig):
+class PolicyGradientConfig(OnPolicyConfig):
+    """What the loss of A2C, ACKTR and REINFORCE reads."""
+
+    value_coef: NonNegative = 0.5
+    """The weight of the value loss."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActorCriticConfig(PolicyGradientConfig):
     """What A2C and ACKTR share."""
 
     gae_lambda: Fraction = 1.0
@@ -24,8 +32,6 @@ class ActorCriticConfig(OnPolicyConfig):
     """The weight of the entropy bonus."""
     normalize_advantages: bool = False
     """Standardise the advantages over the batch."""
-    value_coef: NonNegative = 0.5
-    """The weight of the value loss."""
 
 
 @dataclass(frozen=True, kw_only=True)

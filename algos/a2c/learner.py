@@ -6,14 +6,13 @@ from ..backend.updater import Batch
 from ..component import Component
 from ..components.prediction import Prediction
 from ..on_policy import OnPolicy
-from ..reinforce.config import REINFORCEConfig
-from .config import A2CConfig, ActorCriticConfig
+from .config import A2CConfig, PolicyGradientConfig
 
 
 class PolicyGradient(OnPolicy):
     """The loss of A2C, ACKTR and REINFORCE: −log π(a|s)·A, the value loss and an entropy bonus."""
 
-    config: ActorCriticConfig | REINFORCEConfig
+    config: PolicyGradientConfig
 
     def settings(self, progress: float) -> dict[str, float]:
         return {"value_coef": self.config.value_coef, "entropy_coef": self.entropy_weight(progress)}

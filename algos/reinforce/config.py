@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from ...contracts import ConfigError, Count, Fraction, NonNegative, Positive, Spaces
-from ..config import OnPolicyConfig
+from ..a2c.config import PolicyGradientConfig
 from ..sizes import Repeats
 
 
 @dataclass(frozen=True, kw_only=True)
-class REINFORCEConfig(OnPolicyConfig):
+class REINFORCEConfig(PolicyGradientConfig):
     gae_lambda: Fraction = 1.0
     """Always 1: returns are the rewards to the end of the episode."""
     batch_size: Count = 2048
@@ -28,7 +28,7 @@ class REINFORCEConfig(OnPolicyConfig):
     max_grad_norm: Positive | None = None
     """The bound on the gradient's norm, or null for none."""
 
-    structural = (*OnPolicyConfig.structural, "baseline")
+    structural = (*PolicyGradientConfig.structural, "baseline")
     refuses_memory = "its episodes do not fill sequences of one length"
 
     def __post_init__(self) -> None:
