@@ -35,7 +35,7 @@ from .networks.inputs import normalizers
 from .networks.noisy import redraw_noise
 from .networks.normalizers import pooled_mean, standardized, start_blind
 
-_IMAGE_CHUNK = 256  # The activations of this many images still fit the processor's cache.
+_IMAGE_CHUNK = 512  # Fewer pay the fixed costs of a pass too often, and more leave the cache.
 _CHUNK = 8192
 # Advantages below this share of the returns' spread are the critic's errors, and are not enlarged.
 _CRITIC_NOISE = 0.1

@@ -17,12 +17,11 @@ class AreaResize:
     def __init__(self, source: tuple[int, int], target: tuple[int, int]) -> None:
         self._rows = _overlaps(source[0], target[0])
         self._columns = _overlaps(source[1], target[1]).T.copy()
-        self._source = np.empty(source, np.float32)
         self._target = target
 
     def __call__(self, frame: Array) -> Array:
-        self._source[:] = frame
-        shorter = self._rows @ self._source.reshape(-1, self._rows.shape[1], frame.shape[1])
+        bands = frame.reshape(-1, self._rows.shape[1], frame.shape[1])
+        shorter = self._rows @ bands.astype(np.float32)
         smaller = shorter.reshape(-1, len(self._columns)) @ self._columns
         rounded: Array = np.rint(smaller, out=smaller).astype(np.uint8)
         return rounded.reshape(self._target)

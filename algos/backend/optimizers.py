@@ -39,15 +39,14 @@ class Adam:
 
     def step(self, weights: Tensor, gradient: Tensor, state: list[Tensor], lr: Tensor) -> None:
         mean, square, filled = state
-        mean.copy_(mean.lerp_(gradient, 1 - self.beta1).hardshrink(TINY))
-        _average_squares(square, gradient, self.beta2)
-        # The same averages of a constant 1 are the bias corrections, 1 − βᵗ.
+        # The averages of a constant 1 are the bias corrections, 1 − βᵗ. They come first, so that
+        # the rest compiles to one loop.
         filled[0].mul_(self.beta1).add_(1 - self.beta1)
         filled[1].mul_(self.beta2).add_(1 - self.beta2)
-        unbias, correction = 1 / filled[0], filled[1].rsqrt()
-        weights.addcdiv_(
-            mean * (lr * unbias), square.sqrt().mul_(correction).add_(self.eps), value=-1
-        )
+        rate, correction = lr * (1 / filled[0]), filled[1].rsqrt()
+        mean.copy_(mean.lerp_(gradient, 1 - self.beta1).hardshrink(TINY))
+        _average_squares(square, gradient, self.beta2)
+        weights.addcdiv_(mean * rate, square.sqrt().mul_(correction).add_(self.eps), value=-1)
 
 
 @dataclass(frozen=True)
@@ -123,4 +122,4 @@ class ScaledLearningRates:
 
 def _average_squares(square: Tensor, gradient: Tensor, decay: float) -> None:
     # Not down to 0, whose root takes several times as long.
-    square.mul_(decay).addcmul_(gradient, gradient, value=1 - decay).clamp_(min=TINY**2)
+    square.lerp_(gradient * gradient, 1 - decay).clamp_(min=TINY**2)

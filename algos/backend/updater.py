@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from ...contracts import Communicator, Metrics, State, derive_seed
 from .compiler import Action, Compiler, Stage, run_in_order
 from .compiler.recorder import randomness_kept
-from .flat import flatten, flatten_parameters
+from .flat import flatten_parameters, unflatten
 from .optimizers import Optimizer
 from .pooling import CoreSharing, copy_from_first_rank, is_worth_pooling, pool
 from .transfer import sum_over_ranks, to_device
@@ -218,16 +218,20 @@ class Updater:
             gradients = torch.autograd.grad(
                 weight * metrics["loss"], self.parameters, materialize_grads=True
             )
-        self._summed += flatten([*gradients, weight * torch.stack(list(metrics.values()))])
+        measured = weight * torch.stack(list(metrics.values())).detach()
+        for total, part in zip(self._summed_parts, [*gradients, measured], strict=True):
+            total += part
 
     def _apply(self) -> None:
         gradient, measured = self._summed.split([len(self.weights), len(self._metric_names)])
         norm = torch.linalg.vector_norm(gradient)
         self._totals += torch.cat([measured, norm[None]])
+        clipped = gradient
         if self.max_grad_norm is not None:
-            gradient = gradient * (self.max_grad_norm / (norm + 1e-6)).clamp(max=1)
-        self._optimizer.step(self.weights, gradient, self.optimizer_state, self.lr)
-        self._summed.zero_()
+            clipped = gradient * (self.max_grad_norm / (norm + 1e-6)).clamp(max=1)
+        self._optimizer.step(self.weights, clipped, self.optimizer_state, self.lr)
+        gradient.zero_()  # Apart from the metrics, it is of one loop with the optimiser's step.
+        measured.zero_()
         self._steps += 1
 
     @torch.no_grad()
@@ -237,6 +241,9 @@ class Updater:
             self._metric_names = list(self.loss(self.network, batch, settings))
         # The gradient with the metrics behind it, so that one message carries both.
         self._summed = self.weights.new_zeros(len(self.weights) + len(self._metric_names))
+        self._summed_parts = unflatten(
+            self._summed, [*self.parameters, self._summed[len(self.weights) :]]
+        )
         self._totals = self.weights.new_zeros(len(self._metric_names) + 1)
 
     def _layout_for(

@@ -76,6 +76,13 @@ class BatchLayout:
         return [torch.cat(each)[rows.argsort()] for each in zip(*results, strict=True)]
 
 
+def rows_of(column: Tensor, rows: Tensor) -> Tensor:
+    """Without a copy, if they follow one another."""
+    if column.is_cpu and len(rows) and (np.diff(rows.numpy()) == 1).all():
+        return column[int(rows[0]) : int(rows[-1]) + 1]
+    return column.index_select(0, rows)
+
+
 def _compiled(
     function: Callable[[Tensor, None], Iterable[Tensor]], policy: Policy, observations: Tensor
 ) -> list[Tensor] | None:

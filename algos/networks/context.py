@@ -6,8 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from .images import SparseImages
-from .sparse_maps import through_two_convolutions
+from .sparse_maps import joined_for
 
 
 @dataclass
@@ -29,11 +28,7 @@ class Contextual(nn.Module):
 def run(layers: Iterable[nn.Module], value: Any, context: ForwardContext) -> Tensor:
     waiting = list(layers)
     while waiting:
-        is_sparse = isinstance(value, SparseImages)
-        if is_sparse and (maps := through_two_convolutions(value, waiting[:3])) is not None:
-            value, waiting = maps, waiting[3:]
-            continue
-        layer = waiting.pop(0)
+        layer, *waiting = joined_for(value, waiting)
         value = layer(value, context) if isinstance(layer, Contextual) else layer(value)
     result: Tensor = value
     return result

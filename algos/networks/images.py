@@ -5,6 +5,7 @@ result is that of the background, worked out once, plus that of the few blocks i
 differs from it. The sum is the usual one within rounding, and most pixels never become floats.
 """
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +13,10 @@ import torch
 from torch import Tensor, nn
 
 from ...contracts import Array
+from ..backend.sparse_loops import add_rows_, differing_blocks
 from .normalizers import StandardizeImages
 
+NOWHERE = -(2**60)  # An index that stays negative, whichever image it is moved to.
 _BLOCK = 4  # The first convolution's stride, and half of its kernel.
 _FEWEST_SPARSE = 16
 _FEW_CHANNELS = 8
@@ -24,13 +27,13 @@ _STILL = 0.25  # The weight of the last frame itself, beside the differences bet
 @dataclass(frozen=True)
 class SparseImages:
     count: int
-    # The background's 8×8 patches, by row and column.
-    patches: Tensor
-    # A row for each block that differs from the background.
+    # All blocks of the background, standardised, by row and column.
+    background: Tensor
+    # The blocks that differ from the background, counted on through the images.
+    blocks: Array
+    # A row for each, which is yet to be multiplied by the scale.
     differences: Tensor
-    # The four output pixels that each block is part of, and 0 or 1 for whether each exists.
-    targets: Tensor
-    inside: Tensor
+    scale: Tensor
 
 
 class ImageInput(StandardizeImages):
@@ -45,7 +48,7 @@ class ImageInput(StandardizeImages):
     def forward(self, images: Tensor) -> Tensor | SparseImages:  # type: ignore[override]
         if self.data_dependent and not torch.compiler.is_compiling():
             suits = images.is_cpu and images.dtype == torch.uint8 and len(images) >= _FEWEST_SPARSE
-            if suits and (sparse := self._sparse(images.contiguous().numpy())):
+            if suits and (sparse := self._sparse(images.numpy())):
                 return sparse
         return self._dense(images)
 
@@ -53,46 +56,40 @@ class ImageInput(StandardizeImages):
         return _channels_second(super().forward(images), self.channels_first)
 
     def _sparse(self, images: Array) -> SparseImages | None:
-        count, rows, columns = len(images), images.shape[1] // _BLOCK, images.shape[2] // _BLOCK
-        one, two, three = images[0], images[count // 2], images[-1]
+        one, two, three = images[0], images[len(images) // 2], images[-1]
         median = np.maximum(np.minimum(one, two), np.minimum(np.maximum(one, two), three))
-        blocks = images.reshape(count, rows, _BLOCK, columns, -1)
-        background = median.reshape(blocks.shape[1:])
-        changed = np.flatnonzero(_differing(blocks, background))
-        if len(changed) > _MOST_CHANGED * count * rows * columns:
+        most = int(_MOST_CHANGED * np.prod(images.shape[:3]) / _BLOCK**2)
+        if not (found := differing_blocks(images, median, most)):
             return None
-
-        image, row, column = np.unravel_index(changed, (count, rows, columns))
-        new, old = (_pick(blocks, image * rows + row, column), _pick(background, row, column))
-        differences = torch.from_numpy(np.subtract(new, old, dtype=np.float32))
-        ys, xs = row[:, None] - [0, 0, 1, 1], column[:, None] - [0, 1, 0, 1]
-        inside = (ys >= 0) & (ys < rows - 1) & (xs >= 0) & (xs < columns - 1)
-        pixels = (image[:, None] * (rows - 1) + ys) * (columns - 1) + xs
-        scene = super().forward(torch.from_numpy(median)).view(*median.shape[:2], -1)
-        patches = scene.unfold(0, 2 * _BLOCK, _BLOCK).unfold(1, 2 * _BLOCK, _BLOCK)
-        return SparseImages(
-            count,
-            patches.permute(0, 1, 3, 4, 2).flatten(2),
-            differences.mul_(self.scale.view(-1)[0]),
-            torch.from_numpy((pixels * inside).ravel()),
-            torch.from_numpy(inside.astype(np.float32).reshape(-1, 1)),
-        )
+        rows, columns = (size // _BLOCK for size in median.shape[:2])
+        scene = super().forward(torch.from_numpy(median)).view(rows, _BLOCK, columns, -1)
+        background, scale = scene.transpose(1, 2).flatten(2), self.scale.view(-1)[0]
+        return SparseImages(len(images), background, found[0], torch.from_numpy(found[1]), scale)
 
 
-def _differing(blocks: Array, background: Array) -> Array:
-    """Compares four bytes at a time, and reduces by slices, which is quicker than `any`."""
-    words = blocks.view(np.uint32) != background.view(np.uint32)
-    lines = words[:, :, 0] | words[:, :, 1] | words[:, :, 2] | words[:, :, 3]
-    differing: Array = np.bitwise_or.reduce([lines[..., word] for word in range(lines.shape[-1])])
-    return differing
+@functools.cache
+def fed_by(rows: int, columns: int) -> Array:
+    """For each block of a grid, the four output pixels of a kernel that is two blocks wide."""
+    row, column = np.divmod(np.arange(rows * columns)[:, None], columns)
+    ys, xs = row - [0, 0, 1, 1], column - [0, 1, 0, 1]
+    inside = (ys >= 0) & (ys < rows - 1) & (xs >= 0) & (xs < columns - 1)
+    return np.where(inside, ys * (columns - 1) + xs, NOWHERE)
 
 
-def _pick(blocks: Array, rows: Array, columns: Array) -> Array:
-    """The bytes of some blocks, a row each. `rows` counts on through all the images."""
-    width, line = blocks.shape[-2:]
-    lines = (rows[:, None] * _BLOCK + np.arange(_BLOCK)) * width + columns[:, None]
-    picked: Array = blocks.reshape(-1, line).take(lines, axis=0)
-    return picked.reshape(len(rows), _BLOCK * line)
+def convolved(blocks: Tensor, quarters: Tensor, bias: Tensor | None) -> Tensor:
+    """One image, from its grid of blocks and the weights by which each feeds its four pixels."""
+    rows, columns, _ = blocks.shape
+    assert bias is not None
+    pixels = bias.expand(rows - 1, columns - 1, -1).clone()
+    return add_rows_(pixels, torch.from_numpy(fed_by(rows, columns)), blocks @ quarters)
+
+
+def over_images(table: Array, blocks: Array, pixels: int) -> Array:
+    """The table's rows for blocks that count on through images, which have so many pixels each."""
+    image = blocks // len(table)
+    targets: Array = table.take(blocks - image * len(table), axis=0).ravel()
+    targets += (image * pixels).repeat(table.shape[1])
+    return targets
 
 
 class FirstConvolution(nn.Conv2d):
@@ -110,9 +107,11 @@ class FirstConvolution(nn.Conv2d):
         if isinstance(images, Tensor):
             return nn.functional.conv2d(images, self.on_frames(weight), bias, _BLOCK)
         background, additions = self.parts_of(images, weight, bias)
-        pixels = background.flatten(0, 1).repeat(images.count, 1)
-        pixels.index_add_(0, images.targets, additions)
-        return pixels.view(-1, *background.shape).permute(0, 3, 1, 2)
+        height, width, _ = background.shape
+        targets = over_images(fed_by(height + 1, width + 1), images.blocks, height * width)
+        pixels = background.expand(images.count, -1, -1, -1).clone()
+        add_rows_(pixels, torch.from_numpy(targets), additions)
+        return pixels.permute(0, 3, 1, 2)
 
     def on_frames(self, weight: Tensor) -> Tensor:
         """The weights that meet the images' own channels."""
@@ -121,15 +120,13 @@ class FirstConvolution(nn.Conv2d):
     def parts_of(
         self, images: SparseImages, weight: Tensor, bias: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        """The background's result with channels last, and what to add at each of the `targets`."""
+        """The background's result with channels last, and what each block adds to its 4 pixels."""
         weight = self.on_frames(weight)
-        background = nn.functional.linear(
-            images.patches, weight.permute(0, 2, 3, 1).flatten(1), bias
-        )
         filters, channels = weight.shape[:2]
         quarters = weight.view(filters, channels, 2, _BLOCK, 2, _BLOCK).permute(3, 5, 1, 2, 4, 0)
-        additions = images.differences @ quarters.reshape(-1, 4 * filters)
-        return background, additions.view(-1, filters) * images.inside
+        quarters = quarters.reshape(-1, 4 * filters)
+        background = convolved(images.background, quarters, bias)
+        return background, images.differences @ (images.scale * quarters)
 
 
 class MotionConvolution(FirstConvolution):

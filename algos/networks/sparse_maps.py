@@ -1,58 +1,79 @@
 """Carries an image's few differences from the background on through the second convolution.
 
 After the first convolution and its ReLU, most pixels are still those of the background. So the
-second is again that of the background, plus that of the pixels which differ.
+second is again that of the background, plus that of the 2×2 blocks which differ.
 """
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .images import FirstConvolution, SecondConvolution, SparseImages
+from ...contracts import Array
+from ..backend.sparse_loops import add_rows_, take_rows
+from .images import (
+    NOWHERE,
+    FirstConvolution,
+    SecondConvolution,
+    SparseImages,
+    convolved,
+    fed_by,
+    over_images,
+)
 
-_FEWEST_FILTERS = 16  # With fewer, picking the pixels takes as long as it saves.
-_MOST_CHANGED = 0.3
+_MOST_CHANGED = 0.5
 
 
-def through_two_convolutions(images: SparseImages, layers: Sequence[nn.Module]) -> Tensor | None:
-    """What three layers give, or None if they are others or the plain way is as quick."""
-    if [*map(type, layers[1:])] != [nn.ReLU, SecondConvolution]:
-        return None
-    first, _, second = layers
-    assert isinstance(first, FirstConvolution) and isinstance(second, SecondConvolution)
+def joined_for(value: object, layers: Sequence[nn.Module]) -> list[nn.Module]:
+    """The layers that `value` is about to enter, with the first three as one where that pays."""
+    if not isinstance(value, SparseImages):
+        return list(layers)
+    suits = [*map(type, layers[1:3])] == [nn.ReLU, SecondConvolution]
     # A hook, such as K-FAC's, wants its layer's whole output.
-    if first.out_channels < _FEWEST_FILTERS or any(each._forward_hooks for each in layers):
-        return None
-    shape = (images.count, *images.patches.shape[:2])
-    is_changed = np.zeros(np.prod(shape), bool)
-    is_changed[images.targets.numpy()] = True
-    if len(changed := np.flatnonzero(is_changed)) > _MOST_CHANGED * is_changed.size:
-        return None
+    if not suits or any(each._forward_hooks for each in layers[:3]):
+        return list(layers)
+    return [BothConvolutions(*layers[:3]), *layers[3:]]
 
-    # At a stride of 2, a pixel meets one of four sets of weights, by its row's and column's parity.
-    _, row, column = np.unravel_index(changed, shape)
-    parities = (row % 2 * 2 + column % 2).astype(np.uint8)
-    changed = changed[parities.argsort(kind="stable")]
-    places = np.empty(is_changed.size, np.int64)
-    places[changed] = np.arange(len(changed))
-    image, row, column = np.unravel_index(changed, shape)
 
-    background, additions = first.parts_of(images, first.weight, first.bias)
-    usual = background.flatten(0, 1).index_select(0, torch.from_numpy(row * shape[2] + column))
-    found = usual.index_add(0, torch.from_numpy(places)[images.targets], additions)
-    groups = (found.relu() - usual.relu()).split(np.bincount(parities, minlength=4).tolist())
+class BothConvolutions(nn.Sequential):
+    def forward(self, images: SparseImages) -> Tensor:
+        first, _, second = self
+        assert isinstance(first, FirstConvolution) and isinstance(second, SecondConvolution)
+        height, width = (size - 1 for size in images.background.shape[:2])
+        rows, columns = height // 2, width // 2
+        size, channels, filters = rows * columns, second.in_channels, second.out_channels
+        targets = over_images(_by_blocks(height, width), images.blocks, 4 * size)
+        blocks = np.maximum(targets >> 2, -1)
+        is_changed = np.zeros(images.count * size + 1, bool)  # The last is for what lies outside.
+        is_changed[blocks] = True
+        if len(changed := np.flatnonzero(is_changed[:-1])) > _MOST_CHANGED * len(is_changed):
+            maps: Tensor = second(first(images).relu())
+            return maps
+        places = np.full(len(is_changed), -1)
+        places[changed] = np.arange(len(changed))
 
-    scene = second(background.relu().permute(2, 0, 1)[None])[0].permute(1, 2, 0)
-    height, width, filters = scene.shape
-    quarters = second.weight.view(filters, -1, 2, 2, 2, 2).permute(3, 5, 1, 2, 4, 0)
-    weights = quarters.reshape(4, -1, 4 * filters)
-    additions = torch.cat([group @ each for group, each in zip(groups, weights, strict=True)])
-    ys, xs = row[:, None] // 2 - [0, 0, 1, 1], column[:, None] // 2 - [0, 1, 0, 1]
-    inside = (ys >= 0) & (ys < height) & (xs >= 0) & (xs < width)
-    # What falls outside goes to a spare image.
-    targets = np.where(inside, (image[:, None] * height + ys) * width + xs, -1).ravel()
-    pixels: Tensor = scene.reshape(-1, filters).repeat(images.count + 1, 1)
-    pixels.index_add_(0, torch.from_numpy(targets % len(pixels)), additions.view(-1, filters))
-    return pixels.view(-1, *scene.shape)[:-1].permute(0, 3, 1, 2)
+        background, additions = first.parts_of(images, first.weight, first.bias)
+        scene = background[: 2 * rows, : 2 * columns].reshape(rows, 2, columns, 2, channels)
+        scene = scene.transpose(1, 2).flatten(2)
+        own, shape = torch.from_numpy(changed % size), (len(changed), 4 * channels)
+        pixels = take_rows(scene, own, shape)
+        add_rows_(pixels, torch.from_numpy(4 * places[blocks] + (targets & 3)), additions)
+        differences = pixels.relu_() - take_rows(usual := scene.relu(), own, shape)
+
+        quarters = second.weight.view(filters, channels, 2, 2, 2, 2).permute(3, 5, 1, 2, 4, 0)
+        quarters = quarters.reshape(4 * channels, 4 * filters)
+        maps = convolved(usual, quarters, second.bias).expand(images.count, -1, -1, -1).clone()
+        targets = over_images(fed_by(rows, columns), changed, (rows - 1) * (columns - 1))
+        add_rows_(maps, torch.from_numpy(targets), differences @ quarters)
+        return maps.permute(0, 3, 1, 2)
+
+
+@functools.cache
+def _by_blocks(height: int, width: int) -> Array:
+    """`fed_by`, with the pixels counted block by block. An odd row or column is not read."""
+    fed = fed_by(height + 1, width + 1)
+    y, x = np.divmod(fed, width)
+    is_read = (fed >= 0) & (y < height // 2 * 2) & (x < width // 2 * 2)
+    return np.where(is_read, 4 * (y // 2 * (width // 2) + x // 2) + y % 2 * 2 + x % 2, NOWHERE)

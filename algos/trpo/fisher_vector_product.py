@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ..backend.flat import flatten, trained_parameters, unflatten
 from ..functional.natural_gradient import Product
 from ..networks.context import ForwardContext, run
+from ..networks.sparse_maps import joined_for
 
 _TangentMap = Callable[[Tensor | None, Iterator[Tensor]], Tensor]
 
@@ -27,7 +28,8 @@ def fisher_product(
     """
     parameters = trained_parameters(layers)
     distribution, tangent_maps = inputs, []
-    for layer in layers:
+    while layers:
+        layer, *layers = joined_for(distribution, layers)
         before, distribution = (
             distribution,
             run([layer], distribution, context or ForwardContext(inputs)),

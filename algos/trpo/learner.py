@@ -11,6 +11,7 @@ from ..backend.flat import flatten, flatten_parameters, trained_parameters
 from ..backend.transfer import sum_over_ranks
 from ..backend.updater import Batch
 from ..config import scheduled
+from ..data.batch_layout import rows_of
 from ..functional.natural_gradient import Product, conjugate_gradient
 from ..functional.padding import weighted
 from ..on_policy import OnPolicy
@@ -114,8 +115,8 @@ class TRPO(OnPolicy):
         return [batch["observations"][rows[rows % envs == slot]] for slot in range(envs)]
 
     def _distribution(self, batch: Batch, rows: Tensor) -> Tensor:
-        observations = batch["observations"].index_select(0, rows)
-        return self.policy.distribution(observations, _rows_of(batch, "hidden_states", rows))
+        observations = rows_of(batch["observations"], rows)
+        return self.policy.distribution(observations, _optional_rows(batch, "hidden_states", rows))
 
     def _terms(self, batch: Batch, rows: Tensor, old: Tensor, new: Tensor) -> Tensor:
         """The objective, the KL divergence and the entropy, each summed over `rows`."""
@@ -124,7 +125,7 @@ class TRPO(OnPolicy):
         entropy = head.entropy(new)
         objective = ratio * batch["advantages"][rows] + self._entropy_coef * entropy
         terms = torch.stack([objective, head.kl(old, new), entropy])
-        return weighted(terms, _rows_of(batch, "padding_weights", rows)).sum(1)
+        return weighted(terms, _optional_rows(batch, "padding_weights", rows)).sum(1)
 
     @torch.no_grad()
     def _measure(self, batch: Batch, chunks: tuple[Tensor, ...], old: list[Tensor]) -> Tensor:
@@ -136,7 +137,9 @@ class TRPO(OnPolicy):
 
     def _fisher(self, batch: Batch, rows: Tensor) -> Product:
         comm, products = self.context.comm, []
-        own = weighted(self._weights.new_ones(len(rows)), _rows_of(batch, "padding_weights", rows))
+        own = weighted(
+            self._weights.new_ones(len(rows)), _optional_rows(batch, "padding_weights", rows)
+        )
         count = float(sum_over_ranks(own.sum(0, keepdim=True), comm)) or 1
         for number, chunk in enumerate(rows.split(self.layout.chunk_size) if len(rows) else ()):
             samples = {key: batch[key][chunk] for key in _FISHER_COLUMNS if key in batch}
@@ -150,6 +153,6 @@ class TRPO(OnPolicy):
         return damped
 
 
-def _rows_of(batch: Batch, name: str, rows: Tensor) -> Tensor | None:
+def _optional_rows(batch: Batch, name: str, rows: Tensor) -> Tensor | None:
     """Of a column that only a recurrent policy's batch has."""
     return batch[name][rows] if name in batch else None

@@ -11,22 +11,28 @@ from drillbook.algos.networks.images import (
     MotionConvolution,
     SecondConvolution,
 )
-from drillbook.algos.networks.sparse_maps import through_two_convolutions
+from drillbook.algos.networks.sparse_maps import joined_for
+from drillbook.algos.trpo.fisher_vector_product import fisher_product
 
 
-@pytest.mark.parametrize("shape", [(84, 84, 4), (48, 64, 3)])
-@pytest.mark.parametrize("sprites", [0, 3])
-@pytest.mark.parametrize("first", [FirstConvolution, MotionConvolution])
-def test_both_convolutions_give_the_plain_results_and_gradients(shape, sprites, first):
+def scenes(shape, sprites):
     rng = np.random.default_rng(0)
     torch.manual_seed(0)
     images = np.tile(rng.integers(256, size=shape, dtype=np.uint8), (20, 1, 1, 1))
     for image in images:
         image[rng.integers(shape[0], size=sprites), rng.integers(shape[1], size=sprites)] ^= 255
     images[3, [0, 0, -1, -1], [0, -1, 0, -1]] ^= 255 * bool(sprites)  # The corners.
-    batch, scale = torch.from_numpy(images), ImageInput(shape, channels_first=False)
-    layers = nn.Sequential(first(shape[2], 16), nn.ReLU(), SecondConvolution(16, 5))
-    sparse = through_two_convolutions(scale(batch), list(layers))
+    return torch.from_numpy(images), ImageInput(shape, channels_first=False)
+
+
+@pytest.mark.parametrize("shape", [(84, 84, 4), (48, 64, 3), (52, 48, 1)])
+@pytest.mark.parametrize("sprites", [0, 3, 14])
+@pytest.mark.parametrize("first", [FirstConvolution, MotionConvolution])
+def test_both_convolutions_give_the_plain_results_and_gradients(shape, sprites, first):
+    batch, scale = scenes(shape, sprites)
+    layers = nn.Sequential(first(shape[2], 8), nn.ReLU(), SecondConvolution(8, 5))
+    (both,) = joined_for(scale(batch), list(layers))
+    sparse = both(scale(batch))
     assert run([scale, *layers, nn.Tanh()], batch, ForwardContext(batch)).equal(sparse.tanh())
     found, plain = (
         [each, *torch.autograd.grad(each.sin().mean(), [*layers.parameters()])]
@@ -34,7 +40,19 @@ def test_both_convolutions_give_the_plain_results_and_gradients(shape, sprites, 
     )
     torch.testing.assert_close(found, plain)
     layers[0].register_forward_hook(lambda *_: None)
-    assert through_two_convolutions(scale(batch), list(layers)) is None
+    assert joined_for(scale(batch), list(layers)) == list(layers)
+
+
+def test_sparse_images_give_the_plain_fisher_product():
+    batch, scale = scenes((84, 84, 4), sprites=3)
+    convolutions = [FirstConvolution(4, 8), nn.ReLU(), SecondConvolution(8, 5), nn.ReLU()]
+    layers = nn.Sequential(scale, *convolutions, nn.Flatten(), nn.Linear(405, 3))
+    vector = torch.randn(sum(each.numel() for each in layers.parameters()))
+    sparse, plain = (
+        fisher_product(list(layers), each, lambda old, new: (new - old).square().sum(1))(vector)
+        for each in (batch, batch.float())
+    )
+    assert (sparse - plain).norm() < 1e-5 * plain.norm()
 
 
 def test_a_motion_convolution_reads_differences_and_a_quarter_of_the_last_frame():

@@ -2,7 +2,7 @@
 
 On a CPU, `recorder` watches one eager call, `rules` turns its operations into `statements`, and
 `fuser` groups those into `kernels`, which `threads` may cut up. `emitter`, `writer` and `machine`
-build them, and `program` checks and runs the result.
+build them, `allocation` places their temporaries, and `program` checks and runs the result.
 """
 
 from __future__ import annotations

@@ -9,6 +9,7 @@ from .kernels import Instruction, Loop, MatrixProduct, Store
 from .writer import ARITHMETIC, Vector, Writer, constant
 
 _BLOCK = 16  # The floats of a cache line.
+_FAR = 512  # Bytes.
 
 
 def write_loop(w: Writer, loop: Loop, lanes: int) -> None:
@@ -108,6 +109,9 @@ def _tile(
     else:
         sums = [constant(single, width, 0) for *_, width in cells]
     with w.repeat(depth, at[1:3], [across[1], down[2]], sums) as (left, right):
+        if across[1] >= _FAR:  # Down a column, the processor foresees no step.
+            w.prefetch(w.moved(left, 8 * across[1]))
+            w.prefetch(w.moved(left, 4 * _BLOCK))
         for slot, (row, column, width) in enumerate(cells):
             factor = w.load(single, width, w.moved(left, row * down[1]), 0)
             other = w.load(single, width, w.moved(right, 4 * column), 4)

@@ -10,6 +10,8 @@ from .kernels import Instruction, Kernel, Loop, MatrixProduct, Store
 from .recorder import Memory
 from .statements import Assignment, Product, Statement
 
+_WORTH_THREADS = 2**16
+
 
 @dataclass
 class Piece:
@@ -70,7 +72,7 @@ def _group(statements: list[Statement]) -> list[list[Any]]:
                 if at >= earliest and view.overlaps(other):
                     earliest = at + (not (is_in_step and was_in_step and view == other))
         keys: list[object] = []
-        if isinstance(statement, Assignment):
+        if isinstance(statement, Assignment) and not _hinders_threads(statement):
             shared = [view for view, is_in_step, _ in accesses if is_in_step and any(view.strides)]
             keys = [*shared] if statement.writes[0].shape else ["single numbers"]
         fitting = (at for key in keys for at in loops_using[key] if at >= earliest)
@@ -82,6 +84,12 @@ def _group(statements: list[Statement]) -> list[list[Any]]:
         for view, is_in_step, is_write in accesses:
             (writes if is_write else reads)[view.memory].append((view, is_in_step, chosen))
     return groups
+
+
+def _hinders_threads(s: Assignment) -> bool:
+    """A sum over rows would have its loop cut by columns, while each thread holds its own rows."""
+    sums_rows = s.reduction and s.writes[0].strides[:1] == (0,)
+    return bool(sums_rows) and math.prod(s.shape) >= _WORTH_THREADS
 
 
 def _accesses(s: Statement) -> list[tuple[View, bool, bool]]:

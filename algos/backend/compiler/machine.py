@@ -106,6 +106,13 @@ class Machine:
             self._addresses |= {k: self._engine.get_function_address(n) for n, k in named.items()}
         return self._addresses
 
+    def address_of(self, name: str, source: str) -> int:
+        """Of a function that is given as LLVM IR."""
+        (module := llvm.parse_assembly(source)).verify()
+        self._engine.add_module(module)
+        self._engine.finalize_object()
+        return int(self._engine.get_function_address(name))
+
     @functools.cached_property
     def run_address(self) -> int:
         return int(self._engine.get_function_address("run"))

@@ -1,7 +1,6 @@
 """A recording as kernels and calls of torch at fixed addresses, and its check."""
 
 import ctypes
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
@@ -11,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .allocation import allocate
 from .expressions import View
 from .fuser import Piece, fuse
 from .machine import KernelType, host
@@ -21,7 +21,6 @@ from .threads import openmp_addresses, parts_of
 
 Entry = tuple[int, int]  # The address of a kernel, and of its argument.
 
-_ALIGNMENT = 64
 _TOLERANCE = 1e-2  # Of a result's length. One element at a kink may fall either way.
 # A result that all but cancels is rounding: of its longest input, or of numbers near 1.
 _CANCELLATION, _ROUNDING = 1e-5, 2e-7
@@ -46,7 +45,7 @@ class Program(Table):
         pieces = fuse(lower(recording), host().lanes)
         parts = {each.kernel: parts_of(each.kernel) for each in pieces if each.kernel}
         addresses = host().addresses(kernel for own in parts.values() for kernel, _ in own)
-        places = _allocate(pieces)
+        places = allocate(pieces)
         self._alive: list[object] = list(places.values())
         self.torch_calls = [each.statements[0].call.name for each in pieces if not each.kernel]
         entries = []
@@ -84,23 +83,6 @@ def _pointers(views: list[View], moves: list[int], places: dict[Memory, Tensor])
         places[view.memory].data_ptr() + (view.offset + move) * view.dtype.itemsize
         for view, move in zip(views, moves, strict=True)
     ]
-
-
-def _allocate(pieces: list[Piece]) -> dict[Memory, Tensor]:
-    """The bytes of each memory. A temporary takes over from one that is no longer needed."""
-    last_use = {view.memory: piece for piece in pieces for view in piece.views}
-    places = {each: each.data for each in last_use if each.is_external}
-    free = defaultdict[int, list[Tensor]](list)
-    for piece in pieces:
-        used = dict.fromkeys(v.memory for v in piece.views if not v.memory.is_external)
-        for memory in (each for each in used if each not in places):
-            size = -(-len(memory.data) // _ALIGNMENT) * _ALIGNMENT
-            places[memory] = (
-                free[size].pop() if free[size] else torch.zeros(size, dtype=torch.uint8)
-            )
-        for memory in (each for each in used if last_use[each] is piece):
-            free[len(places[memory])].append(places[memory])
-    return places
 
 
 def _callback(recording: Recording, call: Call, places: dict[Memory, Tensor]) -> Any:

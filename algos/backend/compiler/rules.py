@@ -16,10 +16,12 @@ from . import expressions as e
 from .expressions import Expression, where
 from .recorder import Call, Recording, tensors_in
 from .statements import Builder, Statement
+from .threads import CACHE_LINE
 
 _INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 _DTYPES = (*_INTEGERS, torch.float32, torch.float64)
 _FEW_IMAGES = 16
+_LONG_VECTOR, _PARTS = 2**16, 128
 _POWERS: dict[float, Callable[[Expression], Any]] = {
     0: lambda x: 1,
     1: lambda x: x,
@@ -206,7 +208,15 @@ def _argmax(b: Builder, out: Tensor, x: Tensor, axis: int, keepdim: bool = False
 
 @rule("linalg_vector_norm")
 def _norm(b: Builder, out: Tensor, x: Tensor, order: float = 2, axes: Any = None, *_: Any) -> None:
-    squares = b.reduce("add", b.load(x) * b.load(x), x, axes) if order == 2 else _unknown()
+    if order != 2:
+        raise NotImplementedError
+    terms = b.load(x) * b.load(x)
+    if x.ndim == 1 and len(x) >= _LONG_VECTOR:  # In parts, which threads can share.
+        sums, whole = b.temporary([_PARTS + 1], x.dtype), len(x) // _PARTS * _PARTS - _PARTS
+        for part, place in ((x[:whole].view(_PARTS, -1), sums[:-1]), (x[None, whole:], sums[-1:])):
+            b.reduce("add", b.load(part) * b.load(part), part, 1, place)
+        x, terms = sums, b.load(sums)
+    squares = b.reduce("add", terms, x, axes)
     b.assign(out.view(squares.detail.shape), e.sqrt(squares))
 
 
@@ -299,12 +309,25 @@ def _convolution(b: Builder, out: Tensor, x: Tensor, weight: Tensor, bias: Any, 
     strides, *plain = rest
     if b.call.with_grad or len(x) > _FEW_IMAGES or plain != [[0, 0], [1, 1], False, [0, 0], 1]:
         raise NotImplementedError
+    # Few filters fill no vector. Then each quarter of a kernel is a filter, and meets each block.
+    is_quartered = len(weight) < CACHE_LINE and [2 * each for each in strides] == [
+        *weight.shape[2:]
+    ]
+    parts = 2 if is_quartered else 1
     for axis, stride in zip((2, 3), strides, strict=True):
-        x = x.unfold(axis, weight.shape[axis], stride)
-    filters = b.copy(weight.permute(2, 3, 1, 0)).flatten(0, 2)
+        x = x.unfold(axis, weight.shape[axis] // parts, stride)
+    weight = weight.unflatten(3, (parts, -1)).unflatten(2, (parts, -1))
+    filters = b.copy(weight.permute(3, 5, 1, 2, 4, 0)).flatten(0, 2).flatten(1)
     for patches, pixels in zip(x.movedim(1, -1), out.movedim(1, -1), strict=True):
         rows = b.copy(patches).view(-1, len(filters))
-        b.multiply(pixels.view(len(rows), -1), rows, filters, bias)
+        if not is_quartered:
+            b.multiply(pixels.view(len(rows), -1), rows, filters, bias)
+            continue
+        quarters = b.temporary((*patches.shape[:2], 2, 2, len(weight)), out.dtype)
+        b.multiply(quarters.view(len(rows), -1), rows, filters, None)
+        height, width, _ = pixels.shape
+        shifted = [quarters[y : y + height, z : z + width, y, z] for y in (0, 1) for z in (0, 1)]
+        b.assign(pixels, sum(map(b.load, shifted), 0 if bias is None else b.load(bias)))
 
 
 @rule("cat", "stack")

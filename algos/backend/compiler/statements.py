@@ -10,11 +10,12 @@ from torch import Tensor
 
 from .expressions import Expression, Operand, View, cast
 from .recorder import Call, Recording
-from .threads import uses_all_threads
+from .threads import CACHE_LINE, uses_all_threads
 
 _LARGEST_PRODUCT = 2**25  # Multiplications. Beyond this, a library's blocking for the cache wins.
 _LARGEST_BESIDE_THREADS = 2**22
 _LONGEST_SUM = 2048
+_BEYOND_FIRST_CACHE, _MANY_ROWS = 2**14, 128
 
 
 @dataclass(eq=False)
@@ -119,13 +120,19 @@ class Builder:
             turned = self.temporary((columns, rows), out.dtype)
             self._product(turned, right.T, left.T, None if bias is None else bias.expand_as(out).T)
             self.assign(out, self.load(turned.T))
+        elif depth <= _LONGEST_SUM and left.stride(0) == 1 and 2 * columns <= min(rows, CACHE_LINE):
+            # So few columns fill no vector, and the rows do.
+            self._product(out.T, right.T, left.T, None if bias is None else bias.expand_as(out).T)
         elif depth <= _LONGEST_SUM:
             self._product(out, left, right, bias)
         else:
             raise NotImplementedError("torch does this better")
 
     def _product(self, out: Tensor, left: Tensor, right: Tensor, bias: Tensor | None) -> None:
-        right = right if right.stride(1) == 1 else self.copy(right)
+        # Flat parameters start anywhere, and a vector across two cache lines is read twice.
+        straddles = right.storage_offset() % CACHE_LINE and right.numel() >= _BEYOND_FIRST_CACHE
+        if right.stride(1) != 1 or (straddles and len(left) >= _MANY_ROWS):
+            right = self.copy(right)
         factors = [left, right] if bias is None else [left, right, bias.expand_as(out)]
         self.statements.append(Product(self.call, [self.view(out)], [*map(self.view, factors)]))
 

@@ -16,8 +16,8 @@ Part = tuple[Kernel, list[int]]
 
 _MOST_THREADS = 8  # Each kernel wakes all of them, and larger products are torch's anyway.
 # The multiplications that are worth waking a thread for, and worth handing to one that spins.
-_LEAST_TO_WAKE, _LEAST_TO_HAND_OVER = 2**22, 2**18
-_CACHE_LINE = 16  # In floats.
+_LEAST_TO_WAKE, _LEAST_TO_HAND_OVER = 2**22, 2**17
+CACHE_LINE = 16  # In floats.
 
 
 @functools.cache
@@ -44,6 +44,12 @@ def parts_of(kernel: Kernel) -> list[Part]:
         return [(kernel, [0] * len(kernel.strides))]
     if isinstance(kernel, Loop):
         return _loop_parts(kernel, count)
+    if kernel.rows < CACHE_LINE:
+        moves = [0 if pointer == 1 else own[1] for pointer, own in enumerate(kernel.strides)]
+        return [
+            (replace(kernel, columns=len(columns)), [columns.start * each for each in moves])
+            for columns in _cut(kernel.columns, count, CACHE_LINE)
+        ]
     moves = [0 if pointer == 2 else own[0] for pointer, own in enumerate(kernel.strides)]
     return [
         (replace(kernel, rows=len(rows)), [rows.start * each for each in moves])
@@ -54,7 +60,7 @@ def parts_of(kernel: Kernel) -> list[Part]:
 def _work(kernel: Kernel) -> int:
     if isinstance(kernel, Loop):
         return math.prod(kernel.shape) * (len(kernel.instructions) + 12) // 2
-    return kernel.rows * kernel.depth * kernel.columns
+    return kernel.rows * (kernel.depth + 6) * kernel.columns  # To write a result takes time too.
 
 
 def _loop_parts(loop: Loop, count: int) -> list[Part]:
@@ -66,7 +72,7 @@ def _loop_parts(loop: Loop, count: int) -> list[Part]:
                     replace(loop, shape=(*before, len(span), *after)),
                     [span.start * own[axis] for own in loop.strides],
                 )
-                for span in _cut(size, count, _CACHE_LINE)
+                for span in _cut(size, count, CACHE_LINE)
             ]
     return [(loop, [0] * len(loop.strides))]
 

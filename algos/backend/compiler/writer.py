@@ -101,6 +101,10 @@ class Writer:
             return self.shuffle(self.load(dtype, 1, pointer, 0), [0] * width)
         return self.load_lanes(dtype, [self.moved(pointer, lane * step) for lane in range(width)])
 
+    def prefetch(self, pointer: str) -> None:
+        self.declarations.add("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)")
+        self._lines.append(f"call void @llvm.prefetch.p0(ptr {pointer}, i32 0, i32 3, i32 1)")
+
     def load_lanes(self, dtype: torch.dtype, places: list[str]) -> Vector:
         """One by one, since a processor's own gather is seldom quicker and often far slower."""
         result = Vector(dtype, len(places))
