@@ -16,7 +16,7 @@ from ..config.schema import RunConfig
 log = logging.getLogger(__name__)
 
 # Compiling takes about a second. These are the seconds that it saves each time.
-_SAVED_BY_UPDATE, _SAVED_BY_ACTION = 1e-3, 5e-5
+_SAVED_BY_UPDATE, _SAVED_BY_ACTION, _SAVED_BY_HEAVY_ACTION = 1e-3, 5e-5, 4e-4
 _SECONDS_THAT_PAY = 5
 _MOST_THREADS_FOR_LARGE_LAYERS = 4  # Compiled loops have one, and torch's have them all.
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
@@ -43,7 +43,7 @@ def choose(config: RunConfig, spaces: Spaces, recorded: dict[str, Any]) -> Choic
         compiled = True  # It starts on a GPU or moves to one, where graphs always pay.
     if compiled is None:
         is_outrun = heavy and (config.launcher.threads or 1) > _MOST_THREADS_FOR_LARGE_LAYERS
-        compiled = device != "cpu" or (_compiling_pays(config) and not is_outrun)
+        compiled = device != "cpu" or (_compiling_pays(config, heavy) and not is_outrun)
     return Choices(device, bool(compiled))
 
 
@@ -69,13 +69,14 @@ def gpu_of(device: str, local_rank: int, gpus: int) -> int:
     return ((number_in(FIRST_GPU_VARIABLE) or 0) + local_rank) % gpus
 
 
-def _compiling_pays(config: RunConfig) -> bool:
+def _compiling_pays(config: RunConfig, heavy: bool) -> bool:
     unit, amount = config.budget
     if unit == "seconds":
         return amount >= _SECONDS_THAT_PAY
     # An episode's length is not known yet, and 200 steps are a modest guess.
     steps_per_unit = {"steps": 1, "iterations": config.algo.steps_per_iteration(), "episodes": 200}
-    saved = config.algo.updates_per_step() * _SAVED_BY_UPDATE + _SAVED_BY_ACTION / config.num_envs
+    by_action = _SAVED_BY_HEAVY_ACTION if heavy else _SAVED_BY_ACTION
+    saved = config.algo.updates_per_step() * _SAVED_BY_UPDATE + by_action / config.num_envs
     return amount * steps_per_unit[unit] * saved >= 1
 
 

@@ -145,12 +145,27 @@ def test_what_has_no_rule_or_what_torch_does_better_runs_between_the_kernels():
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
-def test_a_convolution_of_a_few_images_is_compiled_for_acting(layout):
+@pytest.mark.parametrize(
+    ("kernel", "strides"), [((3, 2), (2, 1)), ((4, 2), (2, 1)), ((8, 8), (4, 4))]
+)
+def test_a_convolution_of_a_few_images_is_compiled_for_acting(layout, kernel, strides):
     @torch.no_grad()
     def convolve(images, weight, bias):
-        return [F.conv2d(images.contiguous(memory_format=layout), weight, bias, (2, 1))]
+        return [F.conv2d(images.contiguous(memory_format=layout), weight, bias, strides)]
 
-    assert_like_eager(convolve, (3, 4, 11, 9), (5, 4, 3, 2), (5,), atol=1e-5, rtol=1e-5)
+    assert_like_eager(convolve, (3, 4, 17, 14), (5, 4, *kernel), (5,), atol=5e-5, rtol=1e-5)
+
+
+def test_products_with_few_columns_or_a_factor_that_starts_anywhere():
+    def products(x, narrow, flat):
+        return [torch.addmm(narrow[0], x.T, narrow), x @ flat[3:].view(128, 128)]
+
+    assert_like_eager(products, (130, 128), (130, 3), (3 + 128**2,), atol=1e-4, rtol=1e-5)
+
+
+@pytest.mark.parametrize("size", [2**16, 2**16 + 131])
+def test_the_norm_of_a_long_vector(size):
+    assert_like_eager(lambda x: [torch.linalg.vector_norm(x)], (size,), atol=0, rtol=2e-6)
 
 
 def test_batch_norm_moves_its_statistics_once_for_each_call():

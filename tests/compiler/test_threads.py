@@ -16,7 +16,8 @@ def threads_restored():
 
 
 @pytest.mark.skipif(not threads.openmp_addresses(), reason="needs torch with OpenMP")
-def test_a_gradient_is_the_same_on_any_number_of_threads(monkeypatch):
+@pytest.mark.parametrize("inputs", [3, 48])
+def test_a_gradient_is_the_same_on_any_number_of_threads(monkeypatch, inputs):
     monkeypatch.setenv("OMP_WAIT_POLICY", "PASSIVE")
     monkeypatch.setattr(threads, "_LEAST_TO_WAKE", 1000)
     cuts = []
@@ -26,12 +27,12 @@ def test_a_gradient_is_the_same_on_any_number_of_threads(monkeypatch):
         return parts
 
     monkeypatch.setattr(program, "parts_of", noting)
-    network = nn.Sequential(nn.Linear(48, 80), nn.LayerNorm(80), nn.Tanh(), nn.Linear(80, 35))
-    inputs, parameters = torch.randn(70, 48), list(network.parameters())
+    network = nn.Sequential(nn.Linear(inputs, 80), nn.LayerNorm(80), nn.Tanh(), nn.Linear(80, 35))
+    samples, parameters = torch.randn(900, inputs), list(network.parameters())
     found = [torch.zeros_like(each) for each in parameters]
 
     def gradients():
-        return torch.autograd.grad(network(inputs).square().mean(), parameters)
+        return torch.autograd.grad(network(samples).square().mean(), parameters)
 
     def write():
         for place, gradient in zip(found, gradients(), strict=True):
@@ -42,7 +43,7 @@ def test_a_gradient_is_the_same_on_any_number_of_threads(monkeypatch):
         torch.set_num_threads(count)
         programs.append(program.Program(Recording(write)))
     assert cuts.count(3) > 5
-    inputs.normal_()
+    samples.normal_()
     results = []
     for run, count in ((programs[0], 1), (programs[1], 3), (programs[1], 2)):
         torch.set_num_threads(count)
