@@ -3,6 +3,7 @@
 An eager gradient of a few images is nearly all fixed costs, and so are its sum and its step.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -41,9 +42,30 @@ def pool(
         return None
     batches, indices, shares = zip(*parts, strict=True)
     starts = np.cumsum([0, *(len(next(iter(each.values()))) for each in batches)])
-    joined = {name: np.concatenate([each[name] for each in batches]) for name in data}
     rows = np.hstack([each + start for each, start in zip(indices, starts, strict=False)])
-    return {k: torch.from_numpy(v) for k, v in joined.items()}, torch.from_numpy(rows), sum(shares)
+    return _joined(batches), torch.from_numpy(rows), sum(shares)
+
+
+def by_leaders(
+    comm: CoreSharing,
+    data: dict[str, Tensor],
+    compute: Callable[[dict[str, Tensor], Callable[[Tensor], Tensor]], Tensor],
+    like: Tensor,
+) -> Tensor:
+    """On every rank, what the leaders make of their ranks' data and of a sum among themselves."""
+
+    def summing(tensor: Tensor) -> Tensor:
+        comm.sum_over_leaders(tensor.numpy())
+        return tensor
+
+    batches = comm.gather_at_leader({name: column.numpy() for name, column in data.items()})
+    result = compute(_joined(batches), summing) if batches else torch.empty_like(like)
+    copy_from_first_rank([result], comm)
+    return result
+
+
+def _joined(batches: Sequence[dict[str, Array]]) -> dict[str, Tensor]:
+    return {k: torch.from_numpy(np.concatenate([each[k] for each in batches])) for k in batches[0]}
 
 
 def copy_from_first_rank(tensors: list[Tensor], comm: Communicator) -> None:

@@ -1,5 +1,6 @@
 """Products with the Fisher matrix of the policy, on some samples."""
 
+import functools
 from collections.abc import Sequence
 
 import torch
@@ -26,8 +27,20 @@ class FisherProducts:
         self._product = torch.empty_like(self._vector)
         self._stages: dict[tuple[int, int], tuple[Batch, Stage]] = {}
 
-    def over(self, samples: Batch, chunk: int, calls: int) -> Product:
-        """The sum over the samples. It holds until the next call with the same `chunk` number."""
+    def over(self, samples: Batch, chunk_size: int, calls: int) -> Product:
+        """The sum over the samples. It holds until the next call."""
+        products = [
+            self._over_chunk({k: v[at : at + chunk_size] for k, v in samples.items()}, at, calls)
+            for at in range(0, len(samples["observations"]), chunk_size)
+        ]
+
+        def summed(vector: Tensor) -> Tensor:
+            parts = [product(vector) for product in products] or [torch.zeros_like(vector)]
+            return functools.reduce(Tensor.add_, parts)
+
+        return summed
+
+    def _over_chunk(self, samples: Batch, chunk: int, calls: int) -> Product:
         if not self._compiles:
             return self._eager(samples)
         samples = samples if "padding_weights" in samples else _padded(samples)

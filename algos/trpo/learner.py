@@ -1,6 +1,7 @@
 """TRPO (Schulman et al., 2015, "Trust Region Policy Optimization")."""
 
-import functools
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -8,11 +9,12 @@ from torch import Tensor
 from ...contracts import Metrics
 from ..algorithm import Context
 from ..backend.flat import flatten, flatten_parameters, trained_parameters
+from ..backend.pooling import CoreSharing, by_leaders
 from ..backend.transfer import sum_over_ranks
-from ..backend.updater import Batch
+from ..backend.updater import Batch, adapts_to_data
 from ..config import scheduled
 from ..data.batch_layout import rows_of
-from ..functional.natural_gradient import Product, conjugate_gradient
+from ..functional.natural_gradient import conjugate_gradient
 from ..functional.padding import weighted
 from ..on_policy import OnPolicy
 from .config import TRPOConfig
@@ -89,9 +91,11 @@ class TRPO(OnPolicy):
         if gradient.abs().max() < 1e-8:
             return skipped
 
-        fisher = self._fisher(batch, self.layout.subsample(rows, self.config.fisher_stride))
-        direction, product = conjugate_gradient(fisher, gradient, self.config.cg_iterations)
-        full_step = direction * (2 * max_kl / direction.dot(product)).sqrt()
+        sampled = self.layout.subsample(rows, self.config.fisher_stride)
+        samples = {
+            key: batch[key].index_select(0, sampled) for key in _FISHER_COLUMNS if key in batch
+        }
+        full_step = self._full_step(samples, gradient, max_kl)
 
         start = self._weights.clone()
         for halvings in range(self.config.line_search_steps):
@@ -135,22 +139,28 @@ class TRPO(OnPolicy):
         ]
         return sum_over_ranks(torch.stack(terms).sum(0), self.context.comm)
 
-    def _fisher(self, batch: Batch, rows: Tensor) -> Product:
-        comm, products = self.context.comm, []
-        own = weighted(
-            self._weights.new_ones(len(rows)), _optional_rows(batch, "padding_weights", rows)
-        )
-        count = float(sum_over_ranks(own.sum(0, keepdim=True), comm)) or 1
-        for number, chunk in enumerate(rows.split(self.layout.chunk_size) if len(rows) else ()):
-            samples = {key: batch[key][chunk] for key in _FISHER_COLUMNS if key in batch}
-            products.append(self._fisher_products.over(samples, number, self.config.cg_iterations))
+    def _full_step(self, samples: Batch, gradient: Tensor, max_kl: float) -> Tensor:
+        """Along the natural gradient, to where the KL divergence's model reaches its limit."""
+        comm, config = self.context.comm, self.config
+        ones = self._weights.new_ones(len(samples["observations"]))
+        own = weighted(ones, samples.get("padding_weights")).sum(0, keepdim=True)
+        count = float(sum_over_ranks(own, comm)) or 1
 
-        def damped(vector: Tensor) -> Tensor:
-            parts = [product(vector) for product in products] or [torch.zeros_like(vector)]
-            total = sum_over_ranks(functools.reduce(Tensor.add_, parts), comm)
-            return total.div_(count).add_(vector, alpha=self.config.damping)
+        def solve(samples: Batch, summing: Callable[[Tensor], Tensor]) -> Tensor:
+            fisher = self._fisher_products.over(
+                samples, self.layout.chunk_size, config.cg_iterations
+            )
 
-        return damped
+            def damped(vector: Tensor) -> Tensor:
+                return summing(fisher(vector)).div_(count).add_(vector, alpha=config.damping)
+
+            direction, product = conjugate_gradient(damped, gradient, config.cg_iterations)
+            return direction * (2 * max_kl / direction.dot(product)).sqrt()
+
+        may_pool = adapts_to_data(self.policy) and not self._has_users_code
+        if may_pool and isinstance(comm, CoreSharing) and comm.shares_cores:
+            return by_leaders(comm, samples, solve, like=gradient)
+        return solve(samples, partial(sum_over_ranks, comm=comm))
 
 
 def _optional_rows(batch: Batch, name: str, rows: Tensor) -> Tensor | None:

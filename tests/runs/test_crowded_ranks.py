@@ -1,5 +1,6 @@
 """More ranks than cores: they are forked from one process, and pool their small minibatches."""
 
+import json
 import os
 import signal
 import subprocess
@@ -21,6 +22,21 @@ def test_pooled_steps_are_those_that_all_ranks_would_take():
     assert (
         subprocess.check_output(program, text=True, timeout=300) == f"{[[12] * 6, [4] * 6, []]}\n"
     )
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+def test_trpo_s_step_on_images_is_the_same_when_the_leaders_solve_for_it():
+    keys = ["algo=trpo", "env=atari_pong", "num_envs=3", "algo.batch_size=192", "steps=192"]
+    keys += ["algo.cg_iterations=4", "eval.final=false", "wandb.mode=disabled", "compile=false"]
+    two_cores, rows = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2])), []
+    for ranks in (1, 3):
+        command = ["taskset", "-c", two_cores, sys.executable, "-m", "drillbook.runner.cli"]
+        placed = [f"launcher.num_cpu={ranks}", f"hydra.run.dir=on_{ranks}"]
+        subprocess.run([*command, "train", *keys, *placed], check=True, timeout=300)
+        row = json.loads(Path(f"on_{ranks}", "metrics.jsonl").read_text().splitlines()[-1])
+        rows.append([row["train/kl"], row["train/improvement"]])
+    assert min(rows[0]) > 1e-3
+    assert rows[1] == pytest.approx(rows[0], rel=0.01)
 
 
 @pytest.mark.parametrize(
