@@ -77,8 +77,8 @@ class _Compiled:
     def call(self, *arrays: Array) -> Array:
         if not self._inputs:
             self._allocate(arrays)
-        for own, given in zip(self._inputs, arrays, strict=True):
-            own[...] = given
+        for number, own in enumerate(self._inputs):  # `zip` with `strict` takes longer.
+            own[...] = arrays[number]
         self.stage()
         return self._result
 

@@ -11,7 +11,7 @@ wandb:
 num_envs: 8
 compile: true
 launcher:
-  threads: 1
+  num_cpu: 2
 algo:
   batch_size: 1024
   minibatch_size: 256

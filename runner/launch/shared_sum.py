@@ -13,6 +13,9 @@ from ...contracts import Array, shard
 from .semaphores import Semaphores
 
 _COUNTER_BYTES = 128  # Each rank's counter has a cache line of its own.
+_FEW_BYTES = (
+    2**17
+)  # Of all ranks together. To add them all up is then quicker than a second meeting.
 
 
 class SharedSum:
@@ -23,12 +26,16 @@ class SharedSum:
     ) -> None:
         self._rank, self._size, self._wait = world.rank, world.size, wait
         counters, rows = world.size * _COUNTER_BYTES, (world.size + 1) * chunk_bytes
-        self._window = MPI.Win.Allocate_shared(0 if world.rank else counters + rows, comm=world)
+        self._window = MPI.Win.Allocate_shared(
+            0 if world.rank else counters + rows + 2 * _FEW_BYTES, comm=world
+        )
         self._window.Lock_all(MPI.MODE_NOCHECK)
         memory = np.asarray(self._window.Shared_query(0)[0], np.uint8)
         self._arrivals = memory[:counters].view(np.int64)[:: _COUNTER_BYTES // 8]
         # A row for each rank's values, and one for their sum.
         self._rows = memory[counters : counters + rows].reshape(world.size + 1, -1)
+        # Short sums take these in turns, as a slow rank may still be reading the one before.
+        self._short = memory[counters + rows :][: 2 * _FEW_BYTES].reshape(2, -1)
         self._arrivals[world.rank] = self._barriers_reached = 0
         # Where ranks share cores, even looking now and then takes time from those that work.
         self._semaphores = None
@@ -38,7 +45,15 @@ class SharedSum:
         self._window.Sync()
 
     def __call__(self, values: Array) -> None:
-        flat, rows = values.reshape(-1), self._rows.view(values.dtype)
+        flat = values.reshape(-1)
+        if (size := flat.nbytes * self._size) <= _FEW_BYTES:
+            rows = self._short[self._barriers_reached % 2, :size].view(flat.dtype)
+            rows = rows.reshape(self._size, len(flat))
+            rows[self._rank] = flat
+            self._barrier()
+            np.add.reduce(rows, out=flat)
+            return
+        rows = self._rows.view(values.dtype)
         for start in range(0, len(flat), rows.shape[1]):
             chunk = flat[start : start + rows.shape[1]]
             rows[self._rank, : len(chunk)] = chunk

@@ -42,7 +42,7 @@ def _columns(episodes: Sequence[Episode], info_keys: list[str]) -> dict[str, lis
         "return_before": [each for each in before if each is not None],
         "length": [each.length for each in episodes],
     }
-    if any(each.success_any_step is not None for each in episodes):
+    if any(each.totals and each.success_any_step is not None for each in episodes):
         # Where some episodes tell of success, one that does not, as when it was cut, had none.
         columns["success_rate"] = [each.success or 0.0 for each in episodes]
         columns["success_rate_at_end"] = columns["success_rate"]
