@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...contracts import ConfigError, Count, Fraction, Positive
 from ..a2c.config import ActorCriticConfig
+from ..networks.cnns import CNNS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,8 @@ class ACKTRConfig(ActorCriticConfig):
             if getattr(self, key) == 1:
                 raise ConfigError("at 1, nothing new has any weight. Lower it.", f"algo.{key}")
         layers = [key for key in ("noisy", "layer_norm") if getattr(self.network, key)]
-        layers += ["encoder"] * (self.network.encoder == "cnn_motion")
+        if (cnn := CNNS.get(str(self.network.encoder))) and not cnn.has_plain_layers:
+            layers.append("encoder")
         for key in (*layers, *self.network.user_modules):
             raise ConfigError(
                 "K-FAC has factors for plain linear and convolutional layers only. "

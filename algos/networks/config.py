@@ -8,19 +8,11 @@ from annotated_types import Ge, Le
 
 from ...contracts import ConfigError, CountOrZero, Positive, Section, Target, keys_of
 from ..sizes import Width, check_widths
+from .cnns import CNNS
 
 StdKind = Literal["learned", "state", "constant"]
 
-ENCODERS = (
-    "auto",
-    "mlp",
-    "cnn_tiny",
-    "cnn_small",
-    "cnn_large",
-    "cnn_motion",
-    "cnn_centroids",
-    "cnn_grid",
-)
+ENCODERS = ("auto", "mlp", *CNNS)
 
 Activation = Literal["tanh", "relu", "elu", "silu"]
 Init = Literal["orthogonal", "unit_norm", "torch"]

@@ -60,7 +60,7 @@ class BothConvolutions(nn.Sequential):
         own, shape = torch.from_numpy(changed % size), (len(changed), 4 * channels)
         pixels = take_rows(scene, own, shape)
         add_rows_(pixels, torch.from_numpy(4 * places[blocks] + (targets & 3)), additions)
-        differences = pixels.relu_() - take_rows(usual := scene.relu(), own, shape)
+        differences = take_rows(-(usual := scene.relu()), own, shape).add_(pixels.relu_())
 
         quarters = second.weight.view(filters, channels, 2, 2, 2, 2).permute(3, 5, 1, 2, 4, 0)
         quarters = quarters.reshape(4 * channels, 4 * filters)

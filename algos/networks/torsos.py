@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import nn
 
 from ...contracts import Space, children_of
 from ..spaces import grid_shape
+from .cnns import CNNS
 from .config import Init, NetworkConfig
 from .fields import Merge, vector_size
 from .images import (
@@ -26,24 +26,6 @@ from .user_modules import UserModule
 Torso = tuple[nn.Sequential, int]
 Dense = nn.Linear | NoisyLinear
 
-
-@dataclass(frozen=True)
-class _CNN:
-    convolutions: list[tuple[int, int, int]]  # Each one's filters, kernel and stride.
-    dense: int
-    first: type[FirstConvolution] = FirstConvolution
-    layer_norm: bool = False  # Of the dense layer.
-    centroids: bool = False
-
-
-_CNNS = {
-    "cnn_tiny": _CNN([(8, 8, 4), (16, 4, 2)], 128),
-    "cnn_small": _CNN([(16, 8, 4), (32, 4, 2)], 256),
-    "cnn_large": _CNN([(32, 8, 4), (64, 4, 2), (64, 3, 1)], 512),
-    "cnn_motion": _CNN([(16, 8, 4), (32, 4, 2)], 256, MotionConvolution, layer_norm=True),
-    "cnn_centroids": _CNN([(16, 8, 4), (32, 4, 2)], 256, centroids=True),
-    "cnn_grid": _CNN([(16, 2, 1), (32, 2, 1), (64, 2, 1)], 64),
-}
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "elu": nn.ELU, "silu": nn.SiLU}
 ACTOR_GAIN = 0.01  # Of its output layer, so that the first policy is nearly the same in all states.
 
@@ -105,8 +87,9 @@ def _first_layers(space: Space, config: NetworkConfig) -> list[nn.Module]:
 
 def _cnn(space: Space, config: NetworkConfig) -> Torso:
     height, width, channels = grid_shape(space) or (0, 0, 0)
-    cnn = _CNNS["cnn_small" if config.encoder == "auto" else str(config.encoder)]
-    layers, quicker = _first_layers(space, config), {(8, 4): cnn.first, (4, 2): SecondConvolution}
+    cnn = CNNS["cnn_small" if config.encoder == "auto" else str(config.encoder)]
+    first = MotionConvolution if cnn.reads_motion else FirstConvolution
+    layers, quicker = _first_layers(space, config), {(8, 4): first, (4, 2): SecondConvolution}
     for filters, kernel, stride in cnn.convolutions:
         if special := quicker.get((kernel, stride)):
             layers += [special(channels, filters), nn.ReLU()]

@@ -39,6 +39,21 @@ def test_trpo_s_step_on_images_is_the_same_when_the_leaders_solve_for_it():
     assert rows[1] == pytest.approx(rows[0], rel=0.01)
 
 
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_short_and_long_sums_follow_each_other_without_mixing(ranks):
+    program = f"""
+import numpy as np
+from drillbook.runner.launch.world import join
+comm = join({ranks})
+for turn, size in enumerate(np.random.default_rng(0).choice([0, 1, 9, 3000, 200_000], 400)):
+    own = np.arange(size, dtype=["f8", "i8"][turn % 2]) + turn
+    assert np.array_equal(comm.sum(own * (comm.rank + 1)), own * {sum(range(ranks + 1))})
+comm.rank or print(turn)
+"""
+    command = [MPICH, "-n", str(ranks), sys.executable, "-c", program]
+    assert subprocess.check_output(command, text=True, timeout=300) == "399\n"
+
+
 @pytest.mark.parametrize(
     ("rank", "number", "status"), [(2, signal.SIGKILL, 1), (None, signal.SIGTERM, 143)]
 )
