@@ -1,10 +1,11 @@
-"""Loops over a number of rows that the data decides, as machine code. Torch's take 5× as long.
+"""Loops over a number of rows that the data decides, as machine code.
 
 They only compare, copy and add in order, so their results are the same on any processor.
 """
 
 import ctypes
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,7 @@ _SUBTRACT = """
   %line# = getelementptr [4 x [{width} x float]], ptr %rows, i64 %kept, i64 #
   store <{width} x float> %difference#, ptr %line#, align 4
 """
+_numbers = itertools.count()
 _Loop = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 2, *[ctypes.c_void_p] * 4)
 
 
@@ -176,5 +178,5 @@ def _finder(rows: int, columns: int, width: int) -> Any:
 def _built(body: str) -> Any:
     from .compiler.machine import host  # LLVM is loaded only by runs that need it.
 
-    name = f"sparse{_built.cache_info().currsize}"
+    name = f"sparse{next(_numbers)}"
     return _Loop(host().address_of(name, _LOOP.replace("NAME", name).replace("BODY", body)))

@@ -218,7 +218,7 @@ class Updater:
             gradients = torch.autograd.grad(
                 weight * metrics["loss"], self.parameters, materialize_grads=True
             )
-        measured = weight * torch.stack(list(metrics.values())).detach()
+        measured = weight * torch.stack(list(metrics.values())).detach().flatten()
         for total, part in zip(self._summed_parts, [*gradients, measured], strict=True):
             total += part
 
@@ -230,7 +230,7 @@ class Updater:
         if self.max_grad_norm is not None:
             clipped = gradient * (self.max_grad_norm / (norm + 1e-6)).clamp(max=1)
         self._optimizer.step(self.weights, clipped, self.optimizer_state, self.lr)
-        gradient.zero_()  # Apart from the metrics, it is of one loop with the optimiser's step.
+        gradient.zero_()  # By itself, so that it joins the optimiser's loop.
         measured.zero_()
         self._steps += 1
 

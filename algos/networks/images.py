@@ -48,7 +48,7 @@ class ImageInput(StandardizeImages):
     def forward(self, images: Tensor) -> Tensor | SparseImages:  # type: ignore[override]
         if self.data_dependent and not torch.compiler.is_compiling():
             suits = images.is_cpu and images.dtype == torch.uint8 and len(images) >= _FEWEST_SPARSE
-            if suits and (sparse := self._sparse(images.numpy())):
+            if suits and (sparse := self._sparse(images.contiguous().numpy())):
                 return sparse
         return self._dense(images)
 

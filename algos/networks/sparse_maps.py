@@ -24,6 +24,7 @@ from .images import (
 )
 
 _MOST_CHANGED = 0.5
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 
 
 def joined_for(value: object, layers: Sequence[nn.Module]) -> list[nn.Module]:
@@ -31,8 +32,8 @@ def joined_for(value: object, layers: Sequence[nn.Module]) -> list[nn.Module]:
     if not isinstance(value, SparseImages):
         return list(layers)
     suits = [*map(type, layers[1:3])] == [nn.ReLU, SecondConvolution]
-    # A hook, such as K-FAC's, wants its layer's whole output.
-    if not suits or any(each._forward_hooks for each in layers[:3]):
+    # A hook, such as K-FAC's, runs only when its own layer is called.
+    if not suits or any(getattr(each, name) for each in layers[:3] for name in _HOOKS):
         return list(layers)
     return [BothConvolutions(*layers[:3]), *layers[3:]]
 
@@ -45,8 +46,9 @@ class BothConvolutions(nn.Sequential):
         rows, columns = height // 2, width // 2
         size, channels, filters = rows * columns, second.in_channels, second.out_channels
         targets = over_images(_by_blocks(height, width), images.blocks, 4 * size)
-        blocks = np.maximum(targets >> 2, -1)
-        is_changed = np.zeros(images.count * size + 1, bool)  # The last is for what lies outside.
+        # Each target's block and its corner there. All that lies outside is block −1.
+        blocks, corners = np.maximum(targets >> 2, -1), targets & 3
+        is_changed = np.zeros(images.count * size + 1, bool)
         is_changed[blocks] = True
         if len(changed := np.flatnonzero(is_changed[:-1])) > _MOST_CHANGED * len(is_changed):
             maps: Tensor = second(first(images).relu())
@@ -59,7 +61,7 @@ class BothConvolutions(nn.Sequential):
         scene = scene.transpose(1, 2).flatten(2)
         own, shape = torch.from_numpy(changed % size), (len(changed), 4 * channels)
         pixels = take_rows(scene, own, shape)
-        add_rows_(pixels, torch.from_numpy(4 * places[blocks] + (targets & 3)), additions)
+        add_rows_(pixels, torch.from_numpy(4 * places[blocks] + corners), additions)
         differences = take_rows(-(usual := scene.relu()), own, shape).add_(pixels.relu_())
 
         quarters = second.weight.view(filters, channels, 2, 2, 2, 2).permute(3, 5, 1, 2, 4, 0)

@@ -40,11 +40,11 @@ class FisherProducts:
 
         return summed
 
-    def _over_chunk(self, samples: Batch, chunk: int, calls: int) -> Product:
+    def _over_chunk(self, samples: Batch, start: int, calls: int) -> Product:
         if not self._compiles:
             return self._eager(samples)
         samples = samples if "padding_weights" in samples else _padded(samples)
-        if (key := (chunk, len(samples["padding_weights"]))) not in self._stages:
+        if (key := (start, len(samples["padding_weights"]))) not in self._stages:
             own = {name: each.clone() for name, each in samples.items()}
             stage = Stage(
                 lambda: self._product.copy_(self._eager(own)(self._vector)), self._compiler

@@ -50,7 +50,7 @@ class CartPoles(InPlaceEnvs):
                 out.terminated[slot] = has_ended = True
             if not left:
                 out.truncated[slot] = has_ended = True
-        self._write(out.observation, 0, *seen)
+        self._write(out.observation.data, 0, *seen)
         out.reward.fill(1)
         return has_ended
 

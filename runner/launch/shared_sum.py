@@ -13,9 +13,8 @@ from ...contracts import Array, shard
 from .semaphores import Semaphores
 
 _COUNTER_BYTES = 128  # Each rank's counter has a cache line of its own.
-_FEW_BYTES = (
-    2**17
-)  # Of all ranks together. To add them all up is then quicker than a second meeting.
+# Of all ranks together. For each to add them all up is then quicker than a second meeting.
+_FEW_BYTES = 2**17
 
 
 class SharedSum:

@@ -39,8 +39,21 @@ def test_both_convolutions_give_the_plain_results_and_gradients(shape, sprites, 
         for each in (sparse, layers(scale(batch.float())))
     )
     torch.testing.assert_close(found, plain)
-    layers[0].register_forward_hook(lambda *_: None)
-    assert joined_for(scale(batch), list(layers)) == list(layers)
+
+
+@pytest.mark.parametrize("kind", ["forward", "forward_pre", "full_backward", "full_backward_pre"])
+def test_a_hook_on_the_second_convolution_is_called(kind):
+    (batch, scale), calls = scenes((84, 84, 4), sprites=3), []
+    layers = [scale, FirstConvolution(4, 8), nn.ReLU(), SecondConvolution(8, 5)]
+    getattr(layers[-1], f"register_{kind}_hook")(lambda *_: calls.append(kind))
+    run(layers, batch, ForwardContext(batch)).sum().backward()
+    assert calls == [kind]
+
+
+def test_images_in_another_order_of_memory_give_the_same_result():
+    batch, scale = scenes((84, 84, 4), sprites=3)
+    layer, turned = FirstConvolution(4, 8), batch.transpose(1, 2)
+    assert layer(scale(turned)).equal(layer(scale(turned.contiguous())))
 
 
 def test_sparse_images_give_the_plain_fisher_product():

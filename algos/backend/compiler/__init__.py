@@ -137,6 +137,6 @@ def run_in_turns(turns: Sequence[tuple[int, Sequence[Action]]], numbers: range) 
 def _build(function: Action, recording: Recording) -> Action:
     if recording.is_on_gpu:
         return capture(function, recording.rewind)
-    from .program import Program  # LLVM is loaded only by runs that compile.
+    from .program import Program  # LLVM is loaded only by runs that need it.
 
     return Program(recording)

@@ -212,7 +212,8 @@ def _norm(b: Builder, out: Tensor, x: Tensor, order: float = 2, axes: Any = None
         raise NotImplementedError
     terms = b.load(x) * b.load(x)
     if x.ndim == 1 and len(x) >= _LONG_VECTOR:  # In parts, which threads can share.
-        sums, whole = b.temporary([_PARTS + 1], x.dtype), len(x) // _PARTS * _PARTS - _PARTS
+        sums = b.temporary([_PARTS + 1], x.dtype)
+        whole = (len(x) // _PARTS - 1) * _PARTS  # So that the rest is never empty.
         for part, place in ((x[:whole].view(_PARTS, -1), sums[:-1]), (x[None, whole:], sums[-1:])):
             b.reduce("add", b.load(part) * b.load(part), part, 1, place)
         x, terms = sums, b.load(sums)
@@ -310,9 +311,8 @@ def _convolution(b: Builder, out: Tensor, x: Tensor, weight: Tensor, bias: Any, 
     if b.call.with_grad or len(x) > _FEW_IMAGES or plain != [[0, 0], [1, 1], False, [0, 0], 1]:
         raise NotImplementedError
     # Few filters fill no vector. Then each quarter of a kernel is a filter, and meets each block.
-    is_quartered = len(weight) < CACHE_LINE and [2 * each for each in strides] == [
-        *weight.shape[2:]
-    ]
+    is_two_strides_wide = [*weight.shape[2:]] == [2 * each for each in strides]
+    is_quartered = is_two_strides_wide and len(weight) < CACHE_LINE
     parts = 2 if is_quartered else 1
     for axis, stride in zip((2, 3), strides, strict=True):
         x = x.unfold(axis, weight.shape[axis] // parts, stride)
