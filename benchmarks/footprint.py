@@ -85,7 +85,7 @@ def growth():
 def headline():
     counts, rows = (2, 16), []
     turns = [
-        [train(*HEADLINE, f"launcher.num_cpu={ranks}", sample_every=10) for ranks in counts]
+        [train(*HEADLINE, f"launcher.num_cpu={ranks}", sample_every=4) for ranks in counts]
         for _ in range(3)
     ]
     medians = [

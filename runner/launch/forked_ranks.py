@@ -5,7 +5,9 @@ over the variables, the streams and the connection to MPICH of one such process.
 waits, and then ends as its rank did.
 """
 
+import atexit
 import contextlib
+import fcntl
 import gc
 import json
 import os
@@ -17,6 +19,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from ...common.allocation import cpu_quotas
 from ...common.processes import STOP_SIGNALS, die_with_parent
 
 _FEWEST_RANKS = 3
@@ -40,9 +43,11 @@ def continue_in_fork(import_all: Callable[[], None]) -> None:
         others = [_accept(server) for _ in range(count - 1)]
     gc.freeze()  # A collection would write to every page, and each rank would then have a copy.
     ranks: dict[int, socket.socket | None] = {}
-    for stand_in in (None, *others):
+    turns, cores = os.memfd_create("turns"), int(min([os.cpu_count() or 1, *cpu_quotas()]))
+    for number, stand_in in enumerate((None, *others)):
         if not (pid := os.fork()):
             die_with_parent()
+            atexit.register(_wait_for_a_turn_to_exit, turns, number % max(cores, 1))
             if stand_in:
                 _take_over_from(stand_in)
             for each in others:
@@ -50,6 +55,14 @@ def continue_in_fork(import_all: Callable[[], None]) -> None:
             return
         ranks[pid] = stand_in
     _watch(ranks)
+
+
+def _wait_for_a_turn_to_exit(turns: int, core: int) -> None:
+    """Python's teardown writes to the shared pages. In all at once, it doubles the memory."""
+    mpi = sys.modules.get("mpi4py.MPI")
+    if mpi and mpi.Is_initialized() and not mpi.Is_finalized():
+        mpi.Finalize()  # It waits for all ranks, so it cannot come last.
+    fcntl.lockf(turns, fcntl.LOCK_EX, 1, core)  # Until this process has ended.
 
 
 def _stand_in(address: str) -> NoReturn:

@@ -20,6 +20,17 @@ def make_problem():
     return network, {"x": torch.randn(40, 3), "y": torch.randn(40, 1)}, torch.randint(40, (12, 10))
 
 
+def test_a_mean_may_keep_an_axis_of_length_one():
+    network, data, minibatches = make_problem()
+    expected = (network(data["x"]) - data["y"])[minibatches[0]].square().mean().item()
+
+    def loss(network, batch, settings):
+        return {"loss": (network(batch["x"]) - batch["y"]).square().mean(0)}
+
+    updater = Updater(network, network.parameters(), loss, Adam(), Alone(), Compiler(False), 100)
+    assert updater.descend(data, minibatches[:1], 0.01, 1, {})["loss"] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("chunk_size", [100, 4])
 def test_steps_equal_torch_s_own_clipping_and_adam(chunk_size, compiled):
