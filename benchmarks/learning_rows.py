@@ -78,7 +78,7 @@ TABLES = {
     ],
     "pong": [
         Row("trpo_pong", "algo=trpo env=atari_pong", "2.8 at 10M steps", seeds=(*range(13, 19),)),
-        Row("pong_fast", "+experiment=pong_fast", "13.7 at 10M steps"),
+        Row("pong_fast", "+experiment=pong_fast", "13.7 at 10M steps", seeds=(24, 25, 26)),
     ],
     "atari": [row for game in GAMES for row in on_atari(game)],
     "fetch": [
