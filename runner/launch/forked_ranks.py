@@ -15,9 +15,10 @@ import signal
 import socket
 import struct
 import sys
+import tempfile
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 from ...common.allocation import cpu_quotas
 from ...common.processes import STOP_SIGNALS, die_with_parent
@@ -43,11 +44,12 @@ def continue_in_fork(import_all: Callable[[], None]) -> None:
         others = [_accept(server) for _ in range(count - 1)]
     gc.freeze()  # A collection would write to every page, and each rank would then have a copy.
     ranks: dict[int, socket.socket | None] = {}
-    turns, cores = os.memfd_create("turns"), int(min([os.cpu_count() or 1, *cpu_quotas()]))
+    turns = tempfile.TemporaryFile()  # noqa: SIM115
+    cores = max(min([os.cpu_count() or 1, *cpu_quotas()]), 1)
     for number, stand_in in enumerate((None, *others)):
         if not (pid := os.fork()):
             die_with_parent()
-            atexit.register(_wait_for_a_turn_to_exit, turns, number % max(cores, 1))
+            atexit.register(_wait_for_a_turn_to_exit, turns, number % cores)
             if stand_in:
                 _take_over_from(stand_in)
             for each in others:
@@ -57,8 +59,8 @@ def continue_in_fork(import_all: Callable[[], None]) -> None:
     _watch(ranks)
 
 
-def _wait_for_a_turn_to_exit(turns: int, core: int) -> None:
-    """Python's teardown writes to the shared pages. In all at once, it doubles the memory."""
+def _wait_for_a_turn_to_exit(turns: IO[bytes], core: int) -> None:
+    """Python's teardown writes to the shared pages. All at once would double the memory."""
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi and mpi.Is_initialized() and not mpi.Is_finalized():
         mpi.Finalize()  # It waits for all ranks, so it cannot come last.
