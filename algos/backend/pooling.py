@@ -28,8 +28,6 @@ class CoreSharing(Communicator, Protocol):
 
 
 def is_worth_pooling(comm: CoreSharing, minibatches: Tensor) -> bool:
-    if not comm.shares_cores:
-        return False
     return bool(comm.sum(np.array([minibatches.shape[1]]))[0] <= _FEW_ROWS * comm.size)
 
 

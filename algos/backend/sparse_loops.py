@@ -163,7 +163,7 @@ def _run(action: str, whole: Tensor, indices: Tensor, rows: Tensor) -> None:
     assert all(each.is_cpu and each.is_contiguous() for each in tensors)
     if count and (width := rows.numel() // count):
         places = map(Tensor.data_ptr, tensors)
-        _built((_ROW + action).format(width=width))(count, whole.numel() // width, *places, 0)
+        _over_rows(action, width)(count, whole.numel() // width, *places, 0)
 
 
 @functools.cache
@@ -175,6 +175,10 @@ def _finder(rows: int, columns: int, width: int) -> Any:
 
 
 @functools.cache
+def _over_rows(action: str, width: int) -> Any:
+    return _built((_ROW + action).format(width=width))
+
+
 def _built(body: str) -> Any:
     from .compiler.machine import host  # LLVM is loaded only by runs that need it.
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,6 +28,13 @@ def adapts_to_data(network: nn.Module) -> bool:
     """Whether a layer chooses its work on a CPU by what the data holds, and so stays eager."""
     adapts = any(getattr(layer, "data_dependent", False) for layer in network.modules())
     return adapts and next(network.parameters()).is_cpu
+
+
+def core_sharing(comm: Communicator, network: nn.Module) -> CoreSharing | None:
+    """The communicator, if its leaders should take the others' eager work on this network."""
+    if adapts_to_data(network) and isinstance(comm, CoreSharing) and comm.shares_cores:
+        return comm
+    return None
 
 
 def _room(column: Tensor) -> int:
@@ -88,8 +95,7 @@ class Updater:
         self.weights = flatten_parameters(self.parameters)
         self.optimizer_state = optimizer.initial_state(self.weights)
         self.compiles_gradient = compiler.enabled and not adapts_to_data(network)
-        is_sharing = adapts_to_data(network) and isinstance(comm, CoreSharing)
-        self._core_sharing = cast(CoreSharing, comm) if is_sharing else None
+        self._core_sharing = core_sharing(comm, network)
         self.lr, self._share = self.weights.new_zeros(2)
         self._steps = torch.zeros((), dtype=torch.int64, device=self.weights.device)
         self._steps_at_metrics = 0

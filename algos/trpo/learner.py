@@ -9,9 +9,9 @@ from torch import Tensor
 from ...contracts import Metrics
 from ..algorithm import Context
 from ..backend.flat import flatten, flatten_parameters, trained_parameters
-from ..backend.pooling import CoreSharing, by_leaders
+from ..backend.pooling import by_leaders
 from ..backend.transfer import sum_over_ranks
-from ..backend.updater import Batch, adapts_to_data
+from ..backend.updater import Batch, core_sharing
 from ..config import scheduled
 from ..data.batch_layout import rows_of
 from ..functional.natural_gradient import conjugate_gradient
@@ -157,9 +157,8 @@ class TRPO(OnPolicy):
             direction, product = conjugate_gradient(damped, gradient, config.cg_iterations)
             return direction * (2 * max_kl / direction.dot(product)).sqrt()
 
-        may_pool = adapts_to_data(self.policy) and not self._has_users_code
-        if may_pool and isinstance(comm, CoreSharing) and comm.shares_cores:
-            return by_leaders(comm, samples, solve, like=gradient)
+        if not self._has_users_code and (sharing := core_sharing(comm, self.policy)):
+            return by_leaders(sharing, samples, solve, like=gradient)
         return solve(samples, partial(sum_over_ranks, comm=comm))
 
 

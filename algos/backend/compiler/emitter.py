@@ -5,10 +5,9 @@ import math
 
 import torch
 
-from .kernels import Instruction, Loop, MatrixProduct, Store
+from .kernels import CACHE_LINE, Instruction, Loop, MatrixProduct, Store
 from .writer import ARITHMETIC, Vector, Writer, constant
 
-_BLOCK = 16  # The floats of a cache line.
 _FAR = 512  # Bytes.
 
 
@@ -55,7 +54,7 @@ def _is_transposition(loop: Loop) -> bool:
     return (
         is_copy
         and loop.dtypes == (torch.float32, torch.float32)
-        and [size % _BLOCK for size in loop.shape] == [0, 0]
+        and [size % CACHE_LINE for size in loop.shape] == [0, 0]
         and sorted(own.index(1) for own in loop.strides if 1 in own) == [0, 1]
     )
 
@@ -64,10 +63,16 @@ def _write_transposition(w: Writer, loop: Loop, side: int) -> None:
     """Square by square. Element by element, rows of a power of two evict each other's lines."""
     along, across = (own.index(1) for own in loop.strides)
     moves = [[4 * own[axis] for own in loop.strides] for axis in (across, along)]
-    counts = [loop.shape[across] // _BLOCK, loop.shape[along] // _BLOCK, *[_BLOCK // side] * 2]
+    counts = [
+        loop.shape[across] // CACHE_LINE,
+        loop.shape[along] // CACHE_LINE,
+        *[CACHE_LINE // side] * 2,
+    ]
     with contextlib.ExitStack() as nest:
         at = w.pointers
-        for count, size, own in zip(counts, (_BLOCK, _BLOCK, side, side), moves * 2, strict=True):
+        for count, size, own in zip(
+            counts, (CACHE_LINE, CACHE_LINE, side, side), moves * 2, strict=True
+        ):
             at = nest.enter_context(w.repeat(count, at, [size * each for each in own]))
         rows = [
             w.load(torch.float32, side, w.moved(at[0], n * moves[0][0]), 4) for n in range(side)
@@ -111,7 +116,7 @@ def _tile(
     with w.repeat(depth, at[1:3], [across[1], down[2]], sums) as (left, right):
         if across[1] >= _FAR:  # Down a column, the processor foresees no step.
             w.prefetch(w.moved(left, 8 * across[1]))
-            w.prefetch(w.moved(left, 4 * _BLOCK))
+            w.prefetch(w.moved(left, 4 * CACHE_LINE))
         for slot, (row, column, width) in enumerate(cells):
             factor = w.load(single, width, w.moved(left, row * down[1]), 0)
             other = w.load(single, width, w.moved(right, 4 * column), 4)

@@ -7,6 +7,8 @@ import torch
 
 Strides = tuple[int, ...]
 
+CACHE_LINE = 16  # In floats.
+
 
 class Instruction(NamedTuple):
     operation: str

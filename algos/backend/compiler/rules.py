@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 
 from . import expressions as e
+from .convolutions import convolve
 from .expressions import Expression, where
 from .recorder import Call, Recording, tensors_in
 from .statements import Builder, Statement
-from .threads import CACHE_LINE
 
 _INTEGERS = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 _DTYPES = (*_INTEGERS, torch.float32, torch.float64)
@@ -310,24 +310,7 @@ def _convolution(b: Builder, out: Tensor, x: Tensor, weight: Tensor, bias: Any, 
     strides, *plain = rest
     if b.call.with_grad or len(x) > _FEW_IMAGES or plain != [[0, 0], [1, 1], False, [0, 0], 1]:
         raise NotImplementedError
-    # Few filters fill no vector. Then each quarter of a kernel is a filter, and meets each block.
-    is_two_strides_wide = [*weight.shape[2:]] == [2 * each for each in strides]
-    is_quartered = is_two_strides_wide and len(weight) < CACHE_LINE
-    parts = 2 if is_quartered else 1
-    for axis, stride in zip((2, 3), strides, strict=True):
-        x = x.unfold(axis, weight.shape[axis] // parts, stride)
-    weight = weight.unflatten(3, (parts, -1)).unflatten(2, (parts, -1))
-    filters = b.copy(weight.permute(3, 5, 1, 2, 4, 0)).flatten(0, 2).flatten(1)
-    for patches, pixels in zip(x.movedim(1, -1), out.movedim(1, -1), strict=True):
-        rows = b.copy(patches).view(-1, len(filters))
-        if not is_quartered:
-            b.multiply(pixels.view(len(rows), -1), rows, filters, bias)
-            continue
-        quarters = b.temporary((*patches.shape[:2], 2, 2, len(weight)), out.dtype)
-        b.multiply(quarters.view(len(rows), -1), rows, filters, None)
-        height, width, _ = pixels.shape
-        shifted = [quarters[y : y + height, z : z + width, y, z] for y in (0, 1) for z in (0, 1)]
-        b.assign(pixels, sum(map(b.load, shifted), 0 if bias is None else b.load(bias)))
+    convolve(b, out, x, weight, bias, strides)
 
 
 @rule("cat", "stack")

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from .expressions import Expression, Operand, View, cast
+from .kernels import CACHE_LINE
 from .recorder import Call, Recording
-from .threads import CACHE_LINE, uses_all_threads
+from .threads import uses_all_threads
 
 _LARGEST_PRODUCT = 2**25  # Multiplications. Beyond this, a library's blocking for the cache wins.
 _LARGEST_BESIDE_THREADS = 2**22

@@ -9,7 +9,7 @@ from dataclasses import replace
 import torch
 
 from ....contracts import shard
-from .kernels import Kernel, Loop
+from .kernels import CACHE_LINE, Kernel, Loop
 
 # A kernel, and by how many elements each of its pointers is moved.
 Part = tuple[Kernel, list[int]]
@@ -17,7 +17,6 @@ Part = tuple[Kernel, list[int]]
 _MOST_THREADS = 8  # Each kernel wakes all of them, and larger products are torch's anyway.
 # The multiplications that are worth waking a thread for, and worth handing to one that spins.
 _LEAST_TO_WAKE, _LEAST_TO_HAND_OVER = 2**22, 2**17
-CACHE_LINE = 16  # In floats.
 
 
 @functools.cache
